@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(tflpipe VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Optimise, quantise, fit and export .tflite models, with evidence that they still compute the same")
+
+option(TFLPIPE_TESTS "Build the tests and benchmarks" OFF)
+option(TFLPIPE_WERROR "Treat warnings as errors" OFF)
+set(TFLPIPE_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Layout.cmake)
+include(sdk/cmake/TflpipePlugin.cmake)
+
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(sdk)
+tflpipe_add_each_subdirectory(libs)
+add_subdirectory(core)
+tflpipe_add_each_subdirectory(plugins)
+tflpipe_ship_data(pipelines pipelines)
+if(EXISTS ${PROJECT_SOURCE_DIR}/daemon/CMakeLists.txt)
+  add_subdirectory(daemon)
+endif()
+
+if(TFLPIPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,49 @@
+# The build tree has the shape of an installed one, so the program finds its parts in one way:
+#   bin/tflpipe   lib/libtflpipe.so   lib/tflpipe/*.so (plugins)   share/tflpipe/ (pipelines and other data)
+
+set(CMAKE_INSTALL_LIBDIR lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+
+# Sets `variable` to the C++ sources in and below the given folders.
+function(tflpipe_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+function(tflpipe_add_each_subdirectory parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# The current folder, libs/NAME, as the private static library tflpipe_NAME. It is included as "NAME/x.h".
+function(tflpipe_private_library name)
+  tflpipe_sources(sources .)
+  add_library(tflpipe_${name} STATIC ${sources})
+  target_include_directories(tflpipe_${name} PUBLIC ${PROJECT_SOURCE_DIR}/libs)
+  target_link_libraries(tflpipe_${name} PUBLIC tflpipe_headers PRIVATE fmt::fmt ${ARGN})
+endfunction()
+
+# The current folder as a plugin that is installed with the program.
+function(tflpipe_shipped_plugin name)
+  tflpipe_sources(sources .)
+  tflpipe_add_plugin(${name}_plugin ${sources})
+  target_include_directories(${name}_plugin PRIVATE .)
+  target_link_libraries(${name}_plugin PRIVATE fmt::fmt ${ARGN})
+  set_target_properties(${name}_plugin PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tflpipe INSTALL_RPATH "$ORIGIN/..")
+  install(TARGETS ${name}_plugin LIBRARY DESTINATION lib/tflpipe)
+endfunction()
+
+# Makes a source folder share/tflpipe/NAME, in the build tree and once installed.
+function(tflpipe_ship_data folder name)
+  cmake_path(ABSOLUTE_PATH folder)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tflpipe)
+  file(CREATE_LINK ${folder} ${PROJECT_BINARY_DIR}/share/tflpipe/${name} SYMBOLIC)
+  install(DIRECTORY ${folder}/ DESTINATION share/tflpipe/${name})
+endfunction()

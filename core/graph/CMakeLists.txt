@@ -1,0 +1,4 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+tflpipe_core_part(graph Eigen3::Eigen nlohmann_json::nlohmann_json PkgConfig::xxhash)

@@ -1,0 +1,2 @@
+description: Read the model and write it again, with no passes
+steps: []

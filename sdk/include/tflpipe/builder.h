@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tflpipe/graph.h"
+
+namespace tflpipe {
+
+/// Adds operators to a graph, each just before one existing operator, and works out their result types.
+class TFLPIPE_API Builder {
+ public:
+  /// With a null `before`, operators go last.
+  explicit Builder(Graph graph, Op before = {}) : graph_(graph), before_(before) {}
+  explicit Builder(Op before) : Builder(before.graph(), before) {}
+
+  Graph graph() const { return graph_; }
+
+  Tensor constant(const Array& value, Quantization quantization = {}) const;
+  /// A float32 constant.
+  Tensor floats(const Shape& shape, std::span<const float> values) const;
+  Tensor scalar(float value) const;
+  /// An int32 vector, and an int32 scalar.
+  Tensor ints(const std::vector<std::int64_t>& values) const;
+  Tensor index(std::int64_t value) const;
+
+  /// An operator with one result, of the inferred shape and the encoding of its first data input.
+  Tensor op(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes = {}) const;
+  /// An operator with one result of the given type.
+  Tensor op(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes, TensorType result) const;
+  /// An operator with `count` results, typed as by `op`.
+  std::vector<Tensor> op_with_results(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes,
+                                      int count) const;
+  /// A copy of `source` on other inputs. Its results keep their encodings and take the inferred shapes, if any.
+  Op copy(Op source, const std::vector<Tensor>& inputs) const;
+  Op copy(Op source, const std::vector<Tensor>& inputs, Attributes attributes) const;
+
+  /// These return `x` itself if there is nothing to do.
+  /// A constant gives a constant, whose scales follow their axis.
+  Tensor transpose(Tensor x, const Permutation& permutation) const;
+  /// At most one dimension may be dynamic. A constant gives a constant where its scales can follow.
+  Tensor reshape(Tensor x, const Shape& shape) const;
+  /// `count` entries from `begin` along `axis`; the other axes are taken whole.
+  Tensor slice(Tensor x, int axis, std::int64_t begin, std::int64_t count) const;
+  Tensor concatenate(const std::vector<Tensor>& parts, int axis) const;
+
+ private:
+  Graph graph_;
+  Op before_;
+};
+
+/// The elements of a constant of an integer type; nothing for any other tensor, or a null one.
+TFLPIPE_API std::optional<std::vector<std::int64_t>> constant_ints(Tensor tensor);
+/// The real value that every element of a constant has, if there is one.
+TFLPIPE_API std::optional<float> uniform_value(Tensor tensor);
+/// The permutation of a TRANSPOSE, if it is constant.
+TFLPIPE_API std::optional<Permutation> constant_permutation(Op transpose);
+
+}  // namespace tflpipe
