@@ -41,12 +41,13 @@ inline Outcome changed() { return {Outcome::Kind::Changed}; }
 /// A Builder at the operator on offer, which can also put new values in the place of old ones.
 class TFLPIPE_API Rewriter : public Builder {
  public:
-  Rewriter(Op before, PassContext& context) : Builder(before), context_(&context) {}
+  Rewriter(Op before, PassContext& context)
+      : Builder(before), context_(&context), first_new_tensor_(before.graph().tensor_id_limit()) {}
 
   /// The running pass, for its options.
   PassContext& context() const { return *context_; }
 
-  /// Removes `op` and has `value` serve in the place of its result; the two must have one type and size.
+  /// Removes `op` and has `value` serve in the place of its result; the two must have one encoding and shape.
   /// A value that is new and has no reader yet is written straight to the old result, which so keeps its name and is
   /// verified. A graph output always stays, behind a RESHAPE if need be; this declines if that would gain nothing.
   Outcome replace(Op op, Tensor value) const;
@@ -55,6 +56,7 @@ class TFLPIPE_API Rewriter : public Builder {
 
  private:
   PassContext* context_;
+  int first_new_tensor_;
 };
 
 /// A rewrite and how users know it.
