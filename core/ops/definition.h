@@ -11,6 +11,8 @@ struct OpDefinition {
   ShapeRule shapes;
   /// Empty for an operator that the evaluator runs itself, or cannot run.
   std::function<Kernel(Op op)> prepare{};
+  /// The kernel's outputs are followed by one entry for each input, where it leaves the new values of its state.
+  bool updates_state = false;
 };
 
 /// Where a family of operators adds its members.

@@ -1,0 +1,1 @@
+tflpipe_core_part(eval Threads::Threads)
