@@ -1,0 +1,247 @@
+#include "data/array_file.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <clocale>
+#include <cstdlib>
+#include <cstring>
+
+#include "files/descriptor.h"
+#include "tflpipe/error.h"
+#include "tflpipe/samples.h"
+
+namespace tflpipe::data {
+namespace {
+
+constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{16} << 30;
+constexpr std::uint64_t max_bytes_at_once = std::uint64_t{2} << 30;
+constexpr std::size_t max_entries = 4096;
+constexpr std::size_t reorder_buffer_bytes = std::size_t{16} << 20;
+
+files::Descriptor open_data_file(const std::string& path) {
+  try {
+    return files::Descriptor::regular_file(path);
+  } catch (const files::FileError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+files::Descriptor open_nameless_file() {
+  const char* folder = std::getenv("TMPDIR");
+  std::string name = fmt::format("{}/tflpipe-XXXXXX", folder != nullptr ? folder : P_tmpdir);
+  const int created = mkostemp(name.data(), O_CLOEXEC);
+  if (created < 0) throw files::FileError("create", name, errno);
+  close(created);
+  files::Descriptor file(name, O_RDWR);
+  unlink(name.c_str());
+  return file;
+}
+
+}  // namespace
+
+class SeekableFile {
+ public:
+  explicit SeekableFile(const std::string& path) : file_(open_data_file(path)), size_(file_.size()) {}
+  /// An empty temporary file.
+  SeekableFile() : file_(open_nameless_file()) {}
+
+  int descriptor() const { return file_.number(); }
+  std::uint64_t size() const { return size_; }
+
+  std::string read(std::uint64_t offset, std::size_t count) const {
+    std::string bytes(count, '\0');
+    for (std::size_t done = 0; done < count;) {
+      const ssize_t got = pread(descriptor(), bytes.data() + done, count - done, static_cast<off_t>(offset + done));
+      if (got < 0) throw Error(fmt::format("cannot read the data file: {}", std::strerror(errno)));
+      if (got == 0) throw UsageError("the data file ends early");
+      done += got;
+    }
+    return bytes;
+  }
+  void append(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t put = write(descriptor(), bytes.data(), bytes.size());
+      if (put < 0) throw Error(fmt::format("cannot write a temporary file: {}", std::strerror(errno)));
+      bytes.remove_prefix(put);
+      size_ += put;
+    }
+  }
+
+ private:
+  files::Descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+StoredArray::StoredArray(std::string name, std::string label, std::shared_ptr<SeekableFile> file, std::uint64_t offset,
+                         std::uint64_t size)
+    : name_(std::move(name)), label_(std::move(label)), file_(std::move(file)) {
+  header_ = read_npy_header(
+      [&](std::size_t at, std::size_t count) {
+        if (at + count > size) throw UsageError("it is too short to be a NumPy array");
+        return file_->read(offset + at, count);
+      },
+      label_);
+  start_ = offset + header_.length;
+  if (static_cast<std::uint64_t>(shape().element_count()) > (size - header_.length) / header_.item_size) {
+    throw UsageError(fmt::format("{} is cut short: its shape {} needs more data", label_, to_string(shape())));
+  }
+  if (header_.fortran_order && shape().element_count() > 0) reorder_to_row_major();
+}
+
+std::size_t StoredArray::row_bytes() const { return shape().without(0).element_count() * header_.item_size; }
+
+// A column-major file scatters each row over its whole length, so it is rewritten once, a block of rows at a time.
+void StoredArray::reorder_to_row_major() {
+  const std::size_t item = header_.item_size;
+  const std::vector<std::int64_t> sizes = shape().without(0).sizes();
+  const std::size_t row_count = shape()[0];
+  const std::size_t columns = row_bytes() / item;
+  if (row_bytes() > max_bytes_at_once) throw UsageError(fmt::format("a row of {} is over the limit of 2 GiB", label_));
+  const std::size_t block_rows = std::max<std::size_t>(1, reorder_buffer_bytes / row_bytes());
+
+  auto reordered = std::make_shared<SeekableFile>();
+  for (std::size_t first = 0; first < row_count; first += block_rows) {
+    const std::size_t count = std::min(block_rows, row_count - first);
+    std::string block(count * row_bytes(), '\0');
+    for (std::size_t column = 0; column < columns; ++column) {
+      std::size_t place = 0;
+      for (std::size_t axis = 0, rest = column; axis < sizes.size(); rest /= sizes[axis++]) {
+        place = (place * sizes[axis]) + (rest % sizes[axis]);
+      }
+      const std::string values = file_->read(start_ + (((column * row_count) + first) * item), count * item);
+      for (std::size_t row = 0; row < count; ++row) {
+        std::memcpy(&block[((row * columns) + place) * item], &values[row * item], item);
+      }
+    }
+    reordered->append(block);
+  }
+  file_ = std::move(reordered);
+  start_ = 0;
+}
+
+Array StoredArray::rows(std::int64_t first, std::int64_t count) const {
+  if (count * row_bytes() > max_bytes_at_once) {
+    throw UsageError(fmt::format("{} is over the limit of 2 GiB for an array that is read at once", label_));
+  }
+  return decode_npy_elements(header_, shape().with(0, count),
+                             file_->read(start_ + (first * row_bytes()), count * row_bytes()));
+}
+
+Array StoredArray::whole() const {
+  if (shape().rank() > 0) return rows(0, shape()[0]);
+  return decode_npy_elements(header_, shape(), file_->read(start_, header_.item_size));
+}
+
+namespace {
+
+/// libarchive converts entries' names to and from the thread's locale, which is otherwise plain ASCII.
+class Utf8Locale {
+ public:
+  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), earlier_(uselocale(locale_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(earlier_);
+    if (locale_ != nullptr) freelocale(locale_);
+  }
+
+ private:
+  locale_t locale_;
+  locale_t earlier_;
+};
+
+std::string_view error_of(archive* zip) {
+  const char* reason = archive_error_string(zip);
+  return reason != nullptr ? reason : "the archive is damaged";
+}
+
+std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path) {
+  const Utf8Locale locale;
+  const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(), archive_read_free);
+  const auto fail = [&](std::string_view reason) {
+    return UsageError(fmt::format("cannot read {}: {}", printable(path), printable(reason)));
+  };
+  std::string buffer(std::size_t{1} << 16, '\0');
+  archive_read_support_format_zip_seekable(zip.get());
+  if (archive_read_open_fd(zip.get(), file.descriptor(), buffer.size()) != ARCHIVE_OK) {
+    throw fail("it is cut short, or is not a .npz file");
+  }
+
+  const auto unpacked = std::make_shared<SeekableFile>();
+  std::vector<StoredArray> arrays;
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = archive_read_next_header(zip.get(), &entry)) != ARCHIVE_EOF;) {
+    if (status < ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) throw fail(error_of(zip.get()));
+    std::string name = archive_entry_pathname(entry);
+    if (!name.ends_with(".npy") || name.starts_with("__MACOSX/")) continue;
+    name.resize(name.size() - 4);
+    if (arrays.size() == max_entries) throw fail("it is over the limit of 4096 arrays");
+
+    const std::uint64_t offset = unpacked->size();
+    const auto stated_size = static_cast<std::uint64_t>(archive_entry_size(entry));
+    if (stated_size > max_unpacked_bytes - offset)
+      throw fail("it unpacks to over the limit of 16 GiB; use a .npy file");
+    for (la_ssize_t got = 0; (got = archive_read_data(zip.get(), buffer.data(), buffer.size())) != 0;) {
+      if (got < 0) throw fail(error_of(zip.get()));
+      if (unpacked->size() - offset + got > stated_size) throw fail("an entry is longer than it says");
+      unpacked->append({buffer.data(), static_cast<std::size_t>(got)});
+    }
+    const std::string label = fmt::format("array '{}' of {}", printable(name), printable(path));
+    arrays.emplace_back(name, label, unpacked, offset, unpacked->size() - offset);
+  }
+  return arrays;
+}
+
+}  // namespace
+
+std::vector<StoredArray> open_arrays(const std::string& path) {
+  const auto file = std::make_shared<SeekableFile>(path);
+  if (file->size() >= 2 && file->read(0, 2) == "PK") return unpack_npz(*file, path);
+  return {StoredArray("", printable(path), file, 0, file->size())};
+}
+
+}  // namespace tflpipe::data
+
+namespace tflpipe {
+
+std::vector<NamedArray> read_arrays(const std::string& path) {
+  std::vector<NamedArray> arrays;
+  for (const data::StoredArray& stored : data::open_arrays(path)) arrays.push_back({stored.name(), stored.whole()});
+  return arrays;
+}
+
+Bytes write_npz(std::span<const NamedArray> arrays) {
+  const data::Utf8Locale locale;
+  const auto contents = std::make_shared<std::string>();
+  const std::unique_ptr<archive, decltype(&archive_write_free)> zip(archive_write_new(), archive_write_free);
+  const auto check = [&](la_ssize_t status) {
+    if (status < 0) throw Error(fmt::format("cannot write a .npz file: {}", data::error_of(zip.get())));
+  };
+  const auto append = [](archive*, void* text, const void* bytes, std::size_t count) -> la_ssize_t {
+    static_cast<std::string*>(text)->append(static_cast<const char*>(bytes), count);
+    return static_cast<la_ssize_t>(count);
+  };
+  check(archive_write_set_format_zip(zip.get()));
+  check(archive_write_zip_set_compression_store(zip.get()));
+  check(archive_write_set_bytes_in_last_block(zip.get(), 1));
+  check(archive_write_open(zip.get(), contents.get(), nullptr, append, nullptr));
+  for (const auto& [name, array] : arrays) {
+    const std::string file = data::encode_npy(array);
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(), archive_entry_free);
+    archive_entry_set_pathname(entry.get(), (name + ".npy").c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(), static_cast<la_int64_t>(file.size()));
+    check(archive_write_header(zip.get(), entry.get()));
+    check(archive_write_data(zip.get(), file.data(), file.size()));
+  }
+  check(archive_write_close(zip.get()));
+  return {contents, std::as_bytes(std::span(*contents))};
+}
+
+}  // namespace tflpipe

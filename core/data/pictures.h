@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tflpipe/samples.h"
+
+namespace tflpipe::data {
+
+/// The PNG, JPEG and BMP files in and below a folder, in the order of their paths, as values for a graph's one input.
+class PictureFolder {
+ public:
+  /// Throws UsageError if there are none, or the graph does not take a picture.
+  PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling);
+
+  std::size_t size() const { return files_.size(); }
+  /// Decodes a picture, and resizes and scales it for the input.
+  Array operator[](std::size_t index) const;
+
+ private:
+  /// Pixels in rows, with their channels together.
+  std::vector<unsigned char> resized_pixels(const std::string& file) const;
+
+  std::vector<std::string> files_;
+  TensorType type_;
+  PictureScaling scaling_;
+  int height_ = 0;
+  int width_ = 0;
+  int channels_ = 1;
+  bool channels_first_ = false;
+};
+
+}  // namespace tflpipe::data
