@@ -25,7 +25,8 @@ struct Attr {
 };
 
 /// An operator's options, by their names in the file format.
-/// One that is not set reads as zero, except strides, dilations and `beta` (1) and `pot_scale_int16` (true).
+/// One that is not set reads as zero, except strides, dilations, `depth_multiplier` and `beta` (1) and
+/// `pot_scale_int16` (true).
 class TFLPIPE_API Attributes {
  public:
   template <class T>

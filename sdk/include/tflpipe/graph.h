@@ -111,7 +111,7 @@ class TFLPIPE_API Op {
   std::string kind() const;
   const std::string& custom_name() const;
   const Bytes& custom_options() const;
-  /// Touches state, draws random numbers, runs a subgraph that does, or is custom and unknown. Such operators keep
+  /// Touches state, draws random numbers, runs a subgraph, or is custom and unknown. Such operators keep
   /// their order and must not be folded, merged or dropped.
   bool has_effects() const;
 
