@@ -124,7 +124,7 @@ constexpr Facts table[] = {
     {MatrixSetDiag, layout},
     {MirrorPad, moves, in0, Shared, any},
     {Pack, moves, every, Shared, any},
-    {Pad, 0, in0, Shared, any},
+    {Pad, 0, in0 | in2, Shared, any},
     {PadV2, 0, in0 | in2, Shared, any},
     {Reshape, reshapes, in0, Shared, any},
     {ReverseSequence, moves, in0, Shared, u8 | i16},

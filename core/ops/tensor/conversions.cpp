@@ -1,0 +1,166 @@
+// Operators that change how values are held.
+
+#include <cmath>
+#include <complex>
+
+#include "ops/tensor/families.h"
+#include "ops/tensor/steps.h"
+
+namespace tflpipe::tensor_ops {
+namespace {
+
+bool has_steps(const TensorType& type) {
+  const bool is_step_type = type.dtype == DType::Int8 || type.dtype == DType::UInt8 || type.dtype == DType::Int16 ||
+                            type.dtype == DType::Int32;
+  return is_step_type && type.quantization.scales.size() == 1;
+}
+
+/// A kernel in which `make(input, first, steps)` gives each block of the result.
+template <class Make>
+Kernel storing_steps(Op op, Make make) {
+  return [make, store = StepStore(op.output().type())](Inputs in, Outputs out) {
+    StepBlock block;
+    for_each_block(in[0].size(), [&](std::size_t first, std::size_t count) {
+      make(in[0], first, Steps(block.data(), count));
+      store({block.data(), count}, out[0], first);
+    });
+  };
+}
+
+/// As `std::round`, in a form that can be vectorised. NaN and values far out of range saturate.
+std::int32_t nearest_step(float x) {
+  constexpr float limit = 1 << 20;
+  const float bounded = std::min(limit, std::max(-limit, x));
+  const auto whole = static_cast<std::int32_t>(bounded);
+  return whole + static_cast<std::int32_t>(2 * (bounded - static_cast<float>(whole)));
+}
+
+Kernel prepare_quantize(Op op) {
+  const TensorType& from = op.input(0).type();
+  const TensorType& to = op.output().type();
+  if (from.dtype == DType::Float32 && is_quantized_activation(to)) {
+    return storing_steps(op, [scale = scale_of(op.output())](const Array& input, std::size_t first, Steps steps) {
+      std::ranges::transform(input.view<float>().subspan(first, steps.size()), steps.begin(),
+                             [scale](float x) { return nearest_step(x / scale); });
+    });
+  }
+  if (from.dtype == DType::Float32 && to.is_quantized()) {
+    return [to](Inputs in, Outputs out) { out[0] = quantize(in[0], to.dtype, to.quantization); };
+  }
+  if (!has_steps(from) || !has_steps(to)) no_kernel_for_types(op);
+  const Multiplier multiplier =
+      Multiplier::of(static_cast<double>(from.quantization.scale()) / to.quantization.scale());
+  return storing_steps(
+      op, [multiplier, zero_point = zero_point_of(op.input(0))](const Array& input, std::size_t first, Steps steps) {
+        load_steps(input, first, zero_point, steps);
+        rescale(steps, multiplier);
+      });
+}
+
+Kernel prepare_dequantize(Op op) {
+  const Tensor input = op.input(0);
+  const bool is_real =
+      is_float(input.dtype()) || input.type().is_quantized() || (input.block_quantization() && input.is_constant());
+  if (!is_real || op.output().dtype() != DType::Float32) no_kernel_for_types(op);
+  if (input.block_quantization()) return [input](Inputs /*in*/, Outputs out) { out[0] = input.real_value(); };
+  if (!is_quantized_activation(input.type())) {
+    return [quantization = input.quantization()](Inputs in, Outputs out) { out[0] = dequantize(in[0], quantization); };
+  }
+  return [scale = scale_of(input), zero_point = zero_point_of(input)](Inputs in, Outputs out) {
+    StepBlock block;
+    for_each_block(in[0].size(), [&](std::size_t first, std::size_t count) {
+      load_steps(in[0], first, zero_point, {block.data(), count});
+      std::transform(block.begin(), block.begin() + count, &out[0].mutable_view<float>()[first],
+                     [scale](std::int32_t step) { return scale * static_cast<float>(step); });
+    });
+  };
+}
+
+/// The grid is moved so that zero lies on it.
+void fake_quantize(Op op, Inputs in, Outputs out) {
+  const int bits = op.get(Attr<int>{"num_bits"});
+  if (bits < 2 || bits > 16 || op.get(Attr<bool>{"narrow_range"}))
+    throw NoKernelError("there is no kernel for this range of steps");
+  const float min = op.get(Attr<float>{"min"});
+  const auto steps = static_cast<float>((1 << bits) - 1);
+  const float scale = (op.get(Attr<float>{"max"}) - min) / steps;
+  const float zero_point = std::round(Clamp<float>{0, steps}(-min / scale));
+  const Clamp<float> clamp{-zero_point * scale, (steps - zero_point) * scale};
+  std::ranges::transform(in[0].view<float>(), out[0].mutable_view<float>().begin(), [&](float x) {
+    return (std::round((clamp(x) - clamp.min) * (1 / scale)) * scale) + clamp.min;
+  });
+}
+
+/// Of a float or complex array; the real parts of the latter.
+std::vector<double> reals(const Array& array) {
+  if (array.dtype() == DType::Float64) return {array.view<double>().begin(), array.view<double>().end()};
+  const std::vector<float> floats = array.to_floats();
+  std::vector<double> values(array.size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = floats[array.dtype() == DType::Complex64 ? 2 * i : i];
+  return values;
+}
+
+/// Towards zero. What no int64 holds becomes the least one, as on x86.
+std::int64_t truncated(double value) {
+  return std::abs(value) < 0x1p63 ? static_cast<std::int64_t>(value) : std::numeric_limits<std::int64_t>::min();
+}
+
+void cast(Op op, Inputs in, Outputs out) {
+  const DType from = in[0].dtype();
+  const DType to = out[0].dtype();
+  const auto is_whole = [](DType dtype) { return is_integer(dtype) || dtype == DType::Bool; };
+  const auto is_number = [&](DType dtype) { return is_whole(dtype) || is_float(dtype) || dtype == DType::Complex64; };
+  if (!is_number(from) || !is_number(to)) no_kernel_for_types(op);
+  const Shape& shape = in[0].shape();
+
+  if (from == to) {
+    out[0] = in[0];
+  } else if (to == DType::Complex64) {
+    std::ranges::copy(in[0].to_floats(), reinterpret_cast<std::complex<float>*>(out[0].mutable_bytes().data()));
+  } else if (is_whole(from)) {
+    Ints values = in[0].to_ints();
+    if (to == DType::Bool) std::ranges::replace_if(values, std::identity(), 1);
+    out[0] = Array::from_ints(to, shape, values);
+  } else if (is_whole(to)) {
+    Ints values(in[0].size());
+    std::ranges::transform(reals(in[0]), values.begin(), [to](double value) {
+      return to == DType::Bool ? std::int64_t{value != 0} : truncated(value);
+    });
+    out[0] = Array::from_ints(to, shape, values);
+  } else {
+    const std::vector<double> values = reals(in[0]);
+    out[0] = Array::from_floats(to, shape, std::vector<float>(values.begin(), values.end()));
+  }
+}
+
+/// A last axis holds the narrow elements that make up a wide one.
+Shape bitcast_shape(const ShapeQuery& query) {
+  const Shape& input = query.shapes[0];
+  const int from = bit_width(query.op.input(0).dtype());
+  const int to = bit_width(query.op.output().dtype());
+  if (from < 8 || to < 8) no_kernel_for_types(query.op);
+  if (from >= to) return from == to ? input : input + Shape{from / to};
+  if (input[-1] != to / from) reject("the last axis of {} does not make one element", to_string(input));
+  return input.without(-1);
+}
+
+void bitcast(Op /*op*/, Inputs in, Outputs out) { out[0] = Array(out[0].dtype(), out[0].shape(), in[0].bytes()); }
+
+/// Sparse constants are dense by the time that a kernel sees them.
+void densify(Op op, Inputs in, Outputs out) {
+  common_dtype(op);
+  out[0] = in[0];
+}
+
+}  // namespace
+
+void define_conversions(const DefineOp& define) {
+  define(OpCode::Quantize, prepared({1}, same_shape, prepare_quantize));
+  define(OpCode::Dequantize, prepared({1}, same_shape, prepare_dequantize));
+  define(OpCode::FakeQuant, computed({1}, same_shape, fake_quantize));
+  define(OpCode::Cast, computed({1}, same_shape, cast));
+  define(OpCode::Bitcast, computed({1}, bitcast_shape, bitcast));
+  define(OpCode::Densify, computed({1}, same_shape, densify));
+}
+
+}  // namespace tflpipe::tensor_ops

@@ -1,0 +1,60 @@
+#include "ops/tensor/steps.h"
+
+namespace tflpipe::tensor_ops {
+namespace {
+
+template <class Visit>
+void with_step_type(DType dtype, Visit visit) {
+  switch (dtype) {
+    case DType::Int8: return visit(std::int8_t{});
+    case DType::UInt8: return visit(std::uint8_t{});
+    case DType::Int16: return visit(std::int16_t{});
+    default: return visit(std::int32_t{});
+  }
+}
+
+std::int32_t wrapping_sum(std::int32_t a, std::int64_t b) {
+  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a) + static_cast<std::uint32_t>(b));
+}
+
+}  // namespace
+
+void load_steps(const Array& array, std::size_t first, std::int32_t zero_point, Steps steps) {
+  with_step_type(array.dtype(), [&]<class T>(T) {
+    std::ranges::transform(array.view<T>().subspan(first, steps.size()), steps.begin(),
+                           [offset = -std::int64_t{zero_point}](T value) { return wrapping_sum(value, offset); });
+  });
+}
+
+#ifdef __x86_64__
+// Plain x86-64 cannot multiply vectors of signed 32-bit integers.
+__attribute__((target_clones("avx2", "default")))
+#endif
+void rescale(Steps steps, Multiplier multiplier, int left_shift) {
+  if (multiplier.exponent < -31) {
+    for (std::int32_t& step : steps) step = multiplier.apply(step << left_shift);
+    return;
+  }
+  // The same, written in 32 bits after the product.
+  const int up = left_shift + std::max(multiplier.exponent, 0);
+  const int down = std::max(-multiplier.exponent, 0);
+  const auto mask = static_cast<std::int32_t>((std::int64_t{1} << down) - 1);
+  for (std::int32_t& step : steps) {
+    const std::int64_t product = std::int64_t{step << std::min(up, 31)} * multiplier.fraction;
+    const auto high = static_cast<std::int32_t>(static_cast<std::uint64_t>(product + (1 << 30)) >> 31);
+    step = (high >> down) + ((high & mask) > (mask >> 1) + (high < 0 ? 1 : 0) ? 1 : 0);
+  }
+}
+
+StepStore::StepStore(const TensorType& type, Activation activation)
+    : zero_point(static_cast<std::int32_t>(type.quantization.zero_point())), clamp(quantized_clamp(activation, type)) {}
+
+void StepStore::operator()(Steps steps, Array& array, std::size_t first) const {
+  with_step_type(array.dtype(), [&]<class T>(T) {
+    std::ranges::transform(steps, array.mutable_view<T>().begin() + first, [*this](std::int32_t step) {
+      return static_cast<T>(clamp(wrapping_sum(step, zero_point)));
+    });
+  });
+}
+
+}  // namespace tflpipe::tensor_ops

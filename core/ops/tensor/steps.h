@@ -1,0 +1,43 @@
+#pragma once
+
+// Quantised arithmetic, a block of elements at a time. Each stage is a plain loop over int32 that compilers vectorise,
+// and only the first and last know the tensors' types.
+
+#include <algorithm>
+#include <array>
+
+#include "ops/fixed_point.h"
+#include "ops/tensor/operands.h"
+
+namespace tflpipe::tensor_ops {
+
+using Steps = std::span<std::int32_t>;
+using StepBlock = std::array<std::int32_t, 1024>;
+
+/// The elements from `first` on, less the zero point. The array is int8, uint8, int16 or int32.
+void load_steps(const Array& array, std::size_t first, std::int32_t zero_point, Steps steps);
+/// `Multiplier::apply` on each, after a shift to the left.
+void rescale(Steps steps, Multiplier multiplier, int left_shift = 0);
+
+/// Where and how the steps of a result are kept.
+struct StepStore {
+  std::int32_t zero_point = 0;
+  Clamp<std::int32_t> clamp{};
+
+  explicit StepStore(const TensorType& type, Activation activation = Activation::None);
+  void operator()(Steps steps, Array& array, std::size_t first) const;
+};
+
+/// Calls `visit(first, count)` for each block of `size` elements.
+template <class Visit>
+void for_each_block(std::size_t size, Visit visit) {
+  constexpr std::size_t length = std::tuple_size_v<StepBlock>;
+  for (std::size_t first = 0; first < size; first += length) visit(first, std::min(length, size - first));
+}
+
+inline std::int32_t zero_point_of(Tensor tensor) {
+  return static_cast<std::int32_t>(tensor.quantization().zero_point());
+}
+inline float scale_of(Tensor tensor) { return tensor.quantization().scale(); }
+
+}  // namespace tflpipe::tensor_ops
