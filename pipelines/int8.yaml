@@ -1,0 +1,80 @@
+description: Integer arithmetic throughout, for microcontrollers and NPUs
+params:
+  calibration:
+    help: typical inputs, as a .npy or .npz file or a folder of pictures
+  mean:
+    help: pictures become (pixel - mean) / std
+    default: null
+  std:
+    help: see mean; 255 unless given
+    default: null
+  io:
+    help: the type of the inputs and outputs, one of float32, int8, uint8 or int16
+    default: float32
+  strict:
+    help: fail rather than leave an operator in float
+    default: false
+  include:
+    help: quantise only these operators, by type or by the name of a result
+    default: null
+  exclude:
+    help: leave these operators in float
+    default: null
+  per_axis_dense:
+    help: false for runtimes that want one scale for the weights of FULLY_CONNECTED
+    default: true
+  equalize:
+    help: even out channels across layers, where that lowers the error
+    default: true
+  correct_bias:
+    help: correct biases for the mean error of the weights, where that lowers the error
+    default: true
+  clip_ranges:
+    help: give up rare values for finer steps, where that lowers the error
+    default: true
+  drop_outliers:
+    help: leave out calibration samples that are far louder than the rest
+    default: true
+  min_sqnr_db:
+    help: an accuracy floor, as the least signal-to-noise ratio of any output
+    default: null
+  min_agreement:
+    help: a floor, as the least share of samples with the float model's top class
+    default: null
+  min_accuracy:
+    help: a floor, as the least top-1 accuracy on the calibration file's labels
+    default: null
+  fallback:
+    help: the widest type that a layer may take to reach a floor, one of float32 or int16
+    default: float32
+  layers:
+    help: report each layer's error and sensitivity
+    default: true
+  op_pairs:
+    help: also write each quantised operator as two one-operator models
+    default: false
+steps:
+  - include: optimize
+  - uint8-to-int8:
+      io: ${io}
+  - fuse-quantized
+  - quantize:
+      mode: int8
+      calibration: ${calibration}
+      mean: ${mean}
+      std: ${std}
+      io: ${io}
+      strict: ${strict}
+      include: ${include}
+      exclude: ${exclude}
+      per_axis_dense: ${per_axis_dense}
+      equalize: ${equalize}
+      correct_bias: ${correct_bias}
+      clip_ranges: ${clip_ranges}
+      drop_outliers: ${drop_outliers}
+      min_sqnr_db: ${min_sqnr_db}
+      min_agreement: ${min_agreement}
+      min_accuracy: ${min_accuracy}
+      fallback: ${fallback}
+      layers: ${layers}
+      op_pairs: ${op_pairs}

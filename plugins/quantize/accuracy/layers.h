@@ -1,0 +1,17 @@
+#pragma once
+
+#include "accuracy/trial.h"
+#include "scheme.h"
+
+namespace tflpipe::quantizer {
+
+/// For each planned operator, the signal-to-noise ratio of its result in `quantized` against that in `source`, which
+/// includes the error of all before it.
+std::map<OpId, double> result_errors(const Model& source, const Model& quantized, const Plan& plan, const Trial& trial,
+                                     int jobs);
+
+/// For each of `layers`, the signal-to-noise ratio at the model's outputs when it alone is quantised.
+std::map<OpId, double> sensitivities(const Model& source, const Scheme& scheme, const std::vector<OpId>& layers,
+                                     const Trial& trial, PassContext& context);
+
+}  // namespace tflpipe::quantizer

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tflpipe/eval.h"
+#include "tflpipe/pass.h"
+#include "tflpipe/samples.h"
+
+namespace tflpipe::quantizer {
+
+/// The graphs that an application calls: the main one and those of the signatures.
+std::vector<Graph> entry_graphs(const Model& model);
+
+/// One call of each graph that has data.
+struct Sample {
+  struct Call {
+    int graph = 0;
+    std::vector<Array> inputs;
+  };
+  std::vector<Call> calls;
+  std::optional<std::int64_t> label;
+};
+
+/// A sequence of samples that are read when they are needed. Copies are cheap.
+class Dataset {
+ public:
+  /// Warns of signatures for which the file has no data, and throws UsageError if it suits none.
+  static Dataset open(const std::string& path, const PictureScaling& scaling, PassContext& context);
+  static Dataset seeded(const Model& model, std::size_t count);
+
+  std::size_t size() const { return positions_.size(); }
+  Sample operator[](std::size_t index) const { return read_(positions_.at(index)); }
+  /// The place of a sample in the user's file.
+  std::size_t position(std::size_t index) const { return positions_.at(index); }
+  Dataset filtered(const std::function<bool(std::size_t index)>& keep) const;
+  /// At most `count` samples: evenly spread, or the first ones if their order matters.
+  Dataset thinned(std::size_t count) const;
+
+  /// The samples whose first call is of the main graph.
+  Dataset of_main_graph() const;
+
+  struct Split;
+  /// Sets a fifth aside, unless there are too few to spare any.
+  Split split() const;
+
+ private:
+  Dataset(std::function<Sample(std::size_t)> read, std::size_t count, bool is_sequence);
+
+  std::function<Sample(std::size_t)> read_;
+  std::vector<std::size_t> positions_;
+  std::size_t main_graph_count_;
+  bool is_sequence_;
+};
+
+struct Dataset::Split {
+  Dataset calibration;
+  Dataset held_out;
+};
+
+/// An evaluator for each thread that may work on a model: a single one if the model has state, so that it sees the
+/// samples in their order.
+std::vector<Evaluator> evaluators_for(const Model& model, int jobs);
+
+/// The outputs of all calls of a sample.
+std::vector<Array> run_sample(Evaluator& evaluator, const Model& model, const Sample& sample,
+                              const RunHooks& hooks = {});
+
+/// Roughly the operations that one sample takes. Optional measurements are sized by it rather than by the clock, so
+/// that results are the same on every run.
+double work_per_sample(const Model& model);
+
+}  // namespace tflpipe::quantizer

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "tflpipe/pass.h"
+
+namespace tflpipe::quantizer {
+
+/// Turns half-precision, sparse and integer weights that float operators read into plain float32 constants.
+/// Returns how many there were.
+int widen_weights(Model& model);
+
+/// The real values of a convolution's or dense operator's integer bias, at the scale that the kernels assume.
+std::vector<float> real_bias(Op op);
+
+/// Makes the whole model work in float32, its inputs and outputs included.
+void convert_to_float32(PassContext& context);
+/// Its last step.
+Rewrite idle_conversions();
+
+}  // namespace tflpipe::quantizer

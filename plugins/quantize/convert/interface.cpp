@@ -1,0 +1,73 @@
+#include "convert/interface.h"
+
+#include <array>
+#include <map>
+
+#include "calibration/dataset.h"
+#include "convert/conversions.h"
+
+namespace tflpipe::quantizer {
+namespace {
+
+/// The tensor itself if it is quantised, else one that holds its values in integers of the given width.
+Tensor integer_neighbour(Tensor tensor, int bits) {
+  std::vector<Tensor> candidates{tensor};
+  if (tensor.producer().is(OpCode::Dequantize)) candidates.push_back(tensor.producer().input(0));
+  for (const auto& [reader, index] : tensor.producer() ? std::vector<Use>() : tensor.uses()) {
+    if (reader.is(OpCode::Quantize)) candidates.push_back(reader.output());
+  }
+  Tensor widest;
+  for (const Tensor candidate : candidates) {
+    if (!has_encoding(candidate) || bit_width(candidate.dtype()) != bits) continue;
+    if (!widest || candidate.quantization().scale() > widest.quantization().scale()) widest = candidate;
+  }
+  return widest;
+}
+
+/// A tensor of the new type that takes over the name of `old`.
+Tensor add_successor(PassContext& context, Tensor old, DType dtype, Range range) {
+  TensorType type{dtype, old.shape()};
+  if (dtype != DType::Float32) {
+    const Tensor neighbour = integer_neighbour(old, bit_width(dtype));
+    type = (neighbour ? Encoding::of(neighbour.type()).shifted_to(dtype) : Encoding::covering(range, dtype))
+               .type(old.shape());
+  }
+  const Tensor successor = old.graph().add_tensor(type, old.name());
+  context.relate(old, successor, [type, scales = old.quantization()](const Array& value) {
+    return quantize(dequantize(value, scales), type.dtype, type.quantization);
+  });
+  old.set_name(derived_name(old, "inner"));
+  return successor;
+}
+
+}  // namespace
+
+void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor) {
+  const auto range_for = [&](Tensor tensor) {
+    return tensor.dtype() == dtype ? std::nullopt : range_of_tensor(tensor);
+  };
+  for (const Graph graph : entry_graphs(context.model())) {
+    std::map<int, Tensor> successors;
+    const std::vector<Tensor> inputs = graph.inputs();
+    for (int index = 0; index < std::ssize(inputs); ++index) {
+      const Tensor old = inputs[index];
+      const auto range = range_for(old);
+      if (!range) continue;
+      const Tensor successor = successors[old.id()] = add_successor(context, old, dtype, *range);
+      graph.replace_input(index, successor);
+      add_conversion(successor, old);
+    }
+    const std::vector<Tensor> outputs = graph.outputs();
+    for (int index = 0; index < std::ssize(outputs); ++index) {
+      const Tensor old = outputs[index];
+      const auto range = range_for(old);
+      if (!range) continue;
+      Tensor& successor = successors[old.id()];
+      if (!successor) add_conversion(old, successor = add_successor(context, old, dtype, *range));
+      graph.replace_output(index, successor);
+    }
+  }
+  context.apply(std::array{merge_conversions()});
+}
+
+}  // namespace tflpipe::quantizer

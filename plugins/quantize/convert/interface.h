@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "encoding.h"
+#include "tflpipe/pass.h"
+
+namespace tflpipe::quantizer {
+
+/// Whether to retype a tensor of the interface, and if so the range that it must hold.
+using InterfaceRange = std::function<std::optional<Range>(Tensor)>;
+
+/// Gives inputs and outputs of the entry graphs the type `dtype`, under their own names. Each takes the scale of the
+/// integer tensor that it is converted to or from, if there is one, so that the conversion can go.
+void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor);
+
+}  // namespace tflpipe::quantizer

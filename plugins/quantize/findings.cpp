@@ -1,0 +1,122 @@
+#include "findings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "accuracy/floor.h"
+#include "integer/planner.h"
+#include "tflpipe/error.h"
+#include "weights/stored_weights.h"
+
+namespace tflpipe::quantizer {
+namespace {
+
+Value hundredths(double value) { return std::round(value * 100) / 100; }
+
+Value optional_value(const std::optional<double>& value) { return value ? Value(*value) : Value(); }
+
+Value entry_for(Op op) {
+  return Value::Map{{"name", op.output() ? op.output().name() : std::string()}, {"type", op.kind()}};
+}
+
+/// Such as `2 GELU, 1 SQRT`.
+std::string counted(const std::map<std::string, int>& kinds) {
+  std::string text;
+  for (const auto& [kind, count] : kinds)
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, printable(kind));
+  return text;
+}
+
+void warn_of_wide_weights(PassContext& context, const Recipe& recipe, const Settings& settings) {
+  for (const Tensor weights : unrepresentable_weights(*recipe.source, settings)) {
+    const std::string message = fmt::format("{} stays in float32, since {} cannot hold its values", describe(weights),
+                                            to_string(settings.weight_type));
+    if (settings.strict) throw CheckError(message + ", and strict is set");
+    context.warn(message);
+  }
+}
+
+}  // namespace
+
+void report_recipe(PassContext& context, const Recipe& recipe) {
+  context.report("methods", Value::Map{{"equalized_groups", recipe.equalized_groups},
+                                       {"bias_correction", recipe.options.corrects_bias},
+                                       {"clipped_ranges", recipe.options.clips_ranges}});
+}
+
+void report_float_ops(PassContext& context, const Recipe& recipe, const Settings& settings, const OpSet& excluded,
+                      const Plan& plan) {
+  if (!settings.has_integer_activations()) return warn_of_wide_weights(context, recipe, settings);
+  const Planner planner(*recipe.source, *recipe.statistics, settings, excluded);
+  const Plan layers = planner.layers(settings.activation_type());
+  Value::List entries;
+  std::map<std::string, int> unwanted;
+  std::string first_reason;
+  for (const Op op : all_ops(*recipe.source)) {
+    if (!works_in_float(op) || plan.contains(op)) continue;
+    const Op original = context.model().counterpart(op);
+    const auto obstacle = planner.obstacle(op, settings.activation_type());
+    entries.push_back(entry_for(original));
+    entries.back().set("reason", obstacle.value_or(layers.contains(op) ? "the accuracy floor needs it"
+                                                                       : "its neighbours are in float"));
+    if (!obstacle || excluded.contains(op)) continue;
+    if (unwanted.empty()) first_reason = fmt::format("{}: {}", describe(original), *obstacle);
+    ++unwanted[op.kind()];
+  }
+  context.report("left_in_float", entries);
+  if (unwanted.empty()) return;
+  const std::string message = fmt::format("left in float: {} ({})", counted(unwanted), first_reason);
+  if (settings.strict) throw CheckError("strict is set, but operators would be " + message);
+  context.warn(message);
+}
+
+void warn_of_uneven_parts(PassContext& context, const Recipe& recipe, const Plan& plan) {
+  constexpr float fewest_steps = 8;
+  for (const auto& [id, dtype] : plan) {
+    const Op op = find_op(*recipe.source, id);
+    if (dtype != DType::Int8 || !op.is(OpCode::Concatenation) || !op.output().is_graph_output()) continue;
+    const float step = Encoding::covering(recipe.statistics->find(op.output())->range, dtype).scale;
+    for (const Tensor part : op.inputs()) {
+      const TensorStatistics* seen = recipe.statistics->find(part);
+      if (seen == nullptr || seen->range.width() == 0 || seen->range.width() >= fewest_steps * step) continue;
+      context.warn(
+          fmt::format("{} joins parts of very different ranges, which leaves {} under {} steps; exclude that operator",
+                      describe(op), describe(part), fewest_steps));
+      break;
+    }
+  }
+}
+
+void report_score(PassContext& context, const Score& score, const Trial& trial, bool is_held_out) {
+  context.report("result", Value::Map{{"samples", trial.size()},
+                                      {"held_out", is_held_out},
+                                      {"sqnr_db", hundredths(score.sqnr_db)},
+                                      {"agreement", optional_value(score.agreement)},
+                                      {"accuracy", optional_value(score.accuracy)},
+                                      {"float_accuracy", optional_value(trial.original_accuracy())}});
+  context.note(fmt::format(
+      "{} on {} {}", to_string(score), trial.size(),
+      is_held_out ? "samples that calibration did not see" : "calibration samples (too few to set any aside)"));
+}
+
+void report_layers(PassContext& context, const Plan& plan, const std::map<OpId, double>& errors,
+                   const std::map<OpId, double>& sensitivities) {
+  std::vector<OpId> ops;
+  ops.reserve(errors.size());
+  for (const auto& [op, decibels] : errors) ops.push_back(op);
+  const auto sensitivity = [&](OpId op) { return sensitivities.contains(op) ? sensitivities.at(op) : HUGE_VAL; };
+  std::ranges::stable_sort(ops, {}, [&](OpId op) { return std::pair(sensitivity(op), errors.at(op)); });
+
+  Value::List entries;
+  for (const OpId op : ops) {
+    Value& entry = entries.emplace_back(entry_for(find_op(context.model(), op)));
+    entry.set("sqnr_db", hundredths(errors.at(op)));
+    entry.set("sensitivity_db", sensitivities.contains(op) ? hundredths(sensitivity(op)) : Value());
+    entry.set("precision", to_string(plan.contains(op) ? plan.at(op) : DType::Float32));
+  }
+  context.report("layers", entries);
+}
+
+}  // namespace tflpipe::quantizer

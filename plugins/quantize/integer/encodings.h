@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "calibration/statistics.h"
+
+namespace tflpipe::quantizer {
+
+/// The scale and zero point of each activation under a plan. Tensors that operators tie together form a group with
+/// one encoding; where a tie would cost precision, the groups stay apart and a QUANTIZE has to join them.
+class Encodings {
+ public:
+  /// With `clips`, an int8 range gives up rare values where that lowers the squared error.
+  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, bool clips);
+
+  /// For a tensor that a planned operator of this type reads or writes.
+  Encoding of(Tensor tensor, DType dtype) const;
+  /// The one encoding of all data and results of a planned operator, if it needs them to have one.
+  std::optional<Encoding> shared_by(Op op) const;
+
+ private:
+  struct Group {
+    std::size_t parent;
+    Range range{};
+    /// Set where a kernel, or a part of the model that is already quantised, dictates it.
+    std::optional<Encoding> fixed{};
+    float least_scale = 0;
+  };
+
+  std::size_t root(std::size_t group) const;
+  std::size_t group_of(Tensor tensor, DType dtype);
+  Encoding encoding_of(std::size_t member, DType dtype) const;
+  /// Makes one group of two, and returns it. An encoding that is fixed for `kept` stands.
+  std::size_t unite(std::size_t kept, std::size_t other);
+  void tie(Op op, DType dtype);
+  void tie_variables(const Model& model);
+  void cover(Tensor tensor, DType dtype);
+  void limit_multiplier(Op op, DType dtype);
+  Range observed(Tensor tensor) const;
+
+  const Plan& plan_;
+  const Statistics& statistics_;
+  bool clips_;
+  std::vector<Group> groups_;
+  std::map<std::pair<TensorId, DType>, std::size_t> members_;
+  std::map<OpId, std::size_t> variables_;
+};
+
+}  // namespace tflpipe::quantizer

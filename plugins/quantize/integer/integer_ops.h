@@ -1,0 +1,20 @@
+#pragma once
+
+#include "calibration/statistics.h"
+
+namespace tflpipe::quantizer {
+
+struct IntegerOptions {
+  bool per_axis_dense = true;
+  bool corrects_bias = false;
+  bool clips_ranges = false;
+};
+
+/// Makes the planned operators work on integers, with QUANTIZE and DEQUANTIZE wherever encodings meet. The graphs'
+/// inputs and outputs stay as they are.
+void quantize_ops(Model& model, const Plan& plan, const Statistics& statistics, const IntegerOptions& options);
+
+/// Sets the options that an operator's kernel needs for the integer types that it now has.
+void set_integer_options(Op op);
+
+}  // namespace tflpipe::quantizer

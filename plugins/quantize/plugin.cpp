@@ -1,0 +1,155 @@
+#include "tflpipe/plugin.h"
+
+#include <algorithm>
+
+#include "convert/conversions.h"
+#include "convert/float32.h"
+#include "convert/fuse.h"
+#include "convert/uint8.h"
+#include "integer/lowering.h"
+#include "quantize.h"
+
+namespace tflpipe::quantizer {
+namespace {
+
+using Words = std::vector<std::string>;
+using Reals = std::vector<double>;
+using Real = std::optional<double>;
+
+struct QuantizeOptions {
+  /// In the order of `Mode`.
+  Option<std::string> mode = Option<std::string>("mode", "what to convert the model to", "int8")
+                                 .with_words({"int8", "int16x8", "dynamic-range", "weight-only", "float16", "float32"});
+  Option<std::optional<Path>> calibration{
+      "calibration", "typical inputs: a .npy or .npz file, or a folder of pictures; int8 and int16x8 need them"};
+  Option<Reals> mean{"mean", "pictures become (pixel - mean) / std; one value, or one a channel", Reals{0.0}};
+  Option<Reals> deviation{"std", "see mean", Reals{255.0}};
+  Option<std::string> io =
+      Option<std::string>("io", "the type of the inputs and outputs, for int8 and int16x8", "float32")
+          .with_words({"float32", "int8", "uint8", "int16"});
+  Option<bool> strict{"strict", "fail rather than leave an operator in float for want of a kernel", false};
+  Option<Words> include{"include", "quantise only these operators: types, or shell patterns for the names of results"};
+  Option<Words> exclude{"exclude", "leave these operators in float"};
+  Option<bool> per_axis_dense{"per_axis_dense", "a scale for each row of FULLY_CONNECTED, which older runtimes misread",
+                              true};
+  Option<std::string> weights =
+      Option<std::string>("weights", "the type of the weights, for weight-only", "int8").with_words({"int8", "int4"});
+  Option<std::int64_t> block_size =
+      Option<std::int64_t>(
+          "block_size",
+          "for int4, a scale for each block of this many weights of FULLY_CONNECTED: a multiple of 32, or 0 for none",
+          0)
+          .within(0, 65536);
+  Option<std::optional<std::int64_t>> min_elements =
+      Option<std::optional<std::int64_t>>(
+          "min_elements", "without integer activations, smaller weights stay as they are; 1024, or 64 for float16")
+          .within(1);
+  Option<bool> equalize{"equalize", "even out channels across layers, where that lowers the error", true};
+  Option<bool> correct_bias{"correct_bias",
+                            "take the mean error of the weights off the biases, where that lowers the error", true};
+  Option<bool> clip_ranges{"clip_ranges", "give up rare values for finer steps, where that lowers the error", true};
+  Option<bool> drop_outliers{"drop_outliers", "leave out the few calibration samples that are far louder than the rest",
+                             true};
+  Option<Real> min_sqnr_db{"min_sqnr_db", "an accuracy floor: the least signal-to-noise ratio of any output"};
+  Option<Real> min_agreement =
+      Option<Real>("min_agreement", "a floor: the least share of samples with the float model's top class")
+          .within(0, 1);
+  Option<Real> min_accuracy =
+      Option<Real>("min_accuracy", "a floor: the least top-1 accuracy on the calibration file's labels").within(0, 1);
+  Option<std::string> fallback =
+      Option<std::string>("fallback", "the widest type that a layer may take to reach a floor", "float32")
+          .with_words({"float32", "int16"});
+  Option<bool> layers{"layers", "with calibration data, report each layer's error and sensitivity", true};
+  Option<bool> op_pairs{"op_pairs",
+                        "also write each quantised operator as two one-operator models, float and quantised", false};
+
+  std::vector<OptionSpec> all() const {
+    return {mode,         calibration,  mean,           deviation,     io,          strict,
+            include,      exclude,      per_axis_dense, weights,       block_size,  min_elements,
+            equalize,     correct_bias, clip_ranges,    drop_outliers, min_sqnr_db, min_agreement,
+            min_accuracy, fallback,     layers,         op_pairs};
+  }
+
+  Settings read(const PassContext& context) const {
+    const auto chosen = static_cast<Mode>(std::ranges::find(mode.words, context.get(mode)) - mode.words.begin());
+    const std::optional<Path> data = context.get(calibration);
+    return {.mode = chosen,
+            .calibration = data ? std::optional(data->path) : std::nullopt,
+            .scaling = {context.get(mean), context.get(deviation)},
+            .io = *parse_dtype(context.get(io)),
+            .strict = context.get(strict),
+            .include = context.get(include),
+            .exclude = context.get(exclude),
+            .per_axis_dense = context.get(per_axis_dense),
+            .weight_type = chosen == Mode::Float16 ? DType::Float16 : *parse_dtype(context.get(weights)),
+            .block_size = context.get(block_size),
+            .min_elements = context.get(min_elements).value_or(chosen == Mode::Float16 ? 64 : 1024),
+            .equalize = context.get(equalize),
+            .correct_bias = context.get(correct_bias),
+            .clip_ranges = context.get(clip_ranges),
+            .drop_outliers = context.get(drop_outliers),
+            .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy),
+                      context.get(fallback) == "float32"},
+            .layers = context.get(layers),
+            .op_pairs = context.get(op_pairs)};
+  }
+};
+
+void check_combination(const Settings& settings) {
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw UsageError(message);
+  };
+  require(settings.calibration || !settings.has_integer_activations(),
+          "int8 and int16x8 need calibration: typical inputs as a .npy or .npz file, or a folder of pictures");
+  require(settings.calibration || !settings.floor.is_set(),
+          "an accuracy floor needs calibration data to be measured on");
+  require(settings.io == DType::Float32 || settings.has_integer_activations(), "io can only be float32 in this mode");
+  require(settings.weight_type != DType::Int4 || settings.mode == Mode::WeightOnly,
+          "int4 weights need the mode weight-only");
+  require(settings.block_size == 0 || settings.weight_type == DType::Int4, "block_size needs weights: int4");
+  require(settings.block_size % 32 == 0, "block_size must be a multiple of 32");
+  require(settings.mode != Mode::Float32 ||
+              (settings.include.empty() && settings.exclude.empty() && !settings.floor.is_set()),
+          "float32 converts the whole model, so it takes no include, exclude or floor");
+}
+
+Pass quantize_pass() {
+  const QuantizeOptions options;
+  // Listed for their names alone: `run` applies each at its own moment.
+  std::vector<Rewrite> rewrites = lowerings(DType::Int8);
+  for (Rewrite& rewrite : rewrites) rewrite.apply = nullptr;
+  return {.name = "quantize",
+          .summary = "Convert a model to int8, 16x8, smaller weights or half floats, or back to float32",
+          .fidelity = Fidelity::Lossy,
+          .options = options.all(),
+          .rewrites = rewrites,
+          .run = [options](PassContext& context) {
+            const Settings settings = options.read(context);
+            check_combination(settings);
+            if (settings.mode == Mode::Float32) convert_to_float32(context);
+            else quantize_model(context, settings);
+          }};
+}
+
+Pass uint8_pass() {
+  const auto io = Option<std::string>("io", "the new type of the uint8 inputs and outputs", "int8")
+                      .with_words({"int8", "uint8", "float32", "int16"});
+  return {.name = "uint8-to-int8",
+          .summary = "Convert an old uint8 model to int8, which TFLite Micro needs",
+          .fidelity = Fidelity::Lossy,
+          .options = {io},
+          .run = [io](PassContext& context) { convert_uint8_to_int8(context, *parse_dtype(context.get(io))); }};
+}
+
+}  // namespace
+}  // namespace tflpipe::quantizer
+
+TFLPIPE_PLUGIN(registry) {
+  using namespace tflpipe::quantizer;
+  registry.add(quantize_pass());
+  registry.add(uint8_pass());
+  registry.add({.name = "fuse-quantized",
+                .summary = "Turn DEQUANTIZE, a float operator and QUANTIZE into the integer operator",
+                .fidelity = tflpipe::Fidelity::Close,
+                .rewrites = {fuse_quantized_operator(), merge_conversions()}});
+}

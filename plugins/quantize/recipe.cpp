@@ -1,0 +1,124 @@
+#include "recipe.h"
+
+#include <algorithm>
+
+#include "accuracy/equalize.h"
+#include "integer/planner.h"
+#include "tflpipe/error.h"
+#include "weights/stored_weights.h"
+
+namespace tflpipe::quantizer {
+namespace {
+
+// The work that measuring one recipe may take; see `work_per_sample`.
+constexpr double work_per_recipe = 4e8;
+
+double activation_steps(Mode mode) { return mode == Mode::Int8 || mode == Mode::DynamicRange ? 255 : 32767; }
+
+std::optional<Recipe> equalized(const Recipe& plain, PassContext& context, const Settings& settings,
+                                const std::optional<Calibration>& calibration) {
+  if (!settings.equalize || settings.mode == Mode::Float16) return std::nullopt;
+  const auto model = std::make_shared<Model>(*plain.source);
+  Recipe recipe = plain;
+  recipe.source = model;
+  recipe.equalized_groups =
+      calibration ? equalize(*model, *plain.statistics, activation_steps(settings.mode)) : equalize_weights(*model);
+  if (recipe.equalized_groups == 0) return std::nullopt;
+  if (settings.has_integer_activations()) {
+    recipe.statistics = std::make_shared<Statistics>(collect_statistics(*model, calibration->samples, context));
+  }
+  return recipe;
+}
+
+/// Keeps the best recipe so far.
+class Contest {
+ public:
+  Contest(Recipe first, Dataset samples, PassContext& context, const Settings& settings, const OpSet& excluded)
+      : best_(std::move(first)),
+        samples_(std::move(samples)),
+        context_(context),
+        settings_(settings),
+        excluded_(excluded) {}
+
+  const Recipe& best() const { return best_; }
+
+  /// Adopts the recipe if it beats the best one by more than `margin_db`.
+  void enter(const Recipe& recipe, double margin_db) {
+    if (!trial_) {
+      const auto count =
+          static_cast<std::size_t>(std::clamp(work_per_recipe / work_per_sample(*best_.source), 4.0, 64.0));
+      trial_.emplace(*best_.source, samples_, count, context_.jobs());
+      best_db_ = measure(best_);
+    }
+    const double decibels = measure(recipe);
+    if (decibels <= best_db_ + margin_db) return;
+    best_ = recipe;
+    best_db_ = decibels;
+  }
+
+ private:
+  double measure(const Recipe& recipe) const {
+    const Scheme scheme = recipe.scheme(settings_, excluded_);
+    return trial_->measure(scheme.build(*recipe.source, scheme.layers), context_.jobs()).sqnr_db;
+  }
+
+  Recipe best_;
+  double best_db_ = 0;
+  Dataset samples_;
+  std::optional<Trial> trial_;
+  PassContext& context_;
+  const Settings& settings_;
+  const OpSet& excluded_;
+};
+
+Recipe choose_without_data(const Recipe& plain, PassContext& context, const Settings& settings, const OpSet& excluded) {
+  // Noise is a poor likeness of real inputs, so only a clear gain on it counts.
+  constexpr double clear_gain_db = 3;
+  const std::optional<Recipe> even = equalized(plain, context, settings, std::nullopt);
+  if (!even) return plain;
+  try {
+    Contest contest(plain, Dataset::seeded(*plain.source, 8), context, settings, excluded);
+    contest.enter(*even, clear_gain_db);
+    return contest.best();
+  } catch (const ModelError&) {
+    return plain;  // These modes also serve models that the evaluator cannot run.
+  }
+}
+
+}  // namespace
+
+Scheme Recipe::scheme(const Settings& settings, const OpSet& excluded) const {
+  if (!settings.has_integer_activations()) return stored_weights_scheme(*source, settings, excluded);
+  const Planner planner(*source, *statistics, settings, excluded);
+  Scheme scheme;
+  scheme.layers = planner.layers(settings.activation_type());
+  if (settings.mode == Mode::Int8 && settings.floor.is_set()) {
+    for (const auto& [op, dtype] : planner.layers(DType::Int16)) scheme.widenable.insert(op);
+  }
+  scheme.complete = [planner](const Plan& layers) { return planner.complete(layers); };
+  scheme.apply = [seen = statistics, chosen = options](Model& model, const Plan& plan) {
+    quantize_ops(model, plan, *seen, chosen);
+  };
+  return scheme;
+}
+
+Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet& excluded,
+                     const std::optional<Calibration>& calibration) {
+  Recipe plain{std::make_shared<Model>(context.model()), nullptr};
+  if (!calibration) return choose_without_data(plain, context, settings, excluded);
+  plain.statistics = std::make_shared<Statistics>(calibration->statistics);
+  plain.options.per_axis_dense = settings.per_axis_dense;
+
+  Contest contest(plain, calibration->samples, context, settings, excluded);
+  if (const auto even = equalized(plain, context, settings, calibration)) contest.enter(*even, 0);
+  const auto try_method = [&](bool IntegerOptions::* method) {
+    Recipe recipe = contest.best();
+    recipe.options.*method = true;
+    contest.enter(recipe, 0);
+  };
+  if (settings.correct_bias && settings.has_integer_activations()) try_method(&IntegerOptions::corrects_bias);
+  if (settings.clip_ranges && settings.mode == Mode::Int8) try_method(&IntegerOptions::clips_ranges);
+  return contest.best();
+}
+
+}  // namespace tflpipe::quantizer

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "accuracy/trial.h"
+#include "calibration/calibration.h"
+#include "integer/integer_ops.h"
+#include "scheme.h"
+
+namespace tflpipe::quantizer {
+
+/// A float model that is ready to be quantised, and the methods with which to do it. Copies share the model.
+struct Recipe {
+  /// Equalised or not; its operators have the ids of the original's.
+  std::shared_ptr<const Model> source;
+  /// Of `source`; null if there is no data.
+  std::shared_ptr<const Statistics> statistics;
+  int equalized_groups = 0;
+  IntegerOptions options{};
+
+  /// It refers to this recipe's model and statistics, and to the arguments.
+  Scheme scheme(const Settings& settings, const OpSet& excluded) const;
+};
+
+/// Starts from plain minima and maxima, and adopts each method that the settings allow and that lowers the error.
+/// With no `calibration`, that error is measured on seeded inputs.
+Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet& excluded,
+                     const std::optional<Calibration>& calibration);
+
+}  // namespace tflpipe::quantizer

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plan.h"
+#include "settings.h"
+
+namespace tflpipe::quantizer {
+
+/// The operators that `include` and `exclude` leave out. An entry is a type, such as `CONV_2D`, or a shell pattern for
+/// the name of a result. Throws UsageError for one that is no type and matches no name.
+OpSet excluded_ops(const Model& model, const Settings& settings);
+
+}  // namespace tflpipe::quantizer

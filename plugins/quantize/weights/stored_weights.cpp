@@ -1,0 +1,221 @@
+#include "weights/stored_weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "accuracy/trial.h"
+#include "convert/conversions.h"
+#include "encoding.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::quantizer {
+namespace {
+
+bool is_recurrent(Op op) {
+  return op.is_any({OpCode::BidirectionalSequenceLstm, OpCode::BidirectionalSequenceRnn, OpCode::Lstm, OpCode::Rnn,
+                    OpCode::Svdf, OpCode::UnidirectionalSequenceLstm, OpCode::UnidirectionalSequenceRnn});
+}
+
+bool is_lookup(Op op) { return op.is_any({OpCode::EmbeddingLookup, OpCode::Gather, OpCode::GatherNd}); }
+
+bool is_float_constant(Tensor tensor) { return tensor.is_constant() && is_float32(tensor); }
+
+/// A recurrent operator's matrices, if its hybrid kernel could take them all.
+std::vector<int> recurrent_weights(Op op) {
+  std::vector<int> indices;
+  for (int index = 1; index < op.input_count(); ++index) {
+    const Tensor operand = op.input(index);
+    if (!operand || operand.is_variable()) continue;
+    if (!is_float_constant(operand)) return {};
+    const bool is_peephole = (index >= 9 && index <= 11 && op.input_count() >= 20) ||
+                             (index >= 26 && index <= 28 && op.is(OpCode::BidirectionalSequenceLstm));
+    if (operand.shape().rank() == 2 || is_peephole) indices.push_back(index);
+  }
+  return indices;
+}
+
+/// The inputs that hold enough weights to be worth storing in fewer bits.
+std::vector<int> large_weights(Op op, const Settings& settings) {
+  if (op.is(OpCode::Custom) || !op.subgraphs().empty() || op.is(OpCode::Quantize)) return {};
+  std::vector<int> indices;
+  if (settings.mode == Mode::Float16 || is_lookup(op) || op.is(OpCode::BatchMatMul)) indices = data_inputs(op);
+  else if (const auto layout = weight_layout(op.code())) indices = {layout->weights};
+  else if (is_recurrent(op)) indices = recurrent_weights(op);
+  std::erase_if(indices, [&](int index) { return !is_float_constant(op.input(index)); });
+
+  const auto is_small = [&](int index) { return op.input(index).shape().element_count() < settings.min_elements; };
+  if (is_recurrent(op) && settings.mode == Mode::DynamicRange) {
+    if (std::ranges::all_of(indices, is_small)) indices.clear();
+  } else {
+    std::erase_if(indices, is_small);
+  }
+  return indices;
+}
+
+Array to_half(const Array& values) { return quantize(values, DType::Float16, {}); }
+
+/// Half floats end at 65504, and lose their precision below 0.00006.
+bool is_representable(Tensor weights, const Settings& settings) {
+  constexpr float largest_half = 65504;
+  constexpr double least_decibels = 50;
+  const Array values = weights.value();
+  if (settings.mode != Mode::Float16) return std::ranges::all_of(values.view<float>(), is_ordinary);
+  const auto overflows = [](float value) { return std::isfinite(value) && std::abs(value) > largest_half; };
+  return std::ranges::none_of(values.view<float>(), overflows) &&
+         Energy::between(values, dequantize(to_half(values), {})).decibels() >= least_decibels;
+}
+
+std::vector<int> chosen_weights(Op op, const Settings& settings) {
+  std::vector<int> indices = large_weights(op, settings);
+  const auto removed = std::erase_if(indices, [&](int index) { return !is_representable(op.input(index), settings); });
+  if (removed > 0 && is_recurrent(op)) indices.clear();
+  return indices;
+}
+
+class WeightWriter {
+ public:
+  explicit WeightWriter(const Settings& settings) : settings_(settings) {}
+
+  void write(Op op) {
+    for (const int index : chosen_weights(op, settings_)) {
+      if (settings_.mode == Mode::Float16) feed_through_dequantize(op, index, half_form(op.input(index)));
+      else if (fits_blocks(op)) feed_directly(op, index, block_form(op.input(index)));
+      else if (settings_.mode == Mode::WeightOnly || !has_hybrid_kernel(op, index)) feed_integers(op, index);
+      else if (is_lookup(op)) look_up_integers(op, index);
+      else feed_directly(op, index, integer_form(op.input(index), hybrid_axis(op)));
+    }
+  }
+
+ private:
+  static bool has_hybrid_kernel(Op op, int index) {
+    if (op.is(OpCode::BatchMatMul)) return index == 1;
+    if (op.is(OpCode::Conv2D))
+      return op.input(0).shape().rank() == 4 && op.input(0).shape()[3] == op.input(1).shape()[3];
+    if (op.is(OpCode::Lstm)) return op.input_count() >= 20;
+    return is_lookup(op) || is_recurrent(op) || op.is_any({OpCode::DepthwiseConv2D, OpCode::FullyConnected});
+  }
+
+  std::optional<int> hybrid_axis(Op op) const {
+    const auto layout = weight_layout(op.code());
+    if (!layout || (op.is(OpCode::FullyConnected) && !settings_.per_axis_dense)) return std::nullopt;
+    return layout->output_channel_axis;
+  }
+
+  /// The axis along which the operator's results have their channels, or a table its rows.
+  static std::optional<int> dequantized_axis(Op op, int index) {
+    // Each scale takes 12 bytes.
+    constexpr std::int64_t least_for_a_scale = 64;
+    const Shape& shape = op.input(index).shape();
+    if (const auto layout = weight_layout(op.code())) return layout->output_channel_axis;
+    if (shape.rank() < 2) return std::nullopt;
+    const int axis = op.is(OpCode::BatchMatMul) && index == 1 ? shape.rank() - (op.get(attr::adj_y) ? 2 : 1) : 0;
+    return is_lookup(op) && shape.element_count() < least_for_a_scale * shape[0] ? std::nullopt : std::optional(axis);
+  }
+
+  bool fits_blocks(Op op) const {
+    return settings_.block_size > 0 && op.is(OpCode::FullyConnected) &&
+           op.input(1).shape()[-1] % settings_.block_size == 0;
+  }
+
+  Tensor integer_form(Tensor weights, std::optional<int> axis) {
+    Tensor& made = integers_[{weights, axis}];
+    if (!made) {
+      const Quantization quantization = symmetric_quantization(weights.value(), settings_.weight_type, axis);
+      made = add_quantized_constant(weights, weights.value(), settings_.weight_type, quantization);
+    }
+    return made;
+  }
+
+  Tensor half_form(Tensor weights) {
+    Tensor& made = others_[weights];
+    if (!made) made = weights.graph().add_constant(to_half(weights.value()), {}, derived_name(weights, "half"));
+    return made;
+  }
+
+  Tensor block_form(Tensor weights) {
+    constexpr float least_half = 6e-8F;
+    Tensor& made = others_[weights];
+    if (made) return made;
+    const Shape& shape = weights.shape();
+    const Array blocks = weights.value().reshaped({shape.element_count() / settings_.block_size, settings_.block_size});
+    Quantization quantization = symmetric_quantization(blocks, DType::Int4, 0);
+    for (float& scale : quantization.scales) scale = std::max(scale, least_half);
+    const Array scales =
+        Array::from_floats(DType::Float16, {shape[0], shape[1] / settings_.block_size}, quantization.scales);
+    quantization.scales = scales.to_floats();
+
+    const Graph graph = weights.graph();
+    made = graph.add_constant(quantize(blocks, DType::Int4, quantization).reshaped(shape), {},
+                              derived_name(weights, "int4"));
+    made.set_block_quantization(BlockQuantization{
+        graph.add_constant(scales, {}, derived_name(weights, "scales")), {}, static_cast<int>(settings_.block_size)});
+    return made;
+  }
+
+  static void feed_directly(Op op, int index, Tensor stored) {
+    op.set_input(index, stored);
+    // Convolutions have no such option: with per-axis weights they always do so.
+    if (!op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) op.set(attr::asymmetric_quantize_inputs, true);
+  }
+
+  void feed_integers(Op op, int index) {
+    feed_through_dequantize(op, index, integer_form(op.input(index), dequantized_axis(op, index)));
+  }
+
+  void feed_through_dequantize(Op op, int index, Tensor stored) {
+    Tensor& widened = widened_[stored];
+    if (!widened) {
+      widened = op.graph().add_tensor({DType::Float32, stored.shape()});
+      add_conversion(stored, widened, op);
+    }
+    op.set_input(index, widened);
+  }
+
+  /// Only the rows that are looked up are widened.
+  void look_up_integers(Op op, int index) {
+    const Tensor table = integer_form(op.input(index), std::nullopt);
+    op.set_input(index, table);
+    if (op.is(OpCode::EmbeddingLookup)) return;
+    const Tensor result = op.output();
+    const Tensor rows = add_form(result, Encoding::of(table.type()));
+    op.set_output(0, rows);
+    add_conversion(rows, result);
+  }
+
+  const Settings& settings_;
+  std::map<std::pair<TensorId, std::optional<int>>, Tensor> integers_;
+  std::map<TensorId, Tensor> others_;
+  std::map<TensorId, Tensor> widened_;
+};
+
+}  // namespace
+
+Scheme stored_weights_scheme(const Model& model, const Settings& settings, const OpSet& excluded) {
+  Scheme scheme;
+  for (const Op op : all_ops(model)) {
+    if (!excluded.contains(op) && !chosen_weights(op, settings).empty())
+      scheme.layers.emplace(op, settings.weight_type);
+  }
+  scheme.complete = [](const Plan& layers) { return layers; };
+  scheme.apply = [&settings](Model& target, const Plan& plan) {
+    WeightWriter writer(settings);
+    for (const Op op : all_ops(target)) {
+      if (plan.contains(op)) writer.write(op);
+    }
+    for (const Graph graph : target.graphs()) graph.remove_dead_code();
+  };
+  return scheme;
+}
+
+std::vector<Tensor> unrepresentable_weights(const Model& model, const Settings& settings) {
+  std::vector<Tensor> weights;
+  for (const Op op : all_ops(model)) {
+    for (const int index : large_weights(op, settings)) {
+      const Tensor tensor = op.input(index);
+      if (!is_representable(tensor, settings) && std::ranges::count(weights, tensor) == 0) weights.push_back(tensor);
+    }
+  }
+  return weights;
+}
+
+}  // namespace tflpipe::quantizer
