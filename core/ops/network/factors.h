@@ -1,0 +1,64 @@
+#pragma once
+
+// Brings activations and weights of every stored type into the form in which they are multiplied.
+
+#include <mutex>
+
+#include "ops/network/matrix.h"
+#include "tflpipe/graph.h"
+
+namespace tflpipe::network {
+
+/// The elements of an array as `T`: a view of them, or a converted copy.
+template <class T>
+struct Factors {
+  const T* data;
+  Scratch<T> copy{};
+};
+
+/// Integers less their zero point. `T` is int16, int32 or int64.
+template <class T>
+Factors<T> centered(const Array& values, std::int32_t zero_point);
+
+/// What a dynamic-range kernel does to its float input: it quantises each batch to int8 by that batch's own range.
+enum class InputRounding : std::uint8_t { None, Symmetric, Asymmetric };
+
+/// The rounding that the operator's option asks for; none for float weights.
+InputRounding input_rounding(Op op, Tensor weights);
+/// Each run of `length` values, quantised and brought back to float.
+Factors<float> rounded(std::span<const float> values, std::int64_t length, InputRounding rounding);
+
+/// The weights of a float or dynamic-range operator, as float32.
+Array real_weights(Tensor tensor, const Array& stored);
+
+/// Whether the tensor follows from constants alone, through the few operators that unpack weights.
+bool is_fixed_weight(Tensor tensor);
+
+/// A kernel's packed form of one input. It is kept while the input stays the very same array of fixed weights.
+template <class Packed>
+class WeightCache {
+ public:
+  explicit WeightCache(Tensor tensor) : entry_(is_fixed_weight(tensor) ? std::make_shared<Entry>() : nullptr) {}
+
+  template <class Pack>
+  std::shared_ptr<const Packed> get(const Array& weights, const Pack& pack) const {
+    if (!entry_) return std::make_shared<const Packed>(pack());
+    const std::lock_guard lock(entry_->mutex);
+    if (!entry_->packed || entry_->source.bytes().data() != weights.bytes().data()) {
+      entry_->packed = std::make_shared<const Packed>(pack());
+      entry_->source = weights;
+    }
+    return entry_->packed;
+  }
+
+ private:
+  struct Entry {
+    std::mutex mutex;
+    /// Held so that no other array can take its address.
+    Array source;
+    std::shared_ptr<const Packed> packed;
+  };
+  std::shared_ptr<Entry> entry_;
+};
+
+}  // namespace tflpipe::network

@@ -1,0 +1,53 @@
+#pragma once
+
+// Checks that shape rules and kernels make of their operands.
+
+#include <algorithm>
+#include <limits>
+#include <string_view>
+
+#include "tflpipe/kernel.h"
+
+namespace tflpipe::network {
+
+using Inputs = std::span<const Array>;
+using Outputs = std::span<Array>;
+using Shapes = std::optional<std::vector<Shape>>;
+
+/// Each of these throws ModelError for an operand that is absent or does not fit.
+Tensor required_input(Op op, int index);
+Tensor required_output(Op op);
+const Shape& input_shape(const ShapeQuery& query, int index, int min_rank, int max_rank);
+const Shape& input_shape(const ShapeQuery& query, int index, int rank);
+/// A dynamic size may yet become the other.
+void require_same(Dim a, Dim b, std::string_view what);
+/// Passes an absent input.
+void require_elements(const ShapeQuery& query, int index, Dim count);
+/// Gives nothing if the values are not known yet.
+std::optional<std::vector<std::int64_t>> sizes_in(const ShapeQuery& query, int index, int count);
+
+/// Throws NoKernelError that lists the operator's types, unless `supported`.
+void require_kernel(Op op, bool supported);
+/// Throws NoKernelError unless input 0 and the output have the same one of these types.
+DType common_type(Op op, std::initializer_list<DType> dtypes);
+/// Throws ModelError unless the tensor has one positive scale, and a zero point within its type.
+void require_quantized(Tensor tensor);
+
+/// False for an absent input, and past the last.
+const Array& optional_input(Inputs inputs, std::size_t index);
+
+/// Calls `visit` with a zero of the C++ type for int8, uint8 or int16.
+template <class Visit>
+decltype(auto) visit_quantized(DType dtype, const Visit& visit) {
+  if (dtype == DType::Int8) return visit(std::int8_t{});
+  if (dtype == DType::UInt8) return visit(std::uint8_t{});
+  return visit(std::int16_t{});
+}
+
+/// The nearest value of an integer type.
+template <class T>
+T saturated(std::int64_t x) {
+  return static_cast<T>(std::clamp<std::int64_t>(x, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+}
+
+}  // namespace tflpipe::network
