@@ -1,0 +1,66 @@
+#include "pipeline/aftermath.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "graph/storage.h"
+#include "tflpipe/error.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe {
+namespace {
+
+constexpr std::string_view runtime_version_name = "min_runtime_version";
+
+// Entries that say nothing of particular tensors or operators, or that the passes which outdate them warn about.
+constexpr auto independent_metadata =
+    std::to_array<std::string_view>({runtime_version_name, "CONVERSION_METADATA", "TFLITE_METADATA", "buffer_location",
+                                     "keep_stablehlo_constant", "reduced_precision_support", "vela_version"});
+
+bool is_later(const std::string& version, const std::string& other) {
+  return strverscmp(version.c_str(), other.c_str()) > 0;
+}
+
+}  // namespace
+
+std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, const Model& after) {
+  if (!detail::Access::data(before).memory_plan || detail::Access::data(after).memory_plan) return {};
+  for (const Graph graph : after.graphs()) {
+    if (std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) == 0) continue;
+    throw ModelError(fmt::format(
+        "{} changes the graph, but the ethos-u operator's code depends on its memory plan; run tflpipe before Vela",
+        pass));
+  }
+  return {
+      fmt::format("{} changed the graph, so the offline memory plan was dropped; plan-memory makes a new one", pass)};
+}
+
+std::vector<std::string> review_metadata(Model& model, const std::string& needed_before) {
+  std::vector<std::string> warnings;
+  const std::string needed = runtime_version(model);
+  if (!needed_before.empty() && is_later(needed, needed_before)) {
+    warnings.push_back(fmt::format("the model now needs runtime version {}; it needed {}", needed, needed_before));
+  }
+  std::vector<Metadata> entries = model.metadata();
+  for (Metadata& entry : entries) {
+    if (entry.name == runtime_version_name && is_later(needed, std::string(entry.data.text()))) {
+      // Converters pad the version to 16 bytes.
+      entry.data = Bytes::copy_of((needed + std::string(16, '\0')).substr(0, 16));
+    }
+    if (std::ranges::count(independent_metadata, entry.name) == 0) {
+      warnings.push_back(fmt::format(
+          "the metadata '{}' is kept as it was, but may describe the graph before it changed", printable(entry.name)));
+    }
+  }
+  model.set_metadata(std::move(entries));
+  if (const std::size_t size = detail::Access::data(model).trailer.size(); size > 0) {
+    warnings.push_back(
+        fmt::format("{} bytes of unknown meaning follow the model; they are kept, but have moved", size));
+  }
+  return warnings;
+}
+
+}  // namespace tflpipe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "tflpipe/option.h"
+#include "yaml/node.h"
+
+namespace tflpipe {
+
+/// Makes a path absolute, given the node that it was written in.
+using PathResolver = std::function<std::string(const yaml::Node& path)>;
+
+/// The value of an option, in the form that `Option<T>` reads. Throws UsageError at the node that does not fit.
+Value option_value(const OptionSpec& spec, const yaml::Node& node, const PathResolver& resolve_path);
+
+/// The option's default in that same form.
+Value default_value(const OptionSpec& spec);
+
+/// For help: "list of text", "size or min".
+std::string describe_type(const OptionSpec& spec);
+
+}  // namespace tflpipe

@@ -1,0 +1,47 @@
+#pragma once
+
+// From pipeline files to a checked list of steps: params filled in, includes spliced, conditions decided.
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "pipeline/pass_library.h"
+#include "pipeline/verify_settings.h"
+#include "tflpipe/pipeline.h"
+
+namespace tflpipe {
+
+struct Step {
+  /// Null for a `repeat`.
+  const Pass* pass = nullptr;
+  /// A value for each of the pass's options.
+  Value options{};
+  std::vector<Step> repeated{};
+};
+
+struct detail::ResolvedPipeline {
+  std::string name;
+  PassLibrary library;
+  std::vector<Step> steps{};
+  VerifySettings verify{};
+  /// The pipeline files and data that a run reads; the library lists the plugins.
+  std::set<std::string> files{};
+  /// Required params that were not set, where that was allowed.
+  std::vector<std::string> missing_params{};
+};
+
+enum class MissingParams : std::uint8_t { Refuse, Allow };
+
+std::shared_ptr<detail::ResolvedPipeline> resolve_pipeline(const std::string& name_or_path,
+                                                           const PipelineSettings& settings, MissingParams missing);
+std::shared_ptr<detail::ResolvedPipeline> resolve_passes(const std::vector<std::string>& passes,
+                                                         const PipelineSettings& settings);
+
+/// The files of the shipped pipelines, by name.
+std::map<std::string, std::string> shipped_pipelines();
+/// The file that a user means by a pipeline's name or path. Throws UsageError.
+std::string find_pipeline(const std::string& name_or_path);
+
+}  // namespace tflpipe

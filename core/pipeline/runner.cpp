@@ -1,0 +1,278 @@
+// One model through one pipeline: read, each pass and its checks, write, read back, report.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "files/digest.h"
+#include "pipeline/aftermath.h"
+#include "pipeline/model_file.h"
+#include "pipeline/resolve.h"
+#include "pipeline/verifier.h"
+#include "placement/arena.h"
+#include "tflpipe/format.h"
+#include "tflpipe/installation.h"
+
+namespace tflpipe {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using detail::ResolvedPipeline;
+using detail::StepState;
+
+constexpr int report_format = 1;
+constexpr int max_rounds = 32;
+
+double milliseconds_since(Clock::time_point start) {
+  return std::round(std::chrono::duration<double, std::micro>(Clock::now() - start).count()) / 1000;
+}
+
+Value summary_of(const Model& model, const Bytes& file) {
+  std::map<std::string, int> kinds;
+  int ops = 0;
+  for (const Graph graph : model.graphs()) {
+    for (const Op op : graph.ops()) ++kinds[op.kind()];
+    ops += graph.op_count();
+  }
+  return Value::Map{{"hash", files::digest(file.span())},
+                    {"ops", ops},
+                    {"bytes", file.size()},
+                    {"macs", macs(model)},
+                    {"arena_bytes", placement::arena_head_bytes(model)},
+                    {"runtime_version", runtime_version(model)},
+                    {"operators", Value::Map(kinds.begin(), kinds.end())}};
+}
+
+Value report_of(const StepState& state, int changes, double milliseconds) {
+  Value step = Value::Map{{"pass", state.pass.name}, {"changes", changes}, {"ms", milliseconds}};
+  if (!state.fired.empty()) step.set("rewrites", Value::Map(state.fired.begin(), state.fired.end()));
+  Value::List declined;
+  for (const auto& [place, entry] : state.declined) {
+    // What became of an operator since makes the reason moot.
+    if (entry.op && !entry.op.exists()) continue;
+    declined.emplace_back(Value::Map{
+        {"rewrite", std::get<0>(place)}, {"op", entry.op ? describe(entry.op) : ""}, {"reason", entry.reason}});
+  }
+  if (!declined.empty()) step.set("declined", declined);
+  if (!state.notes.empty()) step.set("notes", state.notes);
+  if (!state.details.is_null()) step.set("details", state.details);
+  return step;
+}
+
+// Whatever is being thrown, as one of our errors.
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return Error("out of memory");
+  } catch (const std::exception& error) {
+    return Error(printable(error.what()));
+  } catch (...) {
+    return Error("it threw something that is not an exception");
+  }
+}
+
+class Run {
+ public:
+  Run(const ResolvedPipeline& pipeline, const RunOptions& options)
+      : pipeline_(pipeline), options_(options), verifier_(pipeline.verify, options) {}
+
+  RunResult execute(const std::function<Bytes()>& read) {
+    const Clock::time_point start = Clock::now();
+    std::optional<Error> failure;
+    try {
+      result_.original = read();
+      transform();
+    } catch (...) {
+      failure = current_error();
+      result_.exit_status = failure->exit_status();
+      result_.model = {};
+      result_.products.clear();
+      after_ = {};
+    }
+    warn(verifier_.warnings());
+    result_.report = Value::Map{{"format", report_format},
+                                {"version", version()},
+                                {"pipeline", pipeline_.name},
+                                {"status", failure ? "failed" : "ok"},
+                                {"error", failure ? Value(failure->what()) : Value()},
+                                {"exit_status", result_.exit_status},
+                                {"before", before_},
+                                {"after", after_},
+                                {"steps", steps_},
+                                {"verification", verifier_.report(failure.has_value())},
+                                {"warnings", warnings_},
+                                {"ms", milliseconds_since(start)}};
+    return std::move(result_);
+  }
+
+ private:
+  void warn(const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) {
+      if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+    }
+  }
+
+  void transform() {
+    model_ = read_tflite(result_.original);
+    pipeline_.library.define_operators(model_);
+    before_ = summary_of(model_, result_.original);
+    run_steps(pipeline_.steps);
+    snapshot_.reset();
+    if (graphs_changed_) warn(review_metadata(model_, before_["runtime_version"].as_string()));
+    result_.model = write_tflite(model_);
+    verifier_.finish(result_.original, model_, result_.model);
+    after_ = summary_of(model_, result_.model);
+  }
+
+  // These return the last pass that changed the model, if any did.
+  const Pass* run_steps(const std::vector<Step>& steps) {
+    const Pass* last = nullptr;
+    for (const Step& step : steps) {
+      if (const Pass* changer = step.pass != nullptr ? run_pass(step) : repeat(step.repeated)) last = changer;
+    }
+    return last;
+  }
+
+  const Pass* repeat(const std::vector<Step>& steps) {
+    const Pass* last = nullptr;
+    for (int round = 0; round < max_rounds && !gave_up_repeating_; ++round) {
+      const Pass* changer = run_steps(steps);
+      if (changer == nullptr) return last;
+      last = changer;
+    }
+    // Enclosing repeats stop too, or their rounds would multiply.
+    if (last == nullptr) return run_steps(steps);
+    gave_up_repeating_ = true;
+    warn({fmt::format("repeat stopped after {} rounds, though {} was still changing the model", max_rounds,
+                      last->name)});
+    return last;
+  }
+
+  static void call_pass(StepState& state) {
+    PassContext context(state);
+    if (state.pass.run) state.pass.run(context);
+    else context.apply(state.pass.rewrites);
+  }
+
+  const Pass* run_pass(const Step& step) {
+    const Pass& pass = *step.pass;
+    if (!snapshot_) snapshot_ = model_;
+    StepState state{pass, step.options, options_, model_, {pass.fidelity}};
+    const Clock::time_point start = Clock::now();
+    std::optional<Error> failure;
+    if (options_.on_pass) options_.on_pass(pass.name);
+    try {
+      call_pass(state);
+    } catch (...) {
+      failure = current_error();
+    }
+    if (options_.on_pass) options_.on_pass("");
+    const double milliseconds = milliseconds_since(start);
+    warn(state.warnings);
+    if (!failure) failure = broken_invariant();
+    if (failure) {
+      steps_.push_back(report_of(state, 0, milliseconds));
+      const bool is_fault = failure->exit_status() == 1;
+      throw Error(fmt::format(fmt::runtime(is_fault ? "the pass {} failed: {}" : "{}: {}"), pass.name, failure->what()),
+                  failure->exit_status());
+    }
+    const bool changed = settle(state, milliseconds);
+    keep_products(state, changed);
+    return changed ? &pass : nullptr;
+  }
+
+  std::optional<Error> broken_invariant() const {
+    try {
+      if (model_.revision() != snapshot_->revision()) model_.check();
+      return std::nullopt;
+    } catch (const Error& error) {
+      return Error(std::string("it left the graph invalid: ") + error.what());
+    }
+  }
+
+  // Reports and verifies what a pass did, and returns whether that was anything.
+  bool settle(const StepState& state, double milliseconds) {
+    if (model_.revision() == snapshot_->revision()) {
+      steps_.push_back(report_of(state, 0, milliseconds));
+      return false;
+    }
+    const ModelChange change(*snapshot_, model_);
+    int changes = 0;
+    for (const auto& [rewrite, count] : state.fired) changes += count;
+    if (changes == 0) changes = change.count();
+    if (changes == 0 && change.alters_more_than_graphs()) changes = 1;
+    steps_.push_back(report_of(state, changes, milliseconds));
+    if (changes == 0) {
+      // It only built things and took them away again, which must not cost the model its memory plan.
+      model_ = *snapshot_;
+      return false;
+    }
+    if (options_.on_change) options_.on_change(static_cast<int>(steps_.size()), state.pass.name, model_);
+    graphs_changed_ = graphs_changed_ || change.count() > 0;
+    warn(review_memory_plan(state.pass.name, *snapshot_, model_));
+    verifier_.check(state.pass.name, change, state.claims);
+    snapshot_.reset();
+    return true;
+  }
+
+  void keep_products(StepState& state, bool changed) {
+    if (changed && !exporter_.empty()) {
+      warn({fmt::format("{} changed the model after {} had exported it, so the products differ from the .tflite",
+                        state.pass.name, exporter_)});
+    }
+    if (!changed && !state.products.empty()) exporter_ = state.pass.name;
+    for (Product& product : state.products) {
+      const auto earlier = std::ranges::find(result_.products, product.suffix, &Product::suffix);
+      if (earlier == result_.products.end()) {
+        result_.products.push_back(std::move(product));
+      } else if (const std::string& maker = product_makers_[product.suffix]; maker == state.pass.name) {
+        *earlier = std::move(product);
+      } else {
+        throw UsageError(printable(
+            fmt::format("{} and {} would both write {}{}", maker, state.pass.name, options_.stem, product.suffix)));
+      }
+    }
+    for (const Product& product : result_.products) product_makers_.emplace(product.suffix, state.pass.name);
+  }
+
+  const ResolvedPipeline& pipeline_;
+  const RunOptions& options_;
+  Verifier verifier_;
+  Model model_;
+  /// The model as the running pass found it.
+  std::optional<Model> snapshot_;
+  RunResult result_;
+  Value before_;
+  Value after_;
+  Value::List steps_;
+  std::vector<std::string> warnings_;
+  std::map<std::string, std::string> product_makers_;
+  std::string exporter_;
+  bool graphs_changed_ = false;
+  bool gave_up_repeating_ = false;
+};
+
+}  // namespace
+
+Pipeline Pipeline::load(const std::string& name_or_path, const PipelineSettings& settings) {
+  return Pipeline(resolve_pipeline(name_or_path, settings, MissingParams::Refuse));
+}
+
+Pipeline Pipeline::of_passes(const std::vector<std::string>& passes, const PipelineSettings& settings) {
+  return Pipeline(resolve_passes(passes, settings));
+}
+
+RunResult Pipeline::run(const Bytes& tflite_file, const RunOptions& options) const {
+  return Run(*resolved_, options).execute([&] { return tflite_file; });
+}
+
+RunResult Pipeline::run_file(const std::string& path, const RunOptions& options) const {
+  return Run(*resolved_, options).execute([&] { return read_model_file(path); });
+}
+
+}  // namespace tflpipe

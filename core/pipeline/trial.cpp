@@ -1,0 +1,173 @@
+#include "pipeline/trial.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "pipeline/model_change.h"
+
+namespace tflpipe {
+namespace {
+
+using Resize = std::int64_t (*)(std::int64_t size, int axis);
+
+// Tried in turn, until the model runs. Unequal sizes come first, since they tell two dynamic dimensions apart.
+constexpr std::array<Resize, 4> resizes{
+    [](std::int64_t size, int axis) { return size + 1 + axis; },
+    [](std::int64_t size, int) { return 2 * size; },
+    [](std::int64_t size, int axis) { return axis == 0 ? size : size + 31; },
+    [](std::int64_t size, int axis) { return axis == 0 ? size : size + 127; },
+};
+
+std::uint64_t seed_for(std::uint64_t trial, int graph, int place) {
+  return (trial << 48) ^ (static_cast<std::uint64_t>(graph) << 32) ^ place;
+}
+
+Shape resized(const Shape& shape, Resize resize) {
+  std::vector<Dim> dims = shape.dims();
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (dims[axis].dynamic && resize != nullptr) dims[axis].size = resize(dims[axis].size, axis);
+  }
+  return Shape(std::move(dims)).fixed();
+}
+
+std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread, Resize resize) {
+  std::vector<Array> inputs;
+  for (const Tensor input : graph.inputs()) {
+    inputs.push_back(seeded_value(input, resized(input.shape(), resize),
+                                  seed_for(seed, graph.id(), static_cast<int>(inputs.size())), spread));
+  }
+  return inputs;
+}
+
+std::vector<Shape> input_shapes(const Model& model, Resize resize) {
+  std::vector<Shape> shapes;
+  for (const Graph graph : entry_graphs(model)) {
+    for (const Tensor input : graph.inputs()) shapes.push_back(resized(input.shape(), resize));
+  }
+  return shapes;
+}
+
+bool was_run(const Trial& trial, Graph graph) {
+  const std::vector<Op> ops = graph.ops();
+  return std::ranges::any_of(ops, [&](Op op) { return op.output() && trial.value(op.output()); });
+}
+
+Trial record_call(Evaluator& evaluator, const Model& model, std::uint64_t seed, Resize resize,
+                  const std::vector<Array>* main_inputs) {
+  // Wider noise in every other trial reaches the limits of activations such as RELU6.
+  const float spread = seed % 2 == 0 ? 1 : 4;
+  Trial trial;
+  trial.seed = seed;
+  trial.resized = resize != nullptr;
+  const std::vector<Graph> entries = entry_graphs(model);
+  for (const Graph graph : entries) {
+    trial.record(
+        evaluator, graph,
+        graph == model.main() && main_inputs != nullptr ? *main_inputs : seeded_inputs(graph, seed, spread, resize));
+  }
+  for (const Graph graph : model.graphs()) {
+    if (std::ranges::count(entries, graph) > 0 || was_run(trial, graph)) continue;
+    // A branch that was not taken, on state of its own.
+    Evaluator apart = evaluator.fork();
+    trial.record(apart, graph, seeded_inputs(graph, seed, spread, nullptr));
+  }
+  return trial;
+}
+
+// Many models that claim a dynamic batch cannot run with another, and then only the stored size binds a pass.
+std::optional<Trial> record_resized(const Evaluator& evaluator, const Model& model, std::uint64_t seed,
+                                    std::size_t usual_failures) {
+  std::vector<std::vector<Shape>> tried{input_shapes(model, nullptr)};
+  for (const Resize resize : resizes) {
+    if (std::ranges::count(tried, input_shapes(model, resize)) > 0) continue;
+    tried.push_back(input_shapes(model, resize));
+    Evaluator apart = evaluator.fork();
+    Trial trial = record_call(apart, model, seed, resize, nullptr);
+    if (trial.failure_count() <= usual_failures) return trial;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+const Array& Trial::value(int graph, int tensor) const {
+  static const Array none;
+  const auto values = values_.find(graph);
+  return values != values_.end() && tensor < std::ssize(values->second) ? values->second[tensor] : none;
+}
+
+void Trial::set(Tensor tensor, Array value) {
+  std::vector<Array>& values = values_[tensor.graph().id()];
+  if (tensor.id() >= std::ssize(values)) values.resize(tensor.graph().tensor_id_limit());
+  values[tensor.id()] = std::move(value);
+}
+
+void Trial::keep_only(const Model& model) {
+  for (auto& [graph_id, values] : values_) {
+    const Graph graph = model.graph(graph_id);
+    for (int id = 0; id < std::ssize(values); ++id) {
+      if (values[id] && !(graph && graph.tensor(id))) values[id] = {};
+    }
+  }
+}
+
+const std::string* Trial::failure(Op op) const {
+  const auto found = failures_.find({op.graph().id(), op.id()});
+  return found == failures_.end() ? nullptr : &found->second;
+}
+
+void Trial::set_failure(Op op, std::string reason) {
+  failures_.emplace(std::pair(op.graph().id(), op.id()), std::move(reason));
+}
+
+std::vector<Array> Trial::stand_ins(Op op) const {
+  std::vector<Array> results;
+  for (const Tensor output : op.outputs()) {
+    const int place = ((op.id() + 1) << 8) + static_cast<int>(results.size());
+    results.push_back(seeded_value(output, output.shape().fixed(), seed_for(seed, op.graph().id(), place)));
+  }
+  return results;
+}
+
+void Trial::record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs) {
+  const auto observe = [&](Tensor tensor, const Array& seen) {
+    if (!value(tensor)) set(tensor, seen);
+  };
+  const auto substitute = [&](Op op, const std::string& reason) {
+    set_failure(op, reason);
+    return stand_ins(op);
+  };
+  evaluator.run(graph, inputs, {observe, substitute});
+}
+
+std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread) {
+  return seeded_inputs(graph, seed, spread, nullptr);
+}
+
+std::vector<Trial> record_trials(const Model& model, const VerifySettings& settings) {
+  constexpr std::int64_t most_held = 16;
+  const bool stateful = is_stateful(model);
+  std::optional<Samples> data;
+  if (settings.data) data.emplace(settings.data->path, model.main(), settings.scaling);
+  const std::int64_t count =
+      std::clamp<std::int64_t>(settings.samples.value_or(data ? 4 : 2), stateful ? 3 : 1, most_held);
+
+  Evaluator evaluator(model);
+  std::vector<Trial> trials;
+  bool has_resized = false;
+  for (std::int64_t index = 0; index < count; ++index) {
+    const std::vector<Array> sample = data ? (*data)[index % data->size()] : std::vector<Array>{};
+    trials.push_back(record_call(evaluator, model, index, nullptr, data ? &sample : nullptr));
+    if (index > 0) continue;
+    if (auto other_size = record_resized(evaluator, model, 1, trials[0].failure_count())) {
+      trials.insert(trials.begin(), std::move(*other_size));
+      has_resized = true;
+    }
+    // The resized call stands for the second one, where nothing asks for more.
+    if (has_resized && !stateful && !data && !settings.samples) break;
+  }
+  return trials;
+}
+
+}  // namespace tflpipe

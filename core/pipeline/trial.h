@@ -1,0 +1,51 @@
+#pragma once
+
+// The values that verification holds a pass to.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "pipeline/verify_settings.h"
+#include "tflpipe/eval.h"
+
+namespace tflpipe {
+
+/// What each tensor held in one call of a model, by graph and tensor id. For a subgraph that ran many times, its first
+/// run.
+class Trial {
+ public:
+  /// False if there is none.
+  const Array& value(int graph, int tensor) const;
+  const Array& value(Tensor tensor) const { return value(tensor.graph().id(), tensor.id()); }
+  void set(Tensor tensor, Array value);
+  /// Drops the values of tensors that `model` no longer has.
+  void keep_only(const Model& model);
+
+  /// Why the evaluator could not run an operator, whose results are therefore seeded; null if it could.
+  const std::string* failure(Op op) const;
+  void set_failure(Op op, std::string reason);
+  std::size_t failure_count() const { return failures_.size(); }
+
+  /// Runs a graph and keeps its values. An operator that cannot run gives seeded results.
+  void record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs);
+  /// Seeded results for an operator, the same each time within this trial.
+  std::vector<Array> stand_ins(Op op) const;
+
+  std::uint64_t seed = 0;
+  /// Its dynamic dimensions have other sizes than the stored ones.
+  bool resized = false;
+
+ private:
+  std::map<int, std::vector<Array>> values_;
+  std::map<std::pair<int, int>, std::string> failures_;
+};
+
+/// Seeded inputs of the stored shapes.
+std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread = 1);
+
+/// Calls every graph of a model on the user's data or seeded inputs: twice, or three times in a row if it has state,
+/// and at a second size if it has dynamic dimensions and can run at one.
+std::vector<Trial> record_trials(const Model& model, const VerifySettings& settings);
+
+}  // namespace tflpipe

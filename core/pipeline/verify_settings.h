@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tflpipe/option.h"
+#include "tflpipe/samples.h"
+
+namespace tflpipe {
+
+/// A pipeline's `verify:` block.
+struct VerifySettings {
+  std::optional<Path> data;
+  PictureScaling scaling;
+  std::optional<std::int64_t> samples;
+  double tolerance = 0;
+  std::int64_t tolerance_steps = 0;
+  std::optional<double> min_sqnr_db;
+  std::optional<double> min_top1_agreement;
+  std::optional<double> min_accuracy;
+  bool require_passed = false;
+
+  static std::vector<OptionSpec> options();
+  /// From a checked value for each of `options()`.
+  static VerifySettings from(const Value& values);
+
+  bool has_gate() const { return min_sqnr_db || min_top1_agreement || min_accuracy; }
+};
+
+}  // namespace tflpipe
