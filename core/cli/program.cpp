@@ -1,0 +1,102 @@
+// The program's entry: picks the command, and turns what it throws into a message and an exit status.
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/parser.h"
+#include "files/descriptor.h"
+#include "pipeline/installation.h"
+#include "tflpipe/pipeline.h"
+
+namespace tflpipe {
+namespace cli {
+__attribute__((weak)) Command inspect_command();
+__attribute__((weak)) Command diff_command();
+__attribute__((weak)) Command report_command();
+namespace {
+
+// The daemon's commands have no `run`: tflpiped parses and runs them.
+std::vector<Command> all_commands() {
+  std::vector<Command> commands{run_command(),
+                                {"watch", "Run a pipeline on each model that lands in a folder", {}, {}},
+                                {"status", "Show what the watch daemon has done", {}, {}},
+                                eval_command(),
+                                passes_command(),
+                                pipelines_command(),
+                                validate_command(),
+                                test_command()};
+  for (auto* make : {inspect_command, diff_command, report_command}) {
+    if (make != nullptr) commands.push_back(make());
+  }
+  return commands;
+}
+
+void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
+  fmt::print(stream,
+             "Optimise, quantise, fit and export .tflite models, with evidence that they still compute the same.\n\n"
+             "Usage: tflpipe COMMAND [ARGUMENTS]    for example: tflpipe run optimize model.tflite\n\nCommands:\n");
+  for (const Command& command : commands) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
+  fmt::print(stream, "\n`tflpipe COMMAND --help` tells more, and `tflpipe --version` the release.\n");
+}
+
+[[noreturn]] void hand_over_to_daemon(std::span<char*> words) {
+  std::string daemon = installation_prefix() + "/bin/tflpiped";
+  std::vector<char*> arguments{daemon.data()};
+  arguments.insert(arguments.end(), words.begin(), words.end());
+  arguments.push_back(nullptr);
+  execv(daemon.c_str(), arguments.data());
+  throw files::FileError("start", daemon, errno);
+}
+
+int dispatch(std::span<char*> words) {
+  const std::vector<Command> commands = all_commands();
+  if (words.empty()) {
+    print_overview(stderr, commands);
+    throw UsageError("name a command");
+  }
+  const std::string name = words[0];
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_overview(stdout, commands);
+    return 0;
+  }
+  if (name == "--version") {
+    fmt::print("tflpipe {}\n", version());
+    return 0;
+  }
+  const auto command = std::ranges::find(commands, name, &Command::name);
+  if (command == commands.end()) {
+    std::vector<std::string> names;
+    std::ranges::transform(commands, std::back_inserter(names), &Command::name);
+    const std::string hint = did_you_mean(name, names);
+    throw UsageError(fmt::format("there is no command '{}'{}", printable(name),
+                                 hint.empty() ? "; `tflpipe --help` lists them" : hint));
+  }
+  if (!command->run) hand_over_to_daemon(words);
+  return parse_and_run(*command, words.subspan(1));
+}
+
+}  // namespace
+}  // namespace cli
+
+int run_command_line(int argc, char** argv) {
+  try {
+    const int status = cli::dispatch({argv + 1, argv + argc});
+    if (std::fflush(stdout) != 0) throw files::FileError("write", "the standard output", errno);
+    return status;
+  } catch (const Error& error) {
+    cli::Console().error(error.what());
+    return error.exit_status();
+  } catch (const std::bad_alloc&) {
+    cli::Console().error("out of memory");
+  } catch (const std::exception& error) {
+    cli::Console().error(printable(error.what()));
+  }
+  return 1;
+}
+
+}  // namespace tflpipe

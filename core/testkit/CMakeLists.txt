@@ -1,0 +1,1 @@
+tflpipe_core_part(testkit tflpipe_yaml)

@@ -1,0 +1,37 @@
+#pragma once
+
+// The `.case` files of docs/text-form.md.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tflpipe/pipeline.h"
+
+namespace tflpipe::testkit {
+
+struct TextCase {
+  struct Stage {
+    bool is_pipeline = false;
+    /// `NAME` or `NAME {OPTIONS}`.
+    std::string text;
+  };
+  enum class Verdict : std::uint8_t { Missing, Becomes, Unchanged, Changes, Fails };
+
+  std::string file;
+  int line = 0;
+  std::vector<Stage> stages{};
+  std::string before{};
+  Verdict verdict = Verdict::Missing;
+  int verdict_line = 0;
+  /// The expected graph, or the expected part of an error.
+  std::string expected{};
+};
+
+std::vector<TextCase> split_cases(std::string_view text, const std::string& file);
+
+/// Why the case fails; nothing if it passes.
+std::optional<std::string> run_case(const TextCase& text_case, const std::vector<std::string>& plugin_path,
+                                    const RunOptions& options);
+
+}  // namespace tflpipe::testkit
