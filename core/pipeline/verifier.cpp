@@ -8,6 +8,7 @@
 #include "pipeline/litert_bridge.h"
 #include "tflite/read_back.h"
 #include "tflpipe/format.h"
+#include "tflpipe/kernel.h"
 
 namespace tflpipe {
 namespace {

@@ -7,6 +7,6 @@ add_custom_command(
           -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/schema.fbs
   DEPENDS schema.fbs)
 
-tflpipe_core_part(tflite flatbuffers::flatbuffers)
+tflpipe_core_part(tflite flatbuffers::flatbuffers_shared)
 target_sources(core_tflite PRIVATE ${generated}/schema_generated.h ${generated}/schema_bfbs_generated.h)
 target_include_directories(core_tflite SYSTEM PRIVATE ${generated})
