@@ -7,9 +7,9 @@
 #include <cmath>
 
 #include "files/digest.h"
-#include "pipeline/aftermath.h"
 #include "pipeline/model_file.h"
 #include "pipeline/resolve.h"
+#include "pipeline/review.h"
 #include "pipeline/verifier.h"
 #include "placement/arena.h"
 #include "tflpipe/format.h"
@@ -121,6 +121,7 @@ class Run {
     model_ = read_tflite(result_.original);
     pipeline_.library.define_operators(model_);
     before_ = summary_of(model_, result_.original);
+    warn(review_original(model_));
     run_steps(pipeline_.steps);
     snapshot_.reset();
     if (graphs_changed_) warn(review_metadata(model_, before_["runtime_version"].as_string()));

@@ -37,17 +37,14 @@ std::vector<Tensor> tensors_at(Graph graph, const flatbuffers::Vector<std::int32
   return tensors;
 }
 
-// A tensor with no data and no producer is a constant if it is empty. Otherwise only operators that may not need its
-// value can read it: custom ones, and a RESHAPE that has its shape as an option.
+// A tensor with no data and no producer is a constant if it is empty. Runtimes load any other too: it may be an
+// accelerator's scratch memory, or a weight that was stripped from the file.
 void settle_valueless(Tensor tensor) {
   detail::TensorData& data = Access::data(tensor);
   if (tensor.producer() || tensor.is_graph_input()) data.constant = false;
   if (tensor.producer() || tensor.is_graph_input() || data.constant || data.variable) return;
   data.constant = data.type.shape.element_count() == 0 || tensor.is_sparse();
-  const auto does_without = [](const Use& use) {
-    return use.op.is(OpCode::Custom) || (use.op.is(OpCode::Reshape) && use.index == 1);
-  };
-  data.unfed = !data.constant && std::ranges::all_of(tensor.uses(), does_without);
+  data.unfed = !data.constant;
 }
 
 class Reader {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a model says about itself from outside its graphs, once passes have changed those.
+// What a user should hear about a model besides its values, above all what points into its graphs from outside.
 
 #include <string>
 #include <vector>
@@ -8,6 +8,9 @@
 #include "tflpipe/model.h"
 
 namespace tflpipe {
+
+/// For a model as it was read: a warning if a built-in operator reads a tensor that the file gives no value.
+std::vector<std::string> review_original(const Model& model);
 
 /// For a step that has just changed `before` into `after`: a warning if that dropped the memory plan.
 /// Throws ModelError if an operator cannot do without the plan.

@@ -1,4 +1,4 @@
-#include "pipeline/aftermath.h"
+#include "pipeline/review.h"
 
 #include <fmt/core.h>
 
@@ -25,6 +25,19 @@ bool is_later(const std::string& version, const std::string& other) {
 }
 
 }  // namespace
+
+std::vector<std::string> review_original(const Model& model) {
+  for (const Graph graph : model.graphs()) {
+    for (const Tensor tensor : graph.tensors()) {
+      if (!detail::Access::data(tensor).unfed) continue;
+      for (const Use& use : tensor.uses()) {
+        if (use.op.is(OpCode::Custom)) continue;
+        return {fmt::format("{} reads {}, which the file gives no value", describe(use.op), describe(tensor))};
+      }
+    }
+  }
+  return {};
+}
 
 std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, const Model& after) {
   if (!detail::Access::data(before).memory_plan || detail::Access::data(after).memory_plan) return {};

@@ -1,0 +1,1 @@
+tflpipe_test_plugin(wrong wrong_passes.cpp)
