@@ -7,10 +7,10 @@
 namespace tflpipe::cli {
 namespace {
 
-std::string outline(const std::vector<Step>& steps) {
+std::string outline(const std::vector<PipelineStep>& steps) {
   std::vector<std::string> names;
   names.reserve(steps.size());
-  for (const Step& step : steps)
+  for (const PipelineStep& step : steps)
     names.push_back(step.pass != nullptr ? step.pass->name : "repeat(" + outline(step.repeated) + ")");
   return names.empty() ? "no steps" : fmt::format("{}", fmt::join(names, ", "));
 }

@@ -97,7 +97,7 @@ class Resolver {
   }
 
   void add_file(const std::string& file, const std::vector<Entry>& given, const Node* includer, bool runs,
-                std::vector<Step>& steps) {
+                std::vector<PipelineStep>& steps) {
     const Node root = yaml::parse_file(file);
     const std::string identity = fs::weakly_canonical(file);
     if (std::ranges::count(open_files_, identity) > 0) throw includer->error(printable(file) + " includes itself");
@@ -152,7 +152,7 @@ class Resolver {
     }
   }
 
-  void add_steps(const Node& list, const Scope& scope, std::vector<Step>& steps) {
+  void add_steps(const Node& list, const Scope& scope, std::vector<PipelineStep>& steps) {
     for (const Node& step : list.as_list()) {
       if (++step_count_ > max_steps) throw step.error(fmt::format("the pipeline has more than {} steps", max_steps));
       if (step.is_scalar()) add_pass(step, {}, scope.runs, steps);
@@ -171,7 +171,7 @@ class Resolver {
     return !value.is_null() && value.try_bool().value_or(true);
   }
 
-  void add_step(const Node& step, const Scope& scope, std::vector<Step>& steps) {
+  void add_step(const Node& step, const Scope& scope, std::vector<PipelineStep>& steps) {
     const Entry& action = action_of(step);
     bool runs = scope.runs;
     if (const Node* when = step.find("when")) runs = holds(*when, scope.params) && runs;
@@ -186,7 +186,7 @@ class Resolver {
       const Node given = with == nullptr ? Node() : scope.params.substitute(*with);
       add_file(included_file(reference), given.as_map(), &action.value, runs, steps);
     } else if (action.name() == "repeat") {
-      Step repeat;
+      PipelineStep repeat;
       add_steps(action.value, {scope.params, runs}, repeat.repeated);
       if (!repeat.repeated.empty()) steps.push_back(std::move(repeat));
     } else {
@@ -236,7 +236,7 @@ class Resolver {
     throw name.error(fmt::format("there is no pass '{}'{}", printable(name.as_string()), hint));
   }
 
-  void add_pass(const Node& name, const Node& options, bool runs, std::vector<Step>& steps) {
+  void add_pass(const Node& name, const Node& options, bool runs, std::vector<PipelineStep>& steps) {
     const Pass& pass = find_pass(name);
     passes_seen_.push_back(pass.name);
     if (!options.is_map() && !options.is_null())

@@ -13,18 +13,18 @@
 
 namespace tflpipe {
 
-struct Step {
+struct PipelineStep {
   /// Null for a `repeat`.
   const Pass* pass = nullptr;
   /// A value for each of the pass's options.
   Value options{};
-  std::vector<Step> repeated{};
+  std::vector<PipelineStep> repeated{};
 };
 
 struct detail::ResolvedPipeline {
   std::string name;
   PassLibrary library;
-  std::vector<Step> steps{};
+  std::vector<PipelineStep> steps{};
   VerifySettings verify{};
   /// The pipeline files and data that a run reads; the library lists the plugins.
   std::set<std::string> files{};

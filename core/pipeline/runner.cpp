@@ -131,15 +131,15 @@ class Run {
   }
 
   // These return the last pass that changed the model, if any did.
-  const Pass* run_steps(const std::vector<Step>& steps) {
+  const Pass* run_steps(const std::vector<PipelineStep>& steps) {
     const Pass* last = nullptr;
-    for (const Step& step : steps) {
+    for (const PipelineStep& step : steps) {
       if (const Pass* changer = step.pass != nullptr ? run_pass(step) : repeat(step.repeated)) last = changer;
     }
     return last;
   }
 
-  const Pass* repeat(const std::vector<Step>& steps) {
+  const Pass* repeat(const std::vector<PipelineStep>& steps) {
     const Pass* last = nullptr;
     for (int round = 0; round < max_rounds && !gave_up_repeating_; ++round) {
       const Pass* changer = run_steps(steps);
@@ -160,7 +160,7 @@ class Run {
     else context.apply(state.pass.rewrites);
   }
 
-  const Pass* run_pass(const Step& step) {
+  const Pass* run_pass(const PipelineStep& step) {
     const Pass& pass = *step.pass;
     if (!snapshot_) snapshot_ = model_;
     StepState state{pass, step.options, options_, model_, {pass.fidelity}};

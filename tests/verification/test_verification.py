@@ -102,7 +102,8 @@ def test_verify_off_says_so(tmp_path):
 
 
 def test_an_unknown_operator_costs_nothing_unless_it_changes(tmp_path):
-    text = '%x = input f32[8]\n%a = neg %x\n%b = neg %a\n%c = custom "Odd" %b : f32[8]\n%d = neg %c\n%e = neg %d\n%y = abs %e\noutput %y'
+    text = '%x = input f32[8]\n%a = neg %x\n%b = neg %a\n%c = custom "Odd" %b : f32[8]\n'
+    text += "%d = neg %c\n%e = neg %d\n%y = abs %e\noutput %y"
     report = run_report("--pass", "drop-double-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)
     assert (report["after"]["ops"], report["verification"]["status"]) == (2, "passed")
 

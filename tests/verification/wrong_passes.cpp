@@ -99,7 +99,7 @@ void gather_into_conv_as_permutation(Graph graph) {
 // For the permutation 0,3,4,5,1,2, with the merged axes' sizes in the order of the result instead of the source.
 void lower_transpose_rank(Graph graph) {
   const Op transpose = first(graph, Transpose);
-  const Shape from = transpose.input(0).shape();
+  const auto from = transpose.input(0).shape();
   const Builder builder(transpose);
   const Tensor merged = builder.reshape(transpose.input(0), {from[0], from[3] * from[4] * from[5], from[1] * from[2]});
   bypass(transpose, builder.transpose(merged, {0, 2, 1}));
