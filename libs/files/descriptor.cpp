@@ -41,6 +41,11 @@ Descriptor Descriptor::regular_file(const std::string& path) {
   return file;
 }
 
+Descriptor Descriptor::adopt(int number, std::string name) {
+  if (number < 0) throw FileError("open", name, errno);
+  return {number, std::move(name)};
+}
+
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }

@@ -30,6 +30,8 @@ class Descriptor {
   Descriptor(std::string path, int flags);
   /// Opens for reading. Refuses folders, devices and pipes, which have no size and may never end.
   static Descriptor regular_file(const std::string& path);
+  /// Takes over what a system call returned, or throws with `errno` if that is negative. `name` is for messages.
+  static Descriptor adopt(int number, std::string name);
   Descriptor(Descriptor&& other) noexcept : path_(std::move(other.path_)), number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor&&) = delete;
   ~Descriptor();
@@ -40,6 +42,8 @@ class Descriptor {
   std::size_t read(std::span<std::byte> buffer) const;
 
  private:
+  Descriptor(int number, std::string name) : path_(std::move(name)), number_(number) {}
+
   std::string path_;
   int number_;
 };
