@@ -1,0 +1,156 @@
+#include "daemon.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "web/site.h"
+
+namespace tflpipe::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration upkeep_interval = 500ms;
+
+/// Joins the parts, and answers signals and edits of the configuration.
+class Daemon {
+ public:
+  Daemon(EventLoop& loop, Config config)
+      : loop_(loop),
+        config_(std::move(config)),
+        log_(config_.log),
+        ledger_(config_.state),
+        scheduler_(loop, ledger_, log_),
+        site_(loop, config_, ledger_, scheduler_.activity()),
+        signals_{loop.on_signal(SIGTERM, [this] { stop(); }), loop.on_signal(SIGINT, [this] { stop(); }),
+                 loop.on_signal(SIGHUP, [this] { hang_up(); })} {
+    listen(config_.http);
+    apply_config();
+    keep_up();
+  }
+
+ private:
+  void listen(const std::optional<HttpAddress>& address) {
+    // The old server goes first, since the new address may overlap with its own.
+    server_.reset();
+    if (!address) return;
+    server_.emplace(loop_, *address,
+                    [this](std::string_view target, const auto& reply) { return site_.answer(target, reply); });
+    const std::string url = server_->address().url();
+    log_.write(Log::Level::Info, "listening", "the page is at " + url, {{"url", url}});
+  }
+
+  void apply_config() {
+    log_.set_format(config_.log);
+    if (server_) server_->set_host_names(config_.http_hosts);
+    scheduler_.configure(config_);
+    for (const SharedSettings& watch : config_.watches) {
+      log_.write(Log::Level::Info, "watching",
+                 fmt::format("watching {} -> {} ({})", watch->folder, watch->output, watch->pipeline),
+                 {{"dir", watch->folder}, {"output", watch->output}, {"pipeline", watch->pipeline}});
+    }
+  }
+
+  void reload() {
+    config_.file_stamp = stamp_of(config_.file);
+    try {
+      Config next = load_config(config_.file);
+      if (next.state != config_.state) {
+        throw UsageError(
+            fmt::format("the ledger would move from {} to {}, which takes a restart", config_.state, next.state));
+      }
+      if (next.http != config_.http || !server_) listen(next.http);
+      config_ = std::move(next);
+      config_problem_.clear();
+      log_.write(Log::Level::Info, "reloaded", "reloaded " + config_.file);
+      apply_config();
+    } catch (const Error& error) {
+      config_problem_ = std::string(error.what()) + "; the earlier settings stay in force";
+      if (!server_) resume_listening();
+    }
+  }
+
+  void resume_listening() {
+    try {
+      listen(config_.http);
+      if (server_) server_->set_host_names(config_.http_hosts);
+    } catch (const Error& error) {
+      config_problem_ += std::string(", but ") + error.what();
+    }
+  }
+
+  void hang_up() {
+    scheduler_.forgive_faults();
+    if (config_.file.empty()) apply_config();
+    else reload();
+  }
+
+  void stop() {
+    if (std::exchange(is_stopping_, true)) return scheduler_.cancel_running();
+    const std::size_t running = scheduler_.running();
+    log_.write(Log::Level::Info, "stopping",
+               running == 0 ? "stopping"
+                            : fmt::format("stopping after the {} running jobs; signal again to cancel them", running));
+    scheduler_.drain([this] { loop_.stop(); });
+  }
+
+  void keep_up() {
+    // Products usually share the ledger's folder, so they may have gone with it.
+    if (ledger_.restore_if_lost()) scheduler_.configure(config_);
+    if (!config_.file.empty()) reload_once_settled();
+    publish_problems();
+    ledger_.save();
+    upkeep_ = loop_.after(upkeep_interval, [this] { keep_up(); });
+  }
+
+  void reload_once_settled() {
+    const std::optional<FileStamp> stamp = stamp_of(config_.file);
+    const bool has_settled = std::exchange(config_stamp_last_seen_, stamp) == stamp;
+    if (has_settled && stamp != config_.file_stamp) reload();
+  }
+
+  void publish_problems() {
+    Problems problems = scheduler_.problems();
+    if (!config_problem_.empty()) problems["configuration"] = config_problem_;
+    if (!ledger_.problem().empty()) problems["ledger"] = ledger_.problem();
+    const Problems& earlier = ledger_.problems();
+    if (problems == earlier) return;
+
+    for (const auto& [subject, message] : problems) {
+      if (earlier.contains(subject) && earlier.at(subject) == message) continue;
+      log_.write(Log::Level::Error, "problem", subject + ": " + message, {{"subject", subject}});
+    }
+    for (const auto& [subject, message] : earlier) {
+      if (!problems.contains(subject))
+        log_.write(Log::Level::Info, "mended", subject + " is mended", {{"subject", subject}});
+    }
+    ledger_.set_problems(std::move(problems));
+  }
+
+  EventLoop& loop_;
+  Config config_;
+  Log log_;
+  Ledger ledger_;
+  Scheduler scheduler_;
+  Site site_;
+  std::optional<HttpServer> server_;
+  std::optional<FileStamp> config_stamp_last_seen_;
+  std::string config_problem_;
+  bool is_stopping_ = false;
+  std::vector<Subscription> signals_;
+  Subscription upkeep_;
+};
+
+}  // namespace
+
+void watch(Config config) {
+  // A reader of the log that goes away must not end the daemon.
+  std::signal(SIGPIPE, SIG_IGN);
+  EventLoop loop;
+  for (const SharedSettings& settings : config.watches) require_valid_pipeline(loop, *settings);
+  Daemon daemon(loop, std::move(config));
+  loop.run();
+}
+
+}  // namespace tflpipe::daemon

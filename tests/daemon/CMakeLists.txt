@@ -1,0 +1,1 @@
+tflpipe_test_plugin(trouble trouble_plugin.cpp)

@@ -1,0 +1,130 @@
+"""The arguments, the configuration file, `status`, and the ledger as a stored format."""
+
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from harness import BUILD, PROGRAM, run_tflpipe
+
+from daemon.rig import PLUGIN, contents, model
+
+WATCH = "watch:\n  - {dir: in, pipeline: copy, output: out%s}\n"
+
+
+def make_ledger(rig, script):
+    (rig.output / ".tflpipe").mkdir(parents=True)
+    with closing(sqlite3.connect(rig.output / ".tflpipe/ledger.sqlite")) as ledger:
+        ledger.executescript(script)
+
+
+def test_the_command_line_form_with_a_text_log(rig):
+    rig.write("p.yaml", "params: {text: {}}\nsteps: [{label: {text: '${text}'}}]\n")
+    rig.write("in/m.tflite", model(1))
+    arguments = ["--set", "text=a=b, c", "in", "--pipeline", "p.yaml", "-o", "out/", "--plugin-path", PLUGIN.parent]
+    with open(rig.log, "w") as log:
+        rig.process = subprocess.Popen([PROGRAM, "watch", *arguments, "--jobs", "1"], cwd=rig.root, stderr=log)
+    rig.wait_for_product("m.txt", b"a=b, c")
+    rig.stop()
+    assert f"info    {rig.incoming}/m.tflite -> {rig.output}/m.tflite (p.yaml, " in rig.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("watch", "needs DIR, --pipeline and -o"),
+        ("watch missing --pipeline copy -o out", "no such folder"),
+        ("watch in --pipeline cpy -o out", "did you mean 'copy'"),
+        ("watch in --pipeline copy -o ./in/", "would overwrite the models"),
+        ("watch in --pipeline copy -o out --jobs 0", "--jobs: expected 1 to 1024"),
+        ("watch in --pipeline copy -o out --http example.org:80", "--http: expected a port"),
+        ("watch in --pipeline copy -o out --set ram", "expected NAME=VALUE"),
+        ("watch in --config watch.yaml", "excludes"),
+        ("watch --config missing.yaml", "No such file"),
+        ("status", "needs -o DIR or --config FILE"),
+        ("status -o in", "there is no ledger"),
+    ],
+)
+def test_bad_arguments(rig, arguments, message):
+    assert message in run_tflpipe(*arguments.split(), cwd=rig.root, status=2).stderr
+    assert not rig.output.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "watch.yaml:1:1: the key 'watch' is missing"),
+        ("watch: []", "at least one folder"),
+        ("watch:\n  - {dir: in, output: out}", "watch.yaml:2:5: the key 'pipeline' is missing"),
+        (WATCH % ", timout: 1s", "watch.yaml:2:44: a watch has no key 'timout'; did you mean 'timeout'?"),
+        (WATCH % ", timeout: soon", "watch.yaml:2:53: expected a time"),
+        (WATCH % ", poll: 0s", "expected a time"),
+        (WATCH % ", memory: 512", "1MiB or more"),
+        ("jobs: 1\njobs: 2\n" + WATCH % "", "watch.yaml:2:1: the key 'jobs' is repeated"),
+        ("launcher: srun --quiet\n" + WATCH % "", "expected a list"),
+        (WATCH % "" + "  - {dir: in, pipeline: optimize, output: out}", "same folder and output"),
+        (WATCH % "" + "  - {dir: out, pipeline: copy, output: in}", "would overwrite the models"),
+    ],
+)
+def test_bad_configurations(rig, text, message):
+    rig.write("watch.yaml", text)
+    assert message in run_tflpipe("watch", "--config", "watch.yaml", cwd=rig.root, status=2).stderr
+
+
+def test_paths_are_relative_to_a_configuration_saved_on_windows(rig):
+    rig.write("é tc/p.yaml", "steps: []\n")
+    text = "\ufefflog: json\nstate: ../state\nwatch:\n  - dir: ../in\n    pipeline: p.yaml\n    output: ../out\n"
+    rig.write("é tc/watch.yaml", text.replace("\n", "\r\n"))
+    rig.where = ["--config", "é tc/watch.yaml"]
+    rig.launch(*rig.where)
+    rig.write("in/m.tflite", model(1))
+    assert rig.wait_for_state("m.tflite", "ok")["pipeline"] == "p.yaml"
+    assert contents(rig.output / "m.tflite") == model(1)
+    assert (rig.root / "state/ledger.sqlite").exists()
+
+
+def test_a_ledger_of_the_first_version_is_read_and_kept(rig):
+    make_ledger(rig, Path(__file__).with_name("ledger_v1.sql").read_text())
+    rig.configure()
+    fields = [[row[key] for key in ("input", "pipeline", "state", "attempts", "error")] for row in rig.rows()]
+    assert fields == [
+        ["/srv/in/bad.tflite", "optimize", "failed", 3, "the job crashed"],
+        ["/srv/in/good.tflite", "optimize", "ok", 1, None],
+    ]
+    assert run_tflpipe("status", "-o", rig.output).stdout.splitlines() == [
+        "STATE   INPUT                PIPELINE  RESULT",
+        "failed  /srv/in/bad.tflite   optimize  the job crashed (3 attempts)",
+        "ok      /srv/in/good.tflite  optimize  4.00 KiB -> 2.00 KiB, 9 -> 5 ops, verification passed",
+        "1 ok, 1 failed, 0 running, 0 queued; the daemon is not running",
+    ]
+    rig.start()
+    rig.catch_up()
+    assert "/srv/in/good.tflite" in [row["input"] for row in rig.rows()]
+    assert f"is running (process {rig.process.pid})" in run_tflpipe("status", "-o", rig.output).stdout
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("PRAGMA application_id = 1413893200; PRAGMA user_version = 99", "from a later tflpipe"),
+        ("CREATE TABLE notes (text)", "is not a ledger"),
+        (None, "remove its folder"),
+    ],
+)
+def test_a_later_foreign_or_spoilt_ledger_is_refused_and_left_alone(rig, script, message):
+    if script:
+        make_ledger(rig, script)
+    else:
+        rig.write("out/.tflpipe/ledger.sqlite", "spoilt" * 1000)
+    before = contents(rig.output / ".tflpipe/ledger.sqlite")
+    for command in (["status"], ["watch", "in", "--pipeline", "copy"]):
+        assert message in run_tflpipe(*command, "-o", "out", cwd=rig.root, status=1).stderr
+    assert contents(rig.output / ".tflpipe/ledger.sqlite") == before
+
+
+def test_the_installed_unit_names_the_installed_program(tmp_path):
+    subprocess.run(["cmake", "--install", BUILD / "daemon", "--prefix", tmp_path], check=True, capture_output=True)
+    unit = (tmp_path / "lib/systemd/system/tflpipe.service").read_text()
+    assert f"ExecStart={tmp_path}/bin/tflpipe watch --config" in unit
+    assert (tmp_path / "bin/tflpiped").exists() and (tmp_path / "share/tflpipe/daemon/index.html").exists()
