@@ -1,0 +1,94 @@
+#include "duplicates.h"
+
+#include <algorithm>
+#include <bit>
+#include <boost/container_hash/hash.hpp>
+#include <unordered_set>
+
+#include "match/operands.h"
+
+namespace tflpipe::optimize {
+namespace {
+
+/// Weights that differ do so near their ends too, so the rest need not be hashed.
+constexpr std::size_t hashed_bytes_at_each_end = 512;
+
+void add_encoding(std::size_t& hash, Tensor tensor) {
+  boost::hash_combine(hash, std::bit_cast<std::uint32_t>(tensor.quantization().scale()));
+}
+
+std::size_t hash_value_of(Tensor tensor) {
+  if (!tensor.is_constant()) return tensor.id();
+  const auto bytes = tensor.stored_bytes().span();
+  std::size_t hash = bytes.size();
+  boost::hash_combine(hash, content_hash(bytes.first(std::min(bytes.size(), hashed_bytes_at_each_end))));
+  if (bytes.size() > hashed_bytes_at_each_end) {
+    boost::hash_combine(hash, content_hash(bytes.last(hashed_bytes_at_each_end)));
+  }
+  add_encoding(hash, tensor);
+  return hash;
+}
+
+std::size_t hash_computation(Op op) {
+  auto hash = static_cast<std::size_t>(op.code());
+  for (int i = 0; i < op.input_count(); ++i) boost::hash_combine(hash, hash_value_of(op.input(i)));
+  for (const auto& [name, value] : op.attributes().entries()) {
+    if (value.kind() == Value::Kind::Int || value.kind() == Value::Kind::Real)
+      boost::hash_combine(hash, value.as_real());
+  }
+  add_encoding(hash, op.output());
+  return hash;
+}
+
+bool same_computation(Op a, Op b) {
+  const auto same_encoding = [](Tensor x, Tensor y) { return x && y && x.type().same_encoding(y.type()); };
+  return a.code() == b.code() && a.attributes() == b.attributes() &&
+         std::ranges::equal(a.inputs(), b.inputs(), same_value) &&
+         std::ranges::equal(a.outputs(), b.outputs(), same_encoding) && a.custom_name() == b.custom_name() &&
+         a.custom_options() == b.custom_options() && a.intermediates().empty() && b.intermediates().empty();
+}
+
+// A custom kernel may write to what looks like a constant, and scales that are tensors are not operands.
+bool is_mergeable(Tensor tensor) {
+  if (!tensor.is_constant() || tensor.is_variable() || tensor.is_graph_input()) return false;
+  const std::vector<Use> uses = tensor.uses();
+  return std::ssize(uses) == tensor.use_count() &&
+         std::ranges::none_of(uses, [](const Use& use) { return use.op.is(OpCode::Custom); });
+}
+
+}  // namespace
+
+int merge_equal_operators(Graph graph, PassContext& context) {
+  std::unordered_set<Op, decltype(&hash_computation), decltype(&same_computation)> seen(
+      graph.op_count(), hash_computation, same_computation);
+  int merged = 0;
+  for (const Op op : graph.ops()) {
+    if (!is_pure(op)) continue;
+    const auto [first, is_new] = seen.insert(op);
+    if (is_new) continue;
+    const Outcome outcome = Rewriter(op, context).replace(op, first->outputs());
+    if (outcome.kind != Outcome::Kind::Changed) continue;
+    context.record(merge_operators_name, outcome);
+    ++merged;
+  }
+  if (merged > 0) graph.remove_dead_code();
+  return merged;
+}
+
+int merge_equal_constants(Graph graph, PassContext& context) {
+  std::unordered_set<Tensor, decltype(&hash_value_of), decltype(&same_value)> seen(graph.op_count(), hash_value_of,
+                                                                                   same_value);
+  int merged = 0;
+  for (const Tensor tensor : graph.tensors()) {
+    if (!is_mergeable(tensor)) continue;
+    const auto [first, is_new] = seen.insert(tensor);
+    if (is_new) continue;
+    tensor.replace_reads_with(*first);
+    graph.remove(tensor);
+    context.record(merge_constants_name, changed());
+    ++merged;
+  }
+  return merged;
+}
+
+}  // namespace tflpipe::optimize

@@ -1,0 +1,260 @@
+#include "match/layer.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "match/selection.h"
+
+namespace tflpipe::optimize {
+namespace {
+
+/// Shared weights this small are copied for an edit whatever the allowance, since an operator goes in return.
+constexpr std::int64_t always_copied_bytes = 4096;
+constexpr std::size_t longest_way = 8;
+constexpr std::size_t most_downstream = 16;
+
+Tensor pick(const Builder& builder, Tensor tensor, int axis, const Ints& order) {
+  return move_constant(builder, tensor, [&](Tensor stored) {
+    Quantization quantization = stored.quantization();
+    if (quantization.is_per_axis() && (quantization.axis == axis || stored.shape().rank() == 1)) {
+      Quantization picked{.scales = {}, .zero_points = {}, .axis = axis};
+      for (const std::int64_t channel : order) {
+        picked.scales.push_back(quantization.scale(channel));
+        picked.zero_points.push_back(quantization.zero_point(channel));
+      }
+      quantization = std::move(picked);
+    }
+    return builder.constant(stored.value().gathered(axis, order), std::move(quantization));
+  });
+}
+
+bool has_constant_parameters(Op op) {
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (i != data_index(op) && !op.input(i).is_constant()) return false;
+  }
+  return true;
+}
+
+bool only_moves_data(Op op) {
+  return has_trait(op, Trait::MovesData) && data_inputs(op) == std::vector{data_index(op)} &&
+         keeps_encoding(op, data_index(op)) && has_constant_parameters(op);
+}
+
+}  // namespace
+
+std::optional<Layer> Layer::of(Op op) {
+  const auto layout = op ? weight_layout(op.code()) : std::nullopt;
+  if (!layout || !is_pure(op) || !is_ranked(op)) return std::nullopt;
+  const Layer layer(op, *layout);
+  if (!stored_constant(layer.weights()) || layer.data().shape().rank() == 0) return std::nullopt;
+  if (layer.bias() && (!stored_constant(layer.bias()) || layer.bias().shape() != Shape{layer.output_channels()})) {
+    return std::nullopt;
+  }
+  if (op.is(OpCode::FullyConnected) && !op.get(attr::weights_format).empty()) return std::nullopt;
+  return layer;
+}
+
+bool Layer::is_dense() const {
+  return !is_depthwise() && data().shape().dim(-1) == weights().shape().dim(layout_.input_channel_axis);
+}
+
+bool Layer::reads_padding() const {
+  if (op_.is(OpCode::FullyConnected)) return false;
+  if (!op_.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) return true;
+  const Window2D window = window_of(op_).value();
+  const auto pads = [](const Window& along, Dim size) {
+    return along.padding == Padding::Same && along.size > 1 && (size.dynamic || along.pad_after(size.size) > 0);
+  };
+  return pads(window.height, data().shape().dim(1)) || pads(window.width, data().shape().dim(2));
+}
+
+std::optional<std::string> Layer::obstacle_to_copying(const Allowance& allowance) const {
+  const Tensor stored = stored_constant(weights());
+  if (bit_width(stored.dtype()) < 8) return "the weights are packed";
+  const bool is_shared = weights().use_count() > 1 || stored.use_count() > 1;
+  if (is_shared && stored.type().byte_size() > std::max(allowance.max_growth(), always_copied_bytes)) {
+    return "the weights are shared, and a copy would grow the file";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Layer::obstacle_to_scaling(const Allowance& allowance) const {
+  if (!is_float32(weights()) || !weights().is_constant()) return "the weights would have to be rounded again";
+  return obstacle_to_copying(allowance);
+}
+
+std::vector<float> Layer::bias_values() const {
+  return bias() ? stored_constant(bias()).real_value().to_floats() : std::vector<float>(output_channels());
+}
+
+void Layer::set_bias(const Builder& builder, std::span<const float> values) const {
+  op_.set_input(layout_.bias, builder.floats({output_channels()}, values));
+}
+
+void Layer::scale_outputs(const Builder& builder, std::span<const float> factors) const {
+  const Array old_weights = weights().value();
+  const Shape& shape = old_weights.shape();
+  std::size_t run = 1;
+  for (int axis = layout_.output_channel_axis + 1; axis < shape.rank(); ++axis) run *= shape[axis];
+
+  Array scaled = Array::uninitialized(DType::Float32, shape);
+  const float* from = old_weights.view<float>().data();
+  for (float *to = scaled.mutable_view<float>().data(), *const end = to + scaled.size(); to != end;) {
+    for (const float factor : factors) {
+      to = std::transform(from, from + run, to, [factor](float weight) { return weight * factor; });
+      from += run;
+    }
+  }
+  op_.set_input(layout_.weights, builder.constant(scaled));
+
+  if (!bias()) return;
+  std::vector<float> values = bias_values();
+  std::ranges::transform(values, factors, values.begin(), std::multiplies());
+  set_bias(builder, values);
+}
+
+void Layer::shift_outputs(const Builder& builder, std::span<const float> offsets) const {
+  std::vector<float> values = bias_values();
+  std::ranges::transform(values, offsets, values.begin(), std::plus());
+  set_bias(builder, values);
+}
+
+// Calls `visit(offset, output channel, first input channel)` for each run of weights over neighbouring input channels.
+// A run is one weight long in a depthwise layer. A fully connected one that flattens its input has several a row.
+void Layer::for_each_run(const std::function<void(std::int64_t, std::int64_t, std::int64_t)>& visit) const {
+  const Shape& shape = weights().shape();
+  const std::int64_t count = shape.element_count();
+  const std::int64_t inputs = data().shape()[-1];
+  const std::int64_t outputs = output_channels();
+  if (is_depthwise()) {
+    for (std::int64_t i = 0; i < count; ++i) visit(i, i % outputs, i % outputs / (outputs / inputs));
+    return;
+  }
+  const std::int64_t run = std::min(inputs, shape[-1]);
+  const std::int64_t outputs_a_group = outputs / (inputs / run);
+  for (std::int64_t i = 0; i < count; i += run) {
+    const std::int64_t output = i / (count / outputs);
+    visit(i, output, output / outputs_a_group * run);
+  }
+}
+
+void Layer::scale_inputs(const Builder& builder, std::span<const float> factors) const {
+  Array scaled = weights().value();
+  const auto values = scaled.mutable_view<float>();
+  const std::int64_t run = is_depthwise() ? 1 : std::min(data().shape()[-1], scaled.shape()[-1]);
+  for_each_run([&](std::int64_t offset, std::int64_t, std::int64_t input) {
+    std::ranges::transform(values.subspan(offset, run), factors.subspan(input, run), &values[offset],
+                           std::multiplies());
+  });
+  op_.set_input(layout_.weights, builder.constant(scaled));
+}
+
+void Layer::shift_inputs(const Builder& builder, std::span<const float> offsets) const {
+  const Array real = stored_constant(weights()).real_value();
+  const auto values = real.view<float>();
+  const std::int64_t run = is_depthwise() ? 1 : std::min(data().shape()[-1], real.shape()[-1]);
+  std::vector<double> sums(output_channels());
+  for_each_run([&](std::int64_t offset, std::int64_t output, std::int64_t input) {
+    sums[output] += std::transform_reduce(&values[offset], &values[offset] + run, &offsets[input], 0.0, std::plus(),
+                                          std::multiplies<double>());
+  });
+  shift_outputs(builder, std::vector<float>(sums.begin(), sums.end()));
+}
+
+void Layer::center_inputs(const Builder& builder) const {
+  Array centered = weights().value();
+  const auto values = centered.mutable_view<float>();
+  const std::int64_t run = data().shape()[-1];
+  for_each_run([&](std::int64_t offset, std::int64_t, std::int64_t) {
+    const auto row = values.subspan(offset, run);
+    const double mean = std::reduce(row.begin(), row.end(), 0.0, std::plus<double>()) / static_cast<double>(run);
+    for (float& weight : row) weight = static_cast<float>(weight - mean);
+  });
+  op_.set_input(layout_.weights, builder.constant(centered));
+}
+
+void Layer::pick_outputs(const Builder& builder, const Ints& order) const {
+  op_.set_input(layout_.weights, pick(builder, weights(), layout_.output_channel_axis, order));
+  if (bias()) op_.set_input(layout_.bias, pick(builder, bias(), 0, order));
+}
+
+void Layer::pick_inputs(const Builder& builder, const Ints& order) const {
+  op_.set_input(layout_.weights, pick(builder, weights(), layout_.input_channel_axis, order));
+}
+
+bool Upstream::passes_a_split() const {
+  return std::ranges::any_of(movers, [](Op mover) { return mover.output_count() > 1; });
+}
+
+Tensor Upstream::renew_tensors() const {
+  Tensor last;
+  for (const Tensor tensor : tensors) last = renew(tensor);
+  return last;
+}
+
+Upstream trace_upstream(Tensor tensor) {
+  Upstream way;
+  while (tensor.use_count() == 1 && way.movers.size() <= longest_way) {
+    way.tensors.insert(way.tensors.begin(), tensor);
+    const Op op = tensor.producer();
+    if (!is_pure(op)) break;
+    if (!only_moves_data(op) || !is_ranked(op)) {
+      way.producer = op;
+      break;
+    }
+    way.movers.insert(way.movers.begin(), op);
+    tensor = op.input(data_index(op));
+  }
+  return way;
+}
+
+std::optional<Downstream> trace_downstream(Tensor tensor, const std::function<bool(Op)>& passes) {
+  Downstream found;
+  for (std::size_t next = 0;; tensor = found.passed[next++].output()) {
+    const int use_count = tensor.use_count();
+    if (use_count == 0 || use_count + found.passed.size() + found.layers.size() > most_downstream) return std::nullopt;
+    const std::vector<Use> uses = tensor.uses();
+    if (std::ssize(uses) != use_count) return std::nullopt;
+    for (const auto& [op, index] : uses) {
+      if (index == 0 && op.output_count() == 1 && is_pure(op) && is_ranked(op) && passes(op)) {
+        found.passed.push_back(op);
+        continue;
+      }
+      // Edits of input channels need them on the weights' last axis.
+      const auto layer = op.is_any({OpCode::Conv3D, OpCode::Conv3DTranspose}) ? std::nullopt : Layer::of(op);
+      if (!layer || index != weight_layout(op.code())->data) return std::nullopt;
+      found.layers.push_back(*layer);
+    }
+    if (next == found.passed.size()) return found;
+  }
+}
+
+bool keeps_channels(Op op) {
+  const Shape& from = op.input(data_index(op)).shape();
+  const Shape& to = op.output().shape();
+  if (from.rank() == 0 || to.rank() == 0 || from.dim(-1).dynamic || from.dim(-1) != to.dim(-1)) return false;
+  const int last = from.rank() - 1;
+  switch (op.code()) {
+    case OpCode::Transpose: {
+      const auto permutation = constant_permutation(op);
+      return permutation && (*permutation)[last] == last;
+    }
+    case OpCode::Gather: return axis_of(op) != last && op.get(attr::batch_dims) == 0;
+    case OpCode::Slice:
+    case OpCode::StridedSlice: {
+      const auto selection = Selection::of(op);
+      return selection && selection->takes_whole(last);
+    }
+    case OpCode::Mean: {
+      const auto axes = reduced_axes(op);
+      return axes && std::ranges::count(*axes, last) == 0;
+    }
+    case OpCode::AveragePool2D: return is_plain(op, OpCode::AveragePool2D);
+    case OpCode::MirrorPad: return op.input(1).is_constant();
+    case OpCode::ResizeBilinear:
+    case OpCode::ResizeNearestNeighbor: return true;
+    default: return has_trait(op, Trait::Reshapes);
+  }
+}
+
+}  // namespace tflpipe::optimize

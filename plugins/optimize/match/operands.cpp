@@ -1,0 +1,143 @@
+#include "match/operands.h"
+
+#include <algorithm>
+
+namespace tflpipe::optimize {
+namespace {
+
+int output_index(Tensor result) {
+  const Op producer = result.producer();
+  int index = 0;
+  while (producer.output(index) != result) ++index;
+  return index;
+}
+
+Op if_matchable(Op op) { return is_pure(op) && is_ranked(op) ? op : Op(); }
+
+}  // namespace
+
+bool is_pure(Op op) { return op && op.output_count() > 0 && !op.has_effects() && op.output(); }
+
+bool is_ranked(Op op) {
+  const auto is_unranked = [](Tensor tensor) { return tensor && !tensor.shape().has_rank(); };
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (is_unranked(op.input(i))) return false;
+  }
+  return !is_unranked(op.output());
+}
+
+Op source_of(Tensor tensor) { return if_matchable(tensor.producer()); }
+
+Op private_source_of(Tensor tensor) { return tensor && tensor.use_count() == 1 ? source_of(tensor) : Op(); }
+
+Op private_reader_of(Tensor tensor) { return if_matchable(tensor.only_reader()); }
+
+bool is_plain(Op op, OpCode code) { return op.is(code) && op.get(attr::activation) == Activation::None; }
+
+bool is_float32(Tensor tensor) { return tensor && tensor.dtype() == DType::Float32; }
+
+bool keeps_encoding(Op op, int input) {
+  const TensorType& type = op.input(input).type();
+  return type.same_encoding(op.output().type()) && !type.quantization.is_per_axis();
+}
+
+bool can_reshape_to(const Shape& shape) {
+  return shape.has_rank() && shape.element_count() > 0 && std::ranges::count(shape.dims(), true, &Dim::dynamic) <= 1;
+}
+
+bool broadcasts_into(const Shape& operand, const Shape& shape) {
+  if (operand.rank() > shape.rank()) return false;
+  for (int axis = -operand.rank(); axis < 0; ++axis) {
+    const Dim dim = operand.dim(axis);
+    if (!is_unit(dim) && (dim.dynamic || dim != shape.dim(axis))) return false;
+  }
+  return true;
+}
+
+bool is_non_negative(Tensor tensor) {
+  constexpr int furthest = 8;
+  Op op = tensor.producer();
+  for (int step = 0; op && step < furthest; ++step) {
+    if (!is_float(op.output().dtype()) && !op.output().type().is_quantized()) return false;
+    if (op.is_any({OpCode::Relu, OpCode::Relu6, OpCode::Relu0To1, OpCode::Abs, OpCode::Square,
+                   OpCode::SquaredDifference, OpCode::Logistic, OpCode::Softmax, OpCode::Exp})) {
+      return true;
+    }
+    if (has_trait(op, Trait::FusesActivation)) {
+      const Activation activation = op.get(attr::activation);
+      if (activation == Activation::Relu || activation == Activation::Relu6) return true;
+    }
+    if (!op.is_any({OpCode::Transpose, OpCode::Reshape, OpCode::MaxPool2D}) || !keeps_encoding(op)) return false;
+    op = op.input(0).producer();
+  }
+  return false;
+}
+
+std::optional<Ints> reduced_axes(Op reduction) {
+  auto axes = constant_ints(reduction.input(1));
+  const Shape& shape = reduction.input(0).shape();
+  if (!axes || shape.rank() == 0) return std::nullopt;
+  for (std::int64_t& axis : *axes) axis = shape.normalize(axis);
+  std::ranges::sort(*axes);
+  axes->erase(std::unique(axes->begin(), axes->end()), axes->end());
+  return axes;
+}
+
+std::optional<int> axis_of(Op op) {
+  const Shape& shape = op.is(OpCode::Pack) ? op.output().shape() : op.input(data_index(op)).shape();
+  if (shape.rank() == 0) return std::nullopt;
+  if (!op.is_any({OpCode::Split, OpCode::SplitV})) return shape.normalize(op.get(attr::axis));
+  const auto axis = constant_ints(op.input(op.is(OpCode::Split) ? 0 : 2));
+  if (!axis || axis->size() != 1) return std::nullopt;
+  return shape.normalize(axis->front());
+}
+
+Tensor stored_constant(Tensor tensor) {
+  if (const Op producer = tensor.producer(); producer.is(OpCode::Dequantize)) tensor = producer.input(0);
+  return tensor.is_constant() && !tensor.is_sparse() && !tensor.block_quantization() ? tensor : Tensor();
+}
+
+std::optional<float> uniform_float(Tensor tensor) {
+  return is_float32(tensor) ? uniform_value(stored_constant(tensor)) : std::nullopt;
+}
+
+bool same_value(Tensor a, Tensor b) {
+  if (a == b) return true;
+  const auto is_comparable = [](Tensor t) { return t.is_constant() && !t.is_sparse() && !t.block_quantization(); };
+  return is_comparable(a) && is_comparable(b) && a.type() == b.type() && a.stored_bytes() == b.stored_bytes();
+}
+
+Tensor move_constant(const Builder& builder, Tensor tensor, const std::function<Tensor(Tensor)>& move) {
+  const Tensor stored = stored_constant(tensor);
+  const Tensor moved = move(stored);
+  if (moved == stored) return tensor;
+  return stored == tensor ? moved : builder.copy(tensor.producer(), {moved}).output();
+}
+
+std::optional<ScalarOperation> scalar_operation(Op op) {
+  if (!op || op.input_count() != 2 || !is_float32(op.output())) return std::nullopt;
+  for (const int side : {1, 0}) {
+    const Tensor x = op.input(1 - side);
+    const auto scalar = uniform_float(op.input(side));
+    if (scalar && broadcasts_into(op.input(side).shape(), x.shape())) return ScalarOperation{x, *scalar, side == 0};
+  }
+  return std::nullopt;
+}
+
+Tensor renew(Tensor tensor, TensorType type) {
+  const Tensor fresh = tensor.graph().add_tensor(std::move(type));
+  tensor.producer().set_output(output_index(tensor), fresh);
+  tensor.replace_reads_with(fresh);
+  return fresh;
+}
+
+Outcome absorb(Op op, Tensor input) {
+  const Tensor result = op.output();
+  // Only `op` leads on from `input`, but there may be an operator between them.
+  if (const Op reader = input.only_reader(); reader != op) op.graph().remove(reader);
+  op.graph().remove(op);
+  input.producer().set_output(output_index(input), result);
+  return changed();
+}
+
+}  // namespace tflpipe::optimize

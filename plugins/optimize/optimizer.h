@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "rule.h"
+#include "tflpipe/pass.h"
+
+namespace tflpipe::optimize {
+
+/// What one pass does. Every pass also removes dead code.
+struct Recipe {
+  Rules rules{};
+  bool merges_duplicates = false;
+  bool chooses_layout = false;
+  bool inlines_branches = false;
+  /// Whether results may change, so that rules which round need not keep away from quantisers.
+  bool is_lossy = false;
+};
+
+/// The names and summaries of all that a recipe does, for the pass's help and its `disable` option.
+std::vector<Rewrite> declare(const Recipe& recipe);
+
+/// Follows the recipe in every graph until nothing changes.
+void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context);
+
+}  // namespace tflpipe::optimize

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <vector>
+
+#include "tflpipe/rewrite.h"
+
+namespace tflpipe::optimize {
+
+class Allowance;
+
+/// When a rule may be offered an operator.
+enum RuleFlags : unsigned {
+  /// It changes float rounding, which a quantiser further on could turn into a whole step, and then into many.
+  Rounds = 1U << 0U,
+  /// It waits until the other rules and the layout have settled, since its result would hide their patterns.
+  Late = 1U << 1U,
+  /// It reads no shapes, so it is also offered operators whose shapes cannot be inferred.
+  AnyShape = 1U << 2U,
+};
+
+/// A rewrite and the conditions that the optimiser checks for it. No rule is offered an operator with effects.
+struct Rule {
+  using Free = Outcome (*)(Op, Rewriter&);
+  /// The form of a rule that may cost file size or memory.
+  using Limited = Outcome (*)(Op, Rewriter&, Allowance&);
+
+  Rule(const char* name, const char* summary, std::vector<OpCode> roots, Free apply, unsigned flags = 0)
+      : name(name), summary(summary), roots(std::move(roots)), free(apply), flags(flags) {}
+  Rule(const char* name, const char* summary, std::vector<OpCode> roots, Limited apply, unsigned flags = 0)
+      : name(name), summary(summary), roots(std::move(roots)), limited(apply), flags(flags) {}
+
+  const char* name;
+  const char* summary;
+  std::vector<OpCode> roots;
+  Free free = nullptr;
+  Limited limited = nullptr;
+  unsigned flags;
+};
+
+using Rules = std::vector<Rule>;
+
+// One function for each file of rules/.
+Rules activation_rules();
+Rules approximation_rules();
+Rules arithmetic_rules();
+Rules batching_rules();
+Rules builtin_rules();
+Rules channel_order_rules();
+Rules concatenation_rules();
+Rules constant_rules();
+Rules conversion_rules();
+Rules matrix_rules();
+Rules no_op_rules();
+Rules padding_rules();
+Rules scaling_rules();
+Rules slice_rules();
+Rules view_rules();
+
+}  // namespace tflpipe::optimize

@@ -1,0 +1,131 @@
+// Operators that give back their input.
+
+#include <algorithm>
+
+#include "match/operands.h"
+#include "match/selection.h"
+#include "rule.h"
+
+namespace tflpipe::optimize {
+namespace {
+
+Outcome bypass(Op op, const Rewriter& rewriter, int input) {
+  if (!keeps_encoding(op, input)) return decline("it changes the scale or the type");
+  return rewriter.replace(op, op.input(input));
+}
+
+bool moves_nothing(Op op) {
+  switch (op.code()) {
+    case OpCode::MirrorPad:
+    case OpCode::Pad:
+    case OpCode::PadV2: return uniform_value(op.input(1)) == 0.0F;
+    case OpCode::Tile: return uniform_value(op.input(1)) == 1.0F;
+    case OpCode::AddN:
+    case OpCode::Concatenation: return op.input_count() == 1 && is_plain(op, op.code());
+    case OpCode::Split:
+    case OpCode::SplitV: return op.output_count() == 1;
+    case OpCode::AveragePool2D:
+    case OpCode::MaxPool2D:
+      return is_plain(op, op.code()) && op.get(attr::filter_height) == 1 && op.get(attr::filter_width) == 1 &&
+             op.get(attr::stride_h) == 1 && op.get(attr::stride_w) == 1;
+    case OpCode::BroadcastTo:
+    case OpCode::ResizeBilinear:
+    case OpCode::ResizeNearestNeighbor:
+      return op.input(0).shape().is_static() && op.input(0).shape() == op.output().shape();
+    default: {
+      // Equal shapes are no proof here: a stride of -1 reverses.
+      const auto selection = Selection::of(op);
+      return selection && selection->takes_whole_except({});
+    }
+  }
+}
+
+Outcome remove_empty_move(Op op, Rewriter& rewriter) {
+  return moves_nothing(op) ? bypass(op, rewriter, data_index(op)) : no_match();
+}
+
+Outcome remove_empty_conversion(Op op, Rewriter& rewriter) {
+  return keeps_encoding(op) ? rewriter.replace(op, op.input(0)) : no_match();
+}
+
+Outcome remove_neutral_operand(Op op, Rewriter& rewriter) {
+  const float neutral = op.is_any({OpCode::Add, OpCode::Sub, OpCode::LogicalOr}) ? 0 : 1;
+  for (const int side : {1, 0}) {
+    const Tensor operand = op.input(side);
+    if (side == 0 && !has_trait(op, Trait::Commutative)) break;
+    if (uniform_value(stored_constant(operand)) != neutral) continue;
+
+    const Tensor x = op.input(1 - side);
+    if (x.type().is_quantized()) return decline("a quantised kernel rescales even a neutral operand");
+    if (!broadcasts_into(operand.shape(), x.shape())) return decline("the constant widens the other operand");
+    if (is_plain(op, op.code())) return bypass(op, rewriter, 1 - side);
+    const auto activation = as_operator(op.get(attr::activation));
+    if (!is_float32(x) || (activation != OpCode::Relu && activation != OpCode::Relu6))
+      return decline("it has a fused activation");
+    return rewriter.replace(op, rewriter.op(*activation, {x}));
+  }
+  return no_match();
+}
+
+Outcome remove_unit_reduction(Op op, Rewriter& rewriter) {
+  const Tensor x = op.input(0);
+  const auto axes = reduced_axes(op);
+  if (!axes || !std::ranges::all_of(*axes, [&](std::int64_t axis) { return is_unit(x.shape().dim(axis)); }))
+    return no_match();
+  if (!keeps_encoding(op)) return decline("it changes the scale or the type");
+  if (x.shape() == op.output().shape()) return rewriter.replace(op, x);
+  if (!can_reshape_to(op.output().shape())) return decline("more than one size is only known at run time");
+  return rewriter.replace(op, rewriter.reshape(x, op.output().shape()));
+}
+
+// f(f(x)) -> f(x); also RELU and ABS of what cannot be negative.
+Outcome remove_repeated_function(Op op, Rewriter& rewriter) {
+  const Tensor x = op.input(0);
+  const bool repeats = source_of(x).is(op.code());
+  return repeats || (op.is_any({OpCode::Relu, OpCode::Abs}) && is_non_negative(x)) ? bypass(op, rewriter, 0)
+                                                                                   : no_match();
+}
+
+Outcome remove_double_negation(Op outer, Rewriter& rewriter) {
+  const Op inner = source_of(outer.input(0));
+  if (!inner.is(outer.code()) || outer.output().type().is_quantized()) return no_match();
+  return rewriter.replace(outer, inner.input(0));
+}
+
+}  // namespace
+
+Rules no_op_rules() {
+  return {
+      {"remove-empty-move",
+       "Removes a pad, slice, gather, tile, resize, pool, split or join that changes nothing",
+       {OpCode::Pad, OpCode::PadV2, OpCode::MirrorPad, OpCode::Tile, OpCode::Concatenation, OpCode::AddN, OpCode::Split,
+        OpCode::SplitV, OpCode::AveragePool2D, OpCode::MaxPool2D, OpCode::BroadcastTo, OpCode::ResizeBilinear,
+        OpCode::ResizeNearestNeighbor, OpCode::Slice, OpCode::StridedSlice, OpCode::Gather},
+       remove_empty_move},
+      {"remove-empty-conversion",
+       "Removes a CAST or QUANTIZE to the type that its input has",
+       {OpCode::Cast, OpCode::Quantize},
+       remove_empty_conversion,
+       AnyShape},
+      {"remove-neutral-operand",
+       "Removes x+0, x-0, x*1, x/1, x^1, x AND true and x OR false",
+       {OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div, OpCode::Pow, OpCode::LogicalAnd, OpCode::LogicalOr},
+       remove_neutral_operand},
+      {"remove-unit-reduction",
+       "Removes a reduction over axes of size one",
+       {OpCode::Mean, OpCode::Sum, OpCode::ReduceMax, OpCode::ReduceMin, OpCode::ReduceProd, OpCode::ReduceAny,
+        OpCode::ReduceAll},
+       remove_unit_reduction},
+      {"remove-repeated-function",
+       "Removes a clamp, ABS or rounding that its input has had already",
+       {OpCode::Relu, OpCode::Relu6, OpCode::ReluN1To1, OpCode::Relu0To1, OpCode::Abs, OpCode::Floor, OpCode::Ceil,
+        OpCode::Round},
+       remove_repeated_function},
+      {"remove-double-negation",
+       "Removes two NEGs, or two LOGICAL_NOTs, in a row",
+       {OpCode::Neg, OpCode::LogicalNot},
+       remove_double_negation},
+  };
+}
+
+}  // namespace tflpipe::optimize

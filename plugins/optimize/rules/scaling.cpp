@@ -1,0 +1,245 @@
+// Constant scales and shifts, such as a batch norm or the tail of a layer norm, folded into weights and biases.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "match/affine.h"
+#include "match/layer.h"
+#include "rule.h"
+#include "tflpipe/eval.h"
+
+namespace tflpipe::optimize {
+namespace {
+
+constexpr std::int64_t most_traced_elements = std::int64_t{1} << 22;
+
+Array expanded(Array values, const Shape& shape) {
+  values = values.reshaped(values.shape().padded_to(shape.rank()));
+  for (int axis = shape.rank(); axis-- > 0;) {
+    if (values.shape()[axis] != shape[axis]) values = values.gathered(axis, Ints(shape[axis], 0));
+  }
+  return values;
+}
+
+/// The one value of a constant that each of a layer's channels meets, as far as is known.
+class ChannelValues {
+ public:
+  explicit ChannelValues(std::int64_t channels) : values_(channels, std::numeric_limits<float>::quiet_NaN()) {}
+
+  /// `labels` holds channel numbers, and `values` what they meet: one for each, or one for all.
+  bool meet(const Array& labels, std::span<const float> values) {
+    const std::size_t step = values.size() > 1 ? 1 : 0;
+    const float* value = values.data();
+    for (const float label : labels.view<float>()) {
+      float& known = values_[static_cast<std::int32_t>(label)];
+      if (known != *value) {
+        if (!std::isnan(known) || std::isnan(*value)) return false;
+        known = *value;
+      }
+      value += step;
+    }
+    return true;
+  }
+
+  std::vector<float> take(float where_unmet) && {
+    std::ranges::replace_if(values_, [](float value) { return std::isnan(value); }, where_unmet);
+    return std::move(values_);
+  }
+
+ private:
+  std::vector<float> values_;
+};
+
+// Sends the channel numbers themselves down the way, to see which value of the constant each arrives at. Channels that
+// leave through another result of a split must stay as they are. So a scale of the queries finds the query rows.
+std::optional<std::vector<float>> trace_values(const Upstream& way, const Affine& affine, std::int64_t channels) {
+  const Shape& shape = way.tensors.front().shape();
+  const auto neutral = affine.neutral();
+  const auto is_traceable = [](Tensor t) {
+    return t.shape().is_static() && t.shape().element_count() <= most_traced_elements;
+  };
+  if (!neutral || !std::ranges::all_of(way.tensors, is_traceable)) return std::nullopt;
+
+  std::vector<float> numbers(channels);
+  std::ranges::generate(numbers, [next = 0.0F]() mutable { return next++; });
+  Array labels = expanded(Array::from_floats(DType::Float32, {channels}, numbers), shape);
+  ChannelValues found(channels);
+  for (std::size_t step = 0; step < way.movers.size(); ++step) {
+    const Op mover = way.movers[step];
+    std::vector<Array> inputs(mover.input_count());
+    inputs[data_index(mover)] = labels;
+    const std::vector<Array> results = evaluate(mover, inputs);
+    for (int i = 0; i < mover.output_count(); ++i) {
+      if (mover.output(i) == way.tensors[step + 1]) labels = results[i];
+      else if (!found.meet(results[i], {&*neutral, 1})) return std::nullopt;
+    }
+  }
+  Array values = affine.constant().real_value();
+  if (values.size() > 1) values = expanded(values, labels.shape());
+  if (!found.meet(labels, values.view<float>())) return std::nullopt;
+  std::vector<float> result = std::move(found).take(*neutral);
+  return affine.is_modest(result) ? std::optional(std::move(result)) : std::nullopt;
+}
+
+std::optional<std::vector<float>> values_by_channel(const Upstream& way, const Affine& affine, std::int64_t channels) {
+  const bool is_direct =
+      !way.passes_a_split() && (uniform_value(affine.constant()) || std::ranges::all_of(way.movers, keeps_channels));
+  return is_direct ? affine.per_channel(channels) : trace_values(way, affine, channels);
+}
+
+// (W x + b) * s + t -> (s W) x + (s b + t)
+Outcome fold_into_layer_before(Op op, Rewriter& rewriter, Allowance& allowance) {
+  const auto affine = Affine::of(op);
+  if (!affine) return no_match();
+  const Upstream way = trace_upstream(affine->x());
+  const auto layer = Layer::of(way.producer);
+  if (!layer || (layer->bias() && !is_float32(layer->bias()))) return no_match();
+  if (const auto obstacle = affine->scales() ? layer->obstacle_to_scaling(allowance) : std::nullopt)
+    return decline(*obstacle);
+
+  const Activation inner = layer->op().get(attr::activation);
+  const Activation outer = op.get(attr::activation);
+  const bool could_cross =
+      inner == Activation::Relu && !affine->shifts() && (outer == Activation::None || outer == inner);
+  if (inner != Activation::None && !could_cross) return decline("the layer's activation lies between them");
+  if (outer != Activation::None && way.passes_a_split())
+    return decline("the other parts of a split have no activation");
+  const auto values = values_by_channel(way, *affine, layer->output_channels());
+  if (!values) return decline("the constant is not one number for each of the layer's channels");
+  if (inner != Activation::None && std::ranges::min(*values) < 0)
+    return decline("a negative factor cannot cross a RELU");
+
+  if (affine->scales()) layer->scale_outputs(rewriter, affine->scales_of(*values));
+  if (affine->shifts()) layer->shift_outputs(rewriter, affine->shifts_of(*values));
+  if (outer != Activation::None) layer->op().set(attr::activation, outer);
+  return absorb(op, way.renew_tensors());
+}
+
+// The layer takes whole rows of `channels` values, as a fully connected one does even if it flattens them.
+bool takes_channels(const Layer& layer, std::int64_t channels) {
+  return !layer.op().is(OpCode::FullyConnected) || layer.weights().shape()[1] % channels == 0;
+}
+
+Outcome bypass_into(const Downstream& readers, Op op, Tensor x) {
+  op.output().replace_reads_with(x);
+  for (const Op passed : readers.passed) renew(passed.output());
+  return changed();
+}
+
+// W (x * s + t) + b -> (W s) x + (b + W t)
+Outcome fold_into_layers_after(Op op, Rewriter& rewriter, Allowance& allowance) {
+  const auto affine = is_plain(op, op.code()) ? Affine::of(op) : std::nullopt;
+  const Shape& shape = op.output().shape();
+  if (!affine || shape.rank() == 0 || shape.dim(-1).dynamic) return no_match();
+  const auto readers = trace_downstream(op.output(), [&](Op next) {
+    return keeps_channels(next) ||
+           (next.is(OpCode::Pad) && !affine->shifts() && next.output().shape().dim(-1) == shape.dim(-1));
+  });
+  if (!readers) return no_match();
+  const auto values = affine->per_channel(shape[-1]);
+  if (!values) return decline("the constant is not one number a channel");
+
+  for (const Layer& layer : readers->layers) {
+    if (layer.is_hybrid() || !takes_channels(layer, shape[-1])) return decline("a layer cannot absorb it");
+    if (affine->shifts() && layer.reads_padding()) return decline("a shift cannot cross the layer's padding");
+    if (const auto obstacle = affine->scales() ? layer.obstacle_to_scaling(allowance) : std::nullopt)
+      return decline(*obstacle);
+  }
+  for (const Layer& layer : readers->layers) {
+    if (affine->shifts()) layer.shift_inputs(rewriter, affine->shifts_of(*values));
+    if (affine->scales()) layer.scale_inputs(rewriter, affine->scales_of(*values));
+  }
+  return bypass_into(*readers, op, affine->x());
+}
+
+// W ((x - mean(x)) * r) -> W' (x * r), where r is one number for all channels and W' is W less each row's mean.
+// This is what is left of a layer norm once its scale and shift are folded.
+Outcome fold_centering(Op product, Rewriter& rewriter, Allowance& allowance) {
+  const Shape& shape = product.output().shape();
+  if (!is_plain(product, product.code()) || !is_float32(product.output()) || shape.rank() == 0) return no_match();
+  for (int side = 0; side < (product.is(OpCode::Mul) ? 2 : 1); ++side) {
+    const Op subtract = private_source_of(product.input(side));
+    const Shape& factor = product.input(1 - side).shape();
+    if (!is_plain(subtract, OpCode::Sub) || (factor.rank() > 0 && !is_unit(factor.dim(-1)))) continue;
+    const Tensor x = subtract.input(0);
+    const Op mean = source_of(subtract.input(1));
+    if (!mean.is(OpCode::Mean) || mean.input(0) != x || !mean.get(attr::keep_dims)) continue;
+    if (reduced_axes(mean) != Ints{x.shape().rank() - 1} || shape.dim(-1).dynamic) continue;
+
+    const auto readers = trace_downstream(product.output(), keeps_channels);
+    if (!readers) return no_match();
+    for (const Layer& layer : readers->layers) {
+      if (!layer.is_dense()) return decline("a layer does not read all channels at once");
+      if (const auto obstacle = layer.obstacle_to_scaling(allowance)) return decline(*obstacle);
+    }
+    for (const Layer& layer : readers->layers) layer.center_inputs(rewriter);
+    product.set_input(side, x);
+    renew(product.output());
+    for (const Op passed : readers->passed) renew(passed.output());
+    return changed();
+  }
+  return no_match();
+}
+
+// (a @ b) * s -> (a * s) @ b, where `a` comes from a layer that will then absorb the scale
+Outcome scale_before_product(Op op, Rewriter& rewriter, Allowance& allowance) {
+  const auto scaling = is_plain(op, op.code()) ? scalar_operation(op) : std::nullopt;
+  const Op product = scaling ? private_source_of(scaling->x) : Op();
+  if (!product.is(OpCode::BatchMatMul) || (op.is(OpCode::Div) && scaling->scalar_first)) return no_match();
+  for (const int side : {0, 1}) {
+    const auto layer = Layer::of(trace_upstream(product.input(side)).producer);
+    if (!layer || !is_plain(layer->op(), layer->op().code()) || layer->obstacle_to_scaling(allowance)) continue;
+    std::vector<Tensor> operands = product.inputs();
+    operands[side] = rewriter.copy(op, {operands[side], rewriter.scalar(scaling->scalar)}).output();
+    return rewriter.replace(op, rewriter.copy(product, operands).output());
+  }
+  return decline("neither operand comes from a layer that could absorb the scale");
+}
+
+// A batch norm with nowhere to fold takes one pass over the image as a depthwise layer, rather than two.
+Outcome scale_and_shift_as_depthwise(Op sum, Rewriter& rewriter) {
+  constexpr std::int64_t fewest_channels = 8;
+  const auto shift = Affine::of(sum);
+  const Op product = shift ? private_source_of(shift->x()) : Op();
+  const auto scale = is_plain(product, OpCode::Mul) ? Affine::of(product) : std::nullopt;
+  const Shape& shape = sum.output().shape();
+  if (!scale || shape.rank() != 4 || shape.dim(3).dynamic) return no_match();
+  const auto scales = scale->per_channel(shape[3]);
+  const auto shifts = shift->per_channel(shape[3]);
+  if (!scales || !shifts || scale->constant().shape().element_count() == 1) return no_match();
+  if (shape[3] < fewest_channels) return decline("so few channels would not fill a vector register");
+
+  Attributes attributes;
+  attributes.set(attr::padding, Padding::Valid)
+      .set(attr::depth_multiplier, 1)
+      .set(attr::activation, sum.get(attr::activation));
+  return rewriter.replace(sum, rewriter.op(OpCode::DepthwiseConv2D,
+                                           {scale->x(), rewriter.floats({1, 1, 1, shape[3]}, *scales),
+                                            rewriter.floats({shape[3]}, *shifts)},
+                                           attributes));
+}
+
+}  // namespace
+
+Rules scaling_rules() {
+  const std::vector<OpCode> basic{OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div};
+  const std::vector<OpCode> products{OpCode::Mul, OpCode::Div};
+  return {
+      {"fold-into-layer-before", "Folds a constant scale or shift into the weights and bias of the layer before it",
+       basic, fold_into_layer_before, Rounds},
+      {"fold-into-layers-after", "Folds a constant scale or shift into the layers that read it", basic,
+       fold_into_layers_after, Rounds | Late},
+      {"fold-centering", "Folds a layer norm's subtraction of the mean into the layers that read it", products,
+       fold_centering, Rounds | Late},
+      {"scale-before-product", "Moves an attention scale towards the layer that makes the queries", products,
+       scale_before_product, Rounds},
+      {"scale-and-shift-as-depthwise",
+       "Turns a per-channel MUL and ADD into one depthwise convolution",
+       {OpCode::Add},
+       scale_and_shift_as_depthwise,
+       Rounds | Late},
+  };
+}
+
+}  // namespace tflpipe::optimize

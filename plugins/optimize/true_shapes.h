@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "tflpipe/graph.h"
+
+namespace tflpipe::optimize {
+
+/// Runtimes infer shapes for themselves, so files get away with stored ones that are wrong or that hide a dynamic
+/// dimension. For as long as this lives, a graph's tensors have the shapes that inference proves, and no rank where it
+/// proves none. Rules can then believe `Tensor::shape`.
+class TrueShapes {
+ public:
+  /// `inputs_hold` says whether the graph's callers are known to keep to its inputs' stored shapes.
+  TrueShapes(Graph graph, bool inputs_hold);
+
+  void infer();
+  /// Infers again if any shape was unknown, and returns whether it did.
+  bool refresh();
+  /// Gives each surviving tensor its stored shape back.
+  void restore();
+
+ private:
+  void set(Tensor tensor, const Shape& shape);
+
+  Graph graph_;
+  bool is_complete_ = false;
+  std::unordered_map<int, Shape> stored_;
+};
+
+/// Whether a control-flow operator passes its subgraphs only values of the shapes that they declare. The operator's
+/// own graph must have its true shapes.
+bool keeps_to_declared_shapes(Op caller);
+
+}  // namespace tflpipe::optimize
