@@ -1,0 +1,180 @@
+"""LSTM, RNN and SVDF against TensorFlow, over several calls so that their state counts."""
+
+import itertools
+
+import judge
+import numpy as np
+import pytest
+from judge import Net, Type
+
+pytestmark = pytest.mark.judge
+
+CALLS = 3
+BATCH, STEPS, INPUTS, CELLS, PROJECTED = 2, 4, 7, 10, 6
+GATES = range(4)
+
+
+def check(net, folder, steps=0):
+    path, calls = net.save(folder / "recurrent.tflite"), [net.sample_inputs(seed) for seed in range(CALLS)]
+
+    def run_all():
+        runner = judge.interpreter(path)
+        return [np.stack(values) for values in zip(*[judge.invoke(runner, inputs) for inputs in calls], strict=True)]
+
+    expected = judge.in_child(run_all)
+    actual = judge.run_evaluator(path, [np.stack(values) for values in zip(*calls, strict=True)])
+    assert judge.mismatches(expected, actual, steps=steps) == []
+    assert all(len(np.unique(values)) > 5 for values in expected)
+
+
+class Floats:
+    """Makes the operands of float layers, whose weights may be int8."""
+
+    def __init__(self, weight_dtype):
+        self.net, self.rng, self.weight_dtype = Net(), np.random.default_rng(2), weight_dtype
+
+    def vector(self, *shape):
+        return self.net.constant(self.rng.uniform(-0.7, 0.7, shape), "float32")
+
+    def weights(self, *shape):
+        if self.weight_dtype == "float32":
+            return self.vector(*shape)
+        return self.net.constant(self.rng.integers(-127, 128, shape), "int8", (self.rng.uniform(0.003, 0.006), 0))
+
+    def state(self, size):
+        return self.net.variable("float32", [BATCH, size])
+
+    def input(self, time_major=None):
+        leading = [BATCH] if time_major is None else [STEPS, BATCH] if time_major else [BATCH, STEPS]
+        return self.net.input("float32", [*leading, INPUTS])
+
+    def add(self, kind, inputs, outputs=1, **options):
+        self.net.output(*self.net.op(kind, inputs, [Type()] * outputs, **options))
+
+
+def lstm_weights(make, coupled, peepholes, projects):
+    """Inputs 1 to 17 of an LSTM. `make` has a function for each of weights, peephole and bias."""
+    size = PROJECTED if projects else CELLS
+
+    def each(gates, operand):
+        return [None if coupled and gate == 0 else operand() for gate in gates]
+
+    return [
+        *each(GATES, lambda: make["weights"](CELLS, INPUTS)),
+        *each(GATES, lambda: make["weights"](CELLS, size)),
+        *(each(range(3), lambda: make["peephole"](CELLS)) if peepholes else [None] * 3),
+        *each(GATES, lambda: make["bias"](CELLS)),
+        *([make["weights"](size, CELLS), make["bias"](size)] if projects else [None] * 2),
+    ]
+
+
+def variants(count):
+    return itertools.product([False, True], repeat=count)
+
+
+@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
+@pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
+def test_float_lstm(kind, weight_dtype, tmp_path):
+    floats = Floats(weight_dtype)
+    make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
+    for index, (coupled, peepholes, projects, normalizes) in enumerate(variants(4)):
+        options = {} if kind == "LSTM" else {"time_major": index % 3 == 0}
+        inputs = [floats.input(**options), *lstm_weights(make, coupled, peepholes, projects)]
+        inputs += [floats.state(PROJECTED if projects else CELLS), floats.state(CELLS)]
+        inputs += [None if coupled and gate == 0 else floats.vector(CELLS) for gate in GATES if normalizes]
+        options |= {"fused_activation_function": "RELU" if index == 5 else "TANH", "cell_clip": index % 3 * 0.4}
+        floats.add(kind, inputs, proj_clip=index % 5 * 0.3, asymmetric_quantize_inputs=index % 7 < 3, **options)
+    check(floats.net, tmp_path)
+
+
+@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
+def test_bidirectional_lstm(weight_dtype, tmp_path):
+    floats = Floats(weight_dtype)
+    make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
+    for time_major, merged, projects in variants(3):
+        inputs = [floats.input(time_major)]
+        inputs += lstm_weights(make, merged, time_major, projects) + lstm_weights(make, merged, time_major, projects)
+        inputs += [floats.state(size) for size in [PROJECTED if projects else CELLS, CELLS] * 2] + [None] * 9
+        options = {"time_major": time_major, "merge_outputs": merged, "fused_activation_function": "TANH"}
+        floats.add("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, 1 if merged else 2, **options)
+    check(floats.net, tmp_path)
+
+
+def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes):
+    def constant(dtype, top, scale):
+        return lambda *shape: net.constant(rng.integers(-top, top, shape), dtype, (scale * rng.uniform(1, 2), 0))
+
+    make = {
+        "weights": constant("int8", 127, 0.004),
+        "peephole": constant("int16", 30000, 1e-5),
+        "bias": constant("int32", 4000, 4e-5),
+    }
+    state = (0.012, -7)
+    inputs = [net.input("int8", [BATCH, INPUTS] if kind == "LSTM" else [BATCH, STEPS, INPUTS], (0.01, 11))]
+    inputs += lstm_weights(make, coupled, peepholes, projects)
+    inputs += [net.variable("int8", [BATCH, PROJECTED if projects else CELLS], state)]
+    inputs += [net.variable("int16", [BATCH, CELLS], (2.0 ** rng.integers(-13, -9), 0))]
+    gain = constant("int16", 30000, 2e-5)
+    inputs += [gain(CELLS) if normalizes and not (coupled and gate == 0) else None for gate in GATES]
+    inner = [Type("int16", [0], (2e-4, 0))] * 4 + [Type("int8", [0], (0.007, 5) if projects else state)]
+    options = {"fused_activation_function": "TANH", "cell_clip": 0.8 * peepholes, "proj_clip": 0.9 * coupled}
+    net.output(net.op(kind, inputs, Type("int8", [], state), intermediates=inner, **options))
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
+def test_integer_lstm(kind, tmp_path):
+    net, rng = Net(), np.random.default_rng(3)
+    for variant in variants(4):
+        if kind == "LSTM" or any(variant):
+            integer_lstm(net, rng, kind, *variant)
+    check(net, tmp_path)
+
+
+def test_plain_integer_sequence_lstm_is_near_tensorflow(tmp_path):
+    """This form follows TFLite Micro, whose sigmoid is another approximation; test_networks.py holds it to the bit."""
+    net, rng = Net(), np.random.default_rng(4)
+    for _ in range(8):
+        integer_lstm(net, rng, "UNIDIRECTIONAL_SEQUENCE_LSTM", False, False, False, False)
+    check(net, tmp_path, steps=1)
+
+
+@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
+def test_rnn(weight_dtype, tmp_path):
+    floats = Floats(weight_dtype)
+
+    def direction(units):
+        return [floats.weights(units, INPUTS), floats.weights(units, units), floats.vector(units), floats.state(units)]
+
+    for time_major, merged in variants(2):
+        options = {"fused_activation_function": "TANH" if merged else "RELU", "asymmetric_quantize_inputs": merged}
+        floats.add("RNN", [floats.input(), *direction(CELLS)], **options)
+        options["time_major"] = time_major
+        floats.add("UNIDIRECTIONAL_SEQUENCE_RNN", [floats.input(time_major), *direction(CELLS)], **options)
+        inputs = [floats.input(time_major), *direction(CELLS), *direction(PROJECTED), None, None, None]
+        floats.add("BIDIRECTIONAL_SEQUENCE_RNN", inputs, 1 if merged else 2, merge_outputs=merged, **options)
+    check(floats.net, tmp_path)
+
+
+@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
+def test_float_svdf(weight_dtype, tmp_path):
+    floats = Floats(weight_dtype)
+    for rank, memory, activation in [(1, 1, "NONE"), (2, 2, "RELU"), (3, 5, "NONE")]:
+        filters = CELLS * rank
+        inputs = [floats.input(), floats.weights(filters, INPUTS), floats.weights(filters, memory)]
+        inputs += [floats.vector(CELLS) if rank > 1 else None, floats.state(filters * memory)]
+        floats.add("SVDF", inputs, rank=rank, fused_activation_function=activation, asymmetric_quantize_inputs=rank > 2)
+    check(floats.net, tmp_path)
+
+
+def test_integer_svdf(tmp_path):
+    net, rng = Net(), np.random.default_rng(5)
+    for rank, memory in [(1, 2), (2, 5)]:
+        inputs = [
+            net.input("int8", [BATCH, INPUTS], (0.01, 9)),
+            net.constant(rng.integers(-127, 128, [CELLS * rank, INPUTS]), "int8", (0.005, 0)),
+            net.constant(rng.integers(-9000, 9000, [CELLS * rank, memory]), "int16", (1e-4, 0)),
+            net.constant(rng.integers(-(10**7), 10**7, CELLS), "int32", (3e-8, 0)),
+            net.variable("int16", [BATCH, CELLS * rank * memory], (3e-4, 0)),
+        ]
+        net.output(net.op("SVDF", inputs, Type("int8", [], (0.02, -20)), rank=rank, fused_activation_function="RELU"))
+    check(net, tmp_path)
