@@ -5,7 +5,7 @@
 #include "eval/limits.h"
 #include "tflpipe/error.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 namespace {
 
 std::int64_t selector(std::span<const Array> values) {
@@ -92,4 +92,4 @@ std::vector<Array> ControlFlow::loop(Op op, std::span<const Array> inputs, const
   return values;
 }
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

@@ -5,7 +5,7 @@
 
 #include "tflpipe/model.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 
 /// Runs the operators that run subgraphs, within the evaluator's limits.
 class ControlFlow {
@@ -26,4 +26,4 @@ class ControlFlow {
   int iterations_ = 0;
 };
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

@@ -12,6 +12,8 @@
 namespace tflpipe {
 namespace {
 
+using namespace eval;
+
 void check_type(const Operand& operand, const Array& value) {
   if (value && value.dtype() == operand.dtype) return;
   if (!value) throw ModelError(fmt::format("{} has no value", describe(operand.tensor)));

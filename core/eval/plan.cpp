@@ -1,26 +1,11 @@
 #include "eval/plan.h"
 
-#include <algorithm>
+#include "ops/fixed_weight.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 namespace {
 
 std::vector<Operand> operands(const std::vector<Tensor>& tensors) { return {tensors.begin(), tensors.end()}; }
-
-// Other operators on constants alone, such as BROADCAST_TO, can give far more than the file holds.
-void mark_unpacking(Plan& plan) {
-  std::vector<bool> is_weight(plan.tensor_id_limit);
-  for (Step& step : plan.steps) {
-    step.unpacks_weights =
-        step.op.is_any({OpCode::Dequantize, OpCode::Densify, OpCode::Cast, OpCode::Reshape, OpCode::Transpose}) &&
-        std::ranges::all_of(step.inputs, [&](const Operand& input) {
-          return input.kind == Operand::Kind::Constant || (input.tensor && is_weight[input.tensor.id()]);
-        });
-    for (const Operand& output : step.outputs) {
-      if (output.tensor) is_weight[output.tensor.id()] = step.unpacks_weights;
-    }
-  }
-}
 
 void mark_last_uses(Plan& plan) {
   std::vector<bool> read_later(plan.tensor_id_limit);
@@ -54,9 +39,8 @@ Plan::Plan(Graph graph)
     : inputs(operands(graph.inputs())), outputs(operands(graph.outputs())), tensor_id_limit(graph.tensor_id_limit()) {
   const std::vector<Op> ops = graph.ops();
   steps.reserve(ops.size());
-  for (const Op op : ops) steps.emplace_back(op);
-  mark_unpacking(*this);
+  for (const Op op : ops) steps.emplace_back(op).unpacks_weights = op.output() && is_fixed_weight(op.output());
   mark_last_uses(*this);
 }
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

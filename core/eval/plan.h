@@ -4,7 +4,7 @@
 
 #include "eval/prepared_op.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 
 /// Where the value of an operand is found while a graph runs.
 struct Operand {
@@ -43,4 +43,4 @@ struct Plan {
   int tensor_id_limit;
 };
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

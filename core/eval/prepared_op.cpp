@@ -9,7 +9,7 @@
 #include "tflpipe/error.h"
 #include "tflpipe/model.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 
 void check_tensor_size(DType dtype, const Shape& shape) {
   if (shape.element_count() * std::max(bit_width(dtype), 8) / 8 <= limits::tensor_bytes) return;
@@ -58,7 +58,7 @@ void PreparedOp::infer_shapes(std::span<const Array> inputs, ShapeMemo& memo) co
   memo.inputs.clear();
   std::vector<Shape> shapes;
   shapes.reserve(inputs.size());
-  for (const Array& input : inputs) shapes.push_back(input.shape());
+  for (const Array& input : inputs) shapes.push_back(input.shape().fixed());
   memo.outputs = (*shape_rule_)({op_, shapes, inputs});
   if (!memo.outputs) return;
   if (memo.outputs->size() != output_types_.size()) {
@@ -100,4 +100,4 @@ const PreparedOp& PreparedOps::operator[](Op op) {
   return *entry;
 }
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

@@ -7,7 +7,7 @@
 
 #include "tflpipe/kernel.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 
 /// The output shapes that followed from the input shapes of an operator's last call.
 struct ShapeMemo {
@@ -55,4 +55,4 @@ class PreparedOps {
 /// Throws ModelError if such a tensor is past the evaluator's limit.
 void check_tensor_size(DType dtype, const Shape& shape);
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

@@ -9,7 +9,7 @@
 #include "eval/prepared_op.h"
 #include "tflpipe/error.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 namespace {
 
 Array handle_for(Tensor tensor, std::int32_t id) {
@@ -133,4 +133,4 @@ Array Resources::look_up(const Array& handle, const Array& keys, const Array& fa
   return Array::concatenated(choices, 0).gathered(0, rows).reshaped(keys.shape());
 }
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

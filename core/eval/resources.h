@@ -8,7 +8,7 @@
 
 #include "tflpipe/graph.h"
 
-namespace tflpipe {
+namespace tflpipe::eval {
 
 /// What a model keeps from one call to the next: variable tensors, resource variables and hash tables.
 class Resources {
@@ -38,4 +38,4 @@ class Resources {
   std::unordered_map<std::int32_t, Table> tables_;
 };
 
-}  // namespace tflpipe
+}  // namespace tflpipe::eval

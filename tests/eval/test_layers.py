@@ -53,13 +53,14 @@ class Layers:
     def input(self, shape):
         return self.net.input(self.dtype, shape, self.quantization(2))
 
-    def weights_and_bias(self, data, shape, axis, per_axis=True, needs_bias=False):
+    def weights_and_bias(self, data, shape, axis, per_axis=None, needs_bias=False):
         channels = shape[axis]
         if self.weight_dtype == "float32":
             weights, scales = self.net.constant(self.rng.standard_normal(shape), "float32"), None
         else:
             top = 7 if self.weight_dtype == "int4" else 127
-            per_axis = per_axis and self.dtype != "uint8" and self.pick(True, False)
+            if per_axis is None:
+                per_axis = self.dtype != "uint8" and self.pick(True, False)
             scales = self.rng.uniform(0.5, 1.5, channels if per_axis else 1).astype(np.float32) / top
             zero_point = self.random.randint(100, 150) if self.dtype == "uint8" else 0
             values = self.rng.integers(-top, top + 1, shape) + (128 if self.dtype == "uint8" else 0)
@@ -106,7 +107,9 @@ def test_conv_2d(form, tmp_path):
         groups, depth = layers.pick(1, 1, 2, 3), layers.pick(*CHANNELS)
         image = layers.image(options, kernel, "hw", groups * depth)
         shape = [groups * layers.pick(*CHANNELS), *kernel, depth]
-        weights, bias = layers.weights_and_bias(image, shape, 0, needs_bias=True)
+        # TensorFlow has dynamic-range kernels for groups, and for depthwise layers, only with a scale a channel.
+        per_axis = True if form == "dynamic-range" and groups > 1 else None
+        weights, bias = layers.weights_and_bias(image, shape, 0, per_axis, needs_bias=True)
         quant = layers.quantization(4 * np.prod(shape[1:]) ** 0.5)
         layers.add("CONV_2D", [image, weights, bias], quant, **options, **layers.bias_option())
     layers.check(tmp_path)
@@ -119,7 +122,8 @@ def test_depthwise_conv_2d(form, tmp_path):
         options, kernel = layers.window("hw"), layers.pick([3, 3], layers.sizes(2, 1, 5))
         multiplier, depth = layers.pick(1, 1, 2, 3), layers.pick(*CHANNELS)
         image = layers.image(options, kernel, "hw", depth)
-        weights, bias = layers.weights_and_bias(image, [1, *kernel, depth * multiplier], 3, needs_bias=True)
+        per_axis = True if form == "dynamic-range" else None
+        weights, bias = layers.weights_and_bias(image, [1, *kernel, depth * multiplier], 3, per_axis, needs_bias=True)
         quant = layers.quantization(10)
         layers.add("DEPTHWISE_CONV_2D", [image, weights, bias], quant, depth_multiplier=multiplier, **options)
     layers.check(tmp_path)
@@ -179,6 +183,8 @@ def test_batch_matmul(form, tmp_path):
         options = {name: layers.pick(True, False) for name in ("adj_x", "adj_y", "asymmetric_quantize_inputs")}
         rows, depth, columns = (layers.pick(*CHANNELS) for _ in range(3))
         left_batch, right_batch = layers.pick(([], []), ([2], [2]), ([3, 1], [2]), ([2], []), ([1], [2, 3, 2]))
+        # TensorFlow's asymmetric kernel is wrong for all but the first matrices of a batch of weights.
+        options["asymmetric_quantize_inputs"] &= not right_batch
         left = layers.input(left_batch + ([depth, rows] if options["adj_x"] else [rows, depth]))
         shape = right_batch + ([columns, depth] if options["adj_y"] else [depth, columns])
         is_weights = form == "dynamic-range"
@@ -208,7 +214,8 @@ def test_resizing(form, tmp_path):
             option = layers.pick("align_corners", "half_pixel_centers")
             inputs = [image, layers.net.constant(layers.sizes(2, 1, 20))]
             layers.add(kind, inputs, layers.net.types[image].quant, **{option: layers.pick(True, True, False)})
-    layers.check(tmp_path)
+    # The uint8 kernel blends in float, and a build of TensorFlow that fuses its products breaks some ties otherwise.
+    layers.check(tmp_path, steps=1 if form == "uint8" else 0)
 
 
 SOFTMAX_OUTPUTS = {"float": None, "int8": (1 / 256, -128), "uint8": (1 / 256, 0), "16x8": (1 / 32768, 0)}

@@ -92,6 +92,9 @@ def test_bidirectional_lstm(weight_dtype, tmp_path):
     floats = Floats(weight_dtype)
     make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
     for time_major, merged, projects in variants(3):
+        # TensorFlow leaves part of a merged, batch-major output unwritten.
+        if merged and not time_major:
+            continue
         inputs = [floats.input(time_major)]
         inputs += lstm_weights(make, merged, time_major, projects) + lstm_weights(make, merged, time_major, projects)
         inputs += [floats.state(size) for size in [PROJECTED if projects else CELLS, CELLS] * 2] + [None] * 9
@@ -110,13 +113,14 @@ def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes):
         "bias": constant("int32", 4000, 4e-5),
     }
     state = (0.012, -7)
-    inputs = [net.input("int8", [BATCH, INPUTS] if kind == "LSTM" else [BATCH, STEPS, INPUTS], (0.01, 11))]
+    batch = 1 if kind == "LSTM" and peepholes and projects else BATCH
+    inputs = [net.input("int8", [batch, INPUTS] if kind == "LSTM" else [batch, STEPS, INPUTS], (0.01, 11))]
     inputs += lstm_weights(make, coupled, peepholes, projects)
-    inputs += [net.variable("int8", [BATCH, PROJECTED if projects else CELLS], state)]
-    inputs += [net.variable("int16", [BATCH, CELLS], (2.0 ** rng.integers(-13, -9), 0))]
+    inputs += [net.variable("int8", [batch, PROJECTED if projects else CELLS], state)]
+    inputs += [net.variable("int16", [batch, CELLS], (2.0 ** rng.integers(-13, -9), 0))]
     gain = constant("int16", 30000, 2e-5)
     inputs += [gain(CELLS) if normalizes and not (coupled and gate == 0) else None for gate in GATES]
-    inner = [Type("int16", [0], (2e-4, 0))] * 4 + [Type("int8", [0], (0.007, 5) if projects else state)]
+    inner = [Type("int16", [0], (2e-4, 0))] * 4 + [Type("int8", [0], (0.004, 50) if projects else state)]
     options = {"fused_activation_function": "TANH", "cell_clip": 0.8 * peepholes, "proj_clip": 0.9 * coupled}
     net.output(net.op(kind, inputs, Type("int8", [], state), intermediates=inner, **options))
 
@@ -150,6 +154,9 @@ def test_rnn(weight_dtype, tmp_path):
         floats.add("RNN", [floats.input(), *direction(CELLS)], **options)
         options["time_major"] = time_major
         floats.add("UNIDIRECTIONAL_SEQUENCE_RNN", [floats.input(time_major), *direction(CELLS)], **options)
+        # TensorFlow's dynamic-range, time-major kernel for both directions disagrees with its own for one.
+        if time_major and weight_dtype == "int8":
+            continue
         inputs = [floats.input(time_major), *direction(CELLS), *direction(PROJECTED), None, None, None]
         floats.add("BIDIRECTIONAL_SEQUENCE_RNN", inputs, 1 if merged else 2, merge_outputs=merged, **options)
     check(floats.net, tmp_path)

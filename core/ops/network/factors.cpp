@@ -94,16 +94,4 @@ Array real_weights(Tensor tensor, const Array& stored) {
   return dequantize(is_mislabelled ? Array(DType::Int8, stored.shape(), stored.bytes()) : stored, symmetric);
 }
 
-bool is_fixed_weight(Tensor tensor) {
-  constexpr int longest_chain = 4;
-  for (int i = 0; i < longest_chain && !tensor.is_constant(); ++i) {
-    const Op producer = tensor.producer();
-    const bool unpacks =
-        producer.is_any({OpCode::Dequantize, OpCode::Densify, OpCode::Cast, OpCode::Reshape, OpCode::Transpose});
-    if (!unpacks || (producer.input(1) && !producer.input(1).is_constant())) return false;
-    tensor = producer.input(0);
-  }
-  return tensor.is_constant();
-}
-
 }  // namespace tflpipe::network

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "ops/fixed_weight.h"
 #include "ops/network/matrix.h"
 #include "tflpipe/graph.h"
 
@@ -31,9 +32,6 @@ Factors<float> rounded(std::span<const float> values, std::int64_t length, Input
 /// The weights of a float or dynamic-range operator, as float32.
 Array real_weights(Tensor tensor, const Array& stored);
 
-/// Whether the tensor follows from constants alone, through the few operators that unpack weights.
-bool is_fixed_weight(Tensor tensor);
-
 /// A kernel's packed form of one input. It is kept while the input stays the very same array of fixed weights.
 template <class Packed>
 class WeightCache {
@@ -44,7 +42,8 @@ class WeightCache {
   std::shared_ptr<const Packed> get(const Array& weights, const Pack& pack) const {
     if (!entry_) return std::make_shared<const Packed>(pack());
     const std::lock_guard lock(entry_->mutex);
-    if (!entry_->packed || entry_->source.bytes().data() != weights.bytes().data()) {
+    const Array& source = entry_->source;
+    if (!source || source.bytes().data() != weights.bytes().data() || source.shape() != weights.shape()) {
       entry_->packed = std::make_shared<const Packed>(pack());
       entry_->source = weights;
     }

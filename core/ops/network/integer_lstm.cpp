@@ -97,6 +97,8 @@ class IntegerLstm {
     admitted_to_cell_ = Multiplier::of(0x1p-30 / scale_of(cell));
     if (const Tensor weights = op.input(at_.projection())) {
       projection_.emplace(op, at_.projection());
+      // LiteRT negates the zero point here, which changes where the hidden values saturate.
+      hidden_zero_ = -hidden_zero_;
       projected_to_state_ = Multiplier::of(scale_of(weights) * scale_of(hidden) / scale_of(state));
       state_limit_ = limit_in_steps<T>(op.get(attr::proj_clip), scale_of(op.output()));
     }
@@ -131,7 +133,7 @@ class IntegerLstm {
   static Clamp<std::int64_t> limit_in_steps(float limit, float scale) {
     using Range = std::numeric_limits<Steps>;
     if (!(limit > 0)) return {Range::min(), Range::max()};
-    const auto steps = static_cast<std::int64_t>(std::min<double>(double{limit} / scale, Range::max()));
+    const auto steps = static_cast<std::int64_t>(std::min<float>(limit / scale, Range::max()));
     return {-steps, steps};
   }
 
@@ -162,6 +164,18 @@ class IntegerLstm {
     return gemmlowp::logistic(gemmlowp::FixedPoint<std::int16_t, 3>::FromRaw(x)).raw();
   }
 
+  /// LiteRT gives peepholes to only as many cells as there are outputs. With a projection these are fewer, and it
+  /// then also takes the wrong weights for each further sequence that it runs at the same time.
+  std::size_t peephole_count(Inputs inputs) const {
+    const Shape& recurrent = inputs[at_.recurrent_weights(ForgetGate)].shape();
+    const Shape& shape = inputs[0].shape();
+    const bool runs_together = (shape.rank() == 2 || time_major_) && shape[-2] > 1;
+    if (recurrent[1] > recurrent[0] || (recurrent[1] < recurrent[0] && runs_together)) {
+      throw NoKernelError("the evaluator has no kernel for integer peepholes with this projection and batch");
+    }
+    return recurrent[1];
+  }
+
   std::vector<std::int16_t> gate_values(Gate gate, const Moment& now) const {
     const GateWeights& weights = *gates_[gate];
     const Scratch<Sum> from_input = weights.from_input.template product<Sum>(now.inputs, now.input.get());
@@ -178,7 +192,7 @@ class IntegerLstm {
                                           (follows_micro_ ? saturated<std::int16_t>(second) : second));
     }
     if (const Array& peephole = optional_input(now.inputs, at_.peephole(gate))) {
-      for (std::size_t i = 0; i < values.size(); ++i) {
+      for (std::size_t i = 0, count = peephole_count(now.inputs); i < count; ++i) {
         const std::int64_t seen = weights.peephole_to_gate.apply(peephole.view<std::int16_t>()[i] * now.cell[i]);
         values[i] = saturated<std::int16_t>(values[i] + seen);
       }

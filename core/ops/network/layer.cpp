@@ -35,13 +35,12 @@ Layer::Layer(Op op, const WeightLayout& layout) : layout_(layout), weights_(requ
   const DType data = required_input(op, layout.data).dtype();
   const DType output = required_output(op).dtype();
   const Tensor bias = op.input(layout.bias);
-  const bool is_real = data == DType::Float32;
-  if (is_real) {
+  if (is_integer(weights_.dtype()) && weights_.quantization().empty() && !weights_.block_quantization()) {
+    throw ModelError(fmt::format("{} has no scale", describe(weights_)));
+  }
+  if (data == DType::Float32) {
     const bool weights_fit = weights_.dtype() == DType::Float32 || is_narrow_integer(weights_.dtype());
     require_kernel(op, weights_fit && output == data && (!bias || bias.dtype() == data));
-    if (!is_float(weights_.dtype()) && weights_.quantization().empty() && !weights_.block_quantization()) {
-      throw ModelError(fmt::format("{} has no scale", describe(weights_)));
-    }
     rounding_ = rounding_of(op, weights_);
     real_clamp_ = float_clamp(op.get(attr::activation));
     return;
@@ -75,8 +74,10 @@ void Layer::prepare_integers(Op op) {
   const Quantization& weights = weights_.quantization();
   const bool is_dense = op.is_any({OpCode::FullyConnected, OpCode::BatchMatMul});
   const bool is_older = weights_.dtype() == DType::UInt8 || (is_dense && !weights.is_per_axis());
-  if (is_older || weights.empty()) require_quantized(weights_);
-  if (is_older) weight_zero_point_ = static_cast<std::int32_t>(weights.zero_point());
+  if (is_older && weights.zero_point() != 0) {
+    require_quantized(weights_);
+    weight_zero_point_ = static_cast<std::int32_t>(weights.zero_point());
+  }
 
   multipliers_.per_channel = weights.is_per_axis();
   const float data_scale = data.quantization().scale();

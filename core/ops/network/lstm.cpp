@@ -25,6 +25,7 @@ Dim check_direction(const ShapeQuery& query, const LstmInputs& at, const Shape& 
   const Shape& recurrent = input_shape(query, at.recurrent_weights(ForgetGate), 2);
   const Dim cells = recurrent.dim(0);
   const Dim size = recurrent.dim(1);
+  if (cells == Dim(0)) throw ModelError("it has no cells");
   const auto check_matrix = [&](int index, Dim rows, Dim columns) {
     require_same(input_shape(query, index, 2).dim(0), rows, "output size");
     require_same(query.shapes[index].dim(1), columns, "input size");

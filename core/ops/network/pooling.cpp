@@ -59,6 +59,7 @@ void pool(const Sliding& sliding, const T* image, std::int64_t channels, Clamp<W
       for (std::int64_t c = 0; c < channels; ++c) totals[c] = Pool::add(totals[c], source[c]);
       ++count;
     });
+    count = std::max(count, 1);
     for (std::int64_t c = 0; c < channels; ++c) target[c] = static_cast<T>(clamp(Pool::finish(totals[c], count)));
   }
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/fixed_point.h"
+#include "tflpipe/error.h"
 
 namespace tflpipe::network {
 
@@ -26,6 +27,7 @@ Kernel in_each_direction(Op op, const std::function<Kernel(Direction)>& prepare)
 }
 
 std::vector<Shape> recurrent_shapes(Op op, const Shape& input, std::span<const Dim> sizes) {
+  if (std::ranges::count(sizes, Dim(0)) > 0) throw ModelError("it has no units");
   if (directions_of(op).back().comes_second) return {input.with(-1, sizes[0] + sizes[1])};
   std::vector<Shape> shapes;
   for (const Dim size : sizes) shapes.push_back(input.with(-1, size));
