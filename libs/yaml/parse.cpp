@@ -158,22 +158,43 @@ class TreeBuilder final : public YAML::EventHandler {
   bool started_ = false;
 };
 
+// yaml-cpp takes no lone CR for the end of a line. It also overlooks an unclosed quote if the text ends in white space,
+// which a last, empty comment prevents. Text with NULs is UTF-16 or UTF-32, and is left to it.
+std::string prepare_for_parser(std::string text) {
+  if (text.find('\0') != std::string::npos) return text;
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text + (text.ends_with('\n') ? "#" : "\n#");
+}
+
+// The parser's own words say little about the commonest slips, two of which cannot be seen.
+std::string explain(const YAML::Exception& problem, const std::string& text) {
+  if (problem.msg == YAML::ErrorMsg::EOF_IN_SCALAR) return "a quote is never closed";
+  std::istringstream lines(text);
+  std::string line;
+  for (int number = 1; number <= problem.mark.line + 1 && std::getline(lines, line); ++number) {
+    if (number < problem.mark.line) continue;
+    if (line.starts_with("```")) return fmt::format("remove the Markdown fence on line {}", number);
+    if (line.find('\t') < line.find_first_not_of(" \t"))
+      return fmt::format("line {} is indented with a tab; use spaces", number);
+    if (line.find("\u00a0") != std::string::npos)
+      return fmt::format("line {} has a no-break space; use a plain one", number);
+  }
+  return "bad YAML: " + printable(problem.msg);
+}
+
 }  // namespace
 
 Node parse(std::string_view text, const std::string& source) {
   if (text.size() > max_bytes) throw UsageError(fmt::format("{}: the text is longer than {} bytes", source, max_bytes));
-  // yaml-cpp overlooks an unclosed quote if the text ends in white space, so UTF-8 text gains a last, empty comment.
-  const bool is_utf8 = text.find('\0') == std::string_view::npos;
-  const bool ends_line = text.ends_with('\n');
-  std::istringstream stream(std::string(text) + (!is_utf8 ? "" : ends_line ? "#" : "\n#"));
+  const std::string prepared = prepare_for_parser(std::string(text));
+  std::istringstream stream(prepared);
   TreeBuilder builder(source);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& problem) {
-    const bool is_unclosed = problem.msg == YAML::ErrorMsg::EOF_IN_SCALAR;
-    throw builder.error(problem.mark, is_unclosed ? "a quote is never closed" : "bad YAML: " + printable(problem.msg));
+    throw builder.error(problem.mark, explain(problem, prepared));
   }
   return builder.take_root();
 }

@@ -54,6 +54,13 @@ TEST(Yaml, RefusesWhatWouldBeMisread) {
   EXPECT_NE(complaint(","), "accepted");
 }
 
+TEST(Yaml, NamesTheSlipsOfEditorsAndPasting) {
+  EXPECT_EQ(parse("# old Mac\ra: 1\rb: 2\r", "f").at("b").as_int(), 2);
+  EXPECT_THAT(complaint("a:\n\t- 1\n"), HasSubstr("line 2 is indented with a tab"));
+  EXPECT_THAT(complaint("a:\u00a0x\nb: 1\n"), HasSubstr("line 1 has a no-break space"));
+  EXPECT_THAT(complaint("```yaml\na: 1\n```\n"), HasSubstr("Markdown fence on line 1"));
+}
+
 TEST(Yaml, RefusesInputPastItsLimits) {
   EXPECT_THAT(complaint(std::string(max_bytes + 1, 'a')), HasSubstr("longer than"));
   EXPECT_THAT(complaint(std::string(1000, '[') + std::string(1000, ']')), HasSubstr("nested more than"));
