@@ -12,6 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration upkeep_interval = 500ms;
+// Programs such as `timeout` signal a process and then its group, which is one request to stop and not two.
+constexpr Duration signal_echo = 300ms;
 
 /// Joins the parts, and answers signals and edits of the configuration.
 class Daemon {
@@ -87,7 +89,11 @@ class Daemon {
   }
 
   void stop() {
-    if (std::exchange(is_stopping_, true)) return scheduler_.cancel_running();
+    if (stopping_since_) {
+      if (Clock::now() - *stopping_since_ > signal_echo) scheduler_.cancel_running();
+      return;
+    }
+    stopping_since_ = Clock::now();
     const std::size_t running = scheduler_.running();
     log_.write(Log::Level::Info, "stopping",
                running == 0 ? "stopping"
@@ -137,7 +143,7 @@ class Daemon {
   std::optional<HttpServer> server_;
   std::optional<FileStamp> config_stamp_last_seen_;
   std::string config_problem_;
-  bool is_stopping_ = false;
+  std::optional<Clock::time_point> stopping_since_;
   std::vector<Subscription> signals_;
   Subscription upkeep_;
 };
@@ -151,6 +157,10 @@ void watch(Config config) {
   for (const SharedSettings& settings : config.watches) require_valid_pipeline(loop, *settings);
   Daemon daemon(loop, std::move(config));
   loop.run();
+  // The handlers go with the daemon, and a late signal must not cut its closing short.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
 }  // namespace tflpipe::daemon

@@ -28,9 +28,10 @@ struct Flag {
   Node to_node() const {
     const yaml::Position position{std::make_shared<const std::string>(names.substr(names.rfind(',') + 1))};
     std::vector<Node> items;
-    std::vector<yaml::Entry> entries;
+    items.reserve(given.size());
     for (const std::string& text : given) items.push_back(Node::scalar(text, false, position));
     if (key != "set") return repeats ? Node::list(items, position) : items.front();
+    std::vector<yaml::Entry> entries;
     for (const Node& item : items) {
       const std::string& text = item.as_string();
       const std::size_t sign = text.find('=');

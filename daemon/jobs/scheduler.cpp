@@ -286,6 +286,7 @@ void Scheduler::collect(const std::string& id, Exit exit) {
   Attempt& attempt = attempts_.at(id);
   if (exit.status != 0 && exit.json().is_null()) {
     std::vector<std::string> running;
+    running.reserve(attempts_.size());
     for (const auto& [other, other_attempt] : attempts_) running.push_back(other_attempt.task.destination);
     remove_leftovers(attempt.task.destination, running);
   }

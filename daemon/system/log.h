@@ -7,7 +7,7 @@
 #include "tflpipe/value.h"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming)
 }
 
 namespace tflpipe::daemon {

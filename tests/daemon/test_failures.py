@@ -112,6 +112,7 @@ def test_a_second_signal_cancels_running_jobs(rig):
     rig.wait((rig.root / "gated.waiting").exists)
     rig.process.terminate()
     rig.wait(lambda: rig.events("stopping"))
+    time.sleep(0.4)
     rig.stop(signal.SIGINT)
     assert rig.jobs()["gated.tflite"]["state"] == "queued"
     assert rig.products() == []

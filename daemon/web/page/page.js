@@ -25,20 +25,27 @@ function formatCount(count) {
   return count.toLocaleString("en");
 }
 
+function formatChange(before, after) {
+  if (before === 0) return "new";
+  if (after >= 3 * before) return `×${(after / before).toFixed(1)}`;
+  const percent = (100 * Math.abs(after - before)) / before;
+  return `${after < before ? "−" : "+"}${percent.toFixed(percent < 10 ? 1 : 0)}%`;
+}
+
 function modelCell(job, watches) {
   const watch = watches.find(({ dir }) => job.input.startsWith(`${dir}/`));
-  const name = element("div", "name", watch ? job.input.slice(watch.dir.length + 1) : job.input);
+  const folders = (watch ? job.input.slice(watch.dir.length + 1) : job.input).split("/");
+  const name = element("div", "name", folders.pop());
   name.title = job.input;
-  return element("td", "model", name, element("div", "detail", job.pipeline));
+  const detail = folders.length ? `${job.pipeline} · in ${folders.join("/")}` : job.pipeline;
+  return element("td", "model", name, element("div", "detail", detail));
 }
 
 function changeCell(job, figure, format) {
   const [before, after] = [job.before?.[figure], job.after?.[figure]];
   if (before === undefined || after === undefined) return element("td", "number detail", "–");
   if (before === after) return element("td", "number", format(after), element("div", "detail", "unchanged"));
-  const percent = before > 0 ? (100 * Math.abs(after - before)) / before : Infinity;
-  const amount = percent === Infinity ? "new" : `${after < before ? "−" : "+"}${percent.toFixed(percent < 10 ? 1 : 0)}%`;
-  const change = element("div", `detail ${after < before ? "better" : "worse"}`, amount);
+  const change = element("div", `detail ${after < before ? "better" : "worse"}`, formatChange(before, after));
   return element("td", "number", element("span", "before", `${format(before)} → `), format(after), change);
 }
 
