@@ -102,11 +102,11 @@ class Loader {
           keep(runtime_bytes(op.input(1)));
         }
       }
-      // Some kernels ask for each operand twice.
       std::int64_t operands = 0;
       for (const Tensor input : op.inputs()) operands += full_tensor_bytes(input);
       for (const Tensor output : op.outputs()) operands += full_tensor_bytes(output);
-      borrow(2 * operands);
+      // Several kernels ask for each operand twice, but not these two, whose operands are many or large.
+      borrow(op.is_any({OpCode::FullyConnected, OpCode::UnidirectionalSequenceLstm}) ? operands : 2 * operands);
       scratch_count_ += std::ssize(needs.scratch);
     }
   }

@@ -18,9 +18,9 @@ Placement place_greedily(std::span<const Buffer> buffers, std::span<const std::i
 /// same answer.
 ///
 /// Sharings at an exact offset weld buffers into rigid blocks. Blocks are then placed one by one, each as low as it
-/// fits or against the nearer end of an arena of the bound's size. Several orders are tried, and the best is improved
-/// by moving blocks that stick out towards the front, until the bound is met or `effort` pairs of buffers have been
-/// looked at (some ten million a second).
+/// fits or against the nearer end of an arena of a target size. Several orders are tried, and the best is improved
+/// by moving blocks that stick out towards the front, until the target is met or `effort` pairs of buffers have been
+/// looked at (some thirty million a second).
 Placement place_tightly(const Problem& problem, std::int64_t effort = 4'000'000);
 
 }  // namespace tflpipe::placement

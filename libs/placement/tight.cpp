@@ -12,6 +12,7 @@ namespace {
 
 /// Beyond this the lists of conflicts would take gigabytes, and the greedy placement has to do.
 constexpr std::int64_t max_pairs = 5'000'000;
+constexpr int max_targets = 4;
 
 /// A recipe for placing blocks, and what came of it.
 struct Attempt {
@@ -25,21 +26,44 @@ struct Attempt {
 
 class Packer {
  public:
-  Packer(const Blocks& blocks, std::int64_t effort)
-      : blocks_(blocks.blocks), target_(blocks.lower_bound), effort_(effort) {}
+  explicit Packer(const Blocks& blocks) : blocks_(blocks.blocks), lower_bound_(blocks.lower_bound) {}
 
-  /// Offsets of the blocks.
-  Placement pack() {
-    Attempt current = best_start();
-    while (best_.size > target_ && effort_ > 0) {
-      Attempt next = varied(current);
-      run(next);
-      if (next.excess <= current.excess) current = std::move(next);
+  /// Offsets of the blocks. The first target is the lower bound; if that is missed, bisection looks for the nearest.
+  Placement pack(std::int64_t effort) {
+    std::int64_t missed = lower_bound_;
+    for (int round = 0; round < max_targets && best_.size > missed; ++round) {
+      target_ = round == 0 ? lower_bound_ : missed + ((best_.size - missed) / 2 / grain() * grain());
+      effort_ = effort / max_targets;
+      Attempt current = best_start();
+      while (current.excess > 0 && effort_ > 0) {
+        Attempt next = varied(current);
+        run(next);
+        if (next.excess <= current.excess) current = std::move(next);
+      }
+      if (current.excess > 0) missed = target_;
+      settle(current);
     }
     return best_;
   }
 
  private:
+  /// What all sizes and distances are multiples of. So are all offsets, if the target is.
+  std::int64_t grain() const {
+    std::int64_t grain = lower_bound_;
+    for (const Block& block : blocks_) {
+      grain = std::gcd(grain, block.size);
+      for (const Conflict& conflict : block.conflicts) grain = std::gcd(grain, std::gcd(conflict.low, conflict.high));
+    }
+    return grain;
+  }
+
+  /// Lets the blocks that were put against the upper end drop.
+  void settle(Attempt attempt) {
+    std::ranges::stable_sort(attempt.order, {}, [&](int block) { return attempt.placement.offsets[block]; });
+    attempt.uses_both_ends = false;
+    run(attempt);
+  }
+
   Attempt best_start() {
     const auto steps = [](const Block& block) { return block.lifetime.last - block.lifetime.first + 1.0; };
     const std::function<double(const Block&)> priorities[] = {
@@ -90,7 +114,7 @@ class Packer {
   void run(Attempt& attempt) {
     auto& [offsets, size] = attempt.placement;
     offsets.assign(blocks_.size(), unplaced);
-    attempt.excess = 0;
+    size = attempt.excess = 0;
     for (const int index : attempt.order) {
       const Block& block = blocks_[index];
       forbidden_.clear();
@@ -124,8 +148,9 @@ class Packer {
   }
 
   const std::vector<Block>& blocks_;
-  std::int64_t target_;
-  std::int64_t effort_;
+  std::int64_t lower_bound_;
+  std::int64_t target_ = 0;
+  std::int64_t effort_ = 0;
   Placement best_{.offsets = {}, .size = std::numeric_limits<std::int64_t>::max()};
   std::vector<std::pair<std::int64_t, std::int64_t>> forbidden_;
   std::minstd_rand random_;
@@ -159,7 +184,7 @@ Placement place_tightly(const Problem& problem, std::int64_t effort) {
 
   const auto try_blocks = [&](const Blocks& blocks) {
     if (blocks.lower_bound >= best.size) return;
-    const Placement packed = Packer(blocks, effort / 2).pack();
+    const Placement packed = Packer(blocks).pack(effort / 2);
     if (packed.size >= best.size) return;
     best.size = packed.size;
     for (std::size_t buffer = 0; buffer < blocks.positions.size(); ++buffer) {

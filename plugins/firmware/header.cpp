@@ -1,0 +1,153 @@
+#include "header.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <unordered_map>
+
+#include "ctext/ctext.h"
+#include "placement/head.h"
+#include "resolver.h"
+#include "tflpipe/facts.h"
+#include "tflpipe/format.h"
+
+namespace tflpipe::firmware {
+namespace {
+
+constexpr std::string_view header_form =
+    R"(/* A model for TFLite Micro, written by tflpipe. Make it again rather than edit it. */
+#ifndef {NAME}_TFLPIPE_H_
+#define {NAME}_TFLPIPE_H_
+
+#include <stdint.h>
+#ifndef __cplusplus
+#include <stdalign.h>
+#include <stdbool.h>
+#endif
+
+/* With {kernels} kernels: a head of {head} bytes, a tail of {tail} and a margin of {margin}. */
+{caution}#define {NAME}_ARENA_SIZE {arena}
+#define {NAME}_ARENA_ALIGNMENT {alignment}
+/* If this is not 0, give the interpreter a MicroResourceVariables of this size. The arena has room for it. */
+#define {NAME}_VARIABLE_COUNT {variables}
+
+{inputs}
+{outputs}
+/* The size of the MicroMutableOpResolver. */
+#define {NAME}_OPERATOR_COUNT {operators}
+{missing}
+#ifdef __cplusplus
+/* Registers the model's operators, and no others. False if one could not be. */
+template <class Resolver>
+bool {name}_add_operators(Resolver& resolver) {{
+{registrations}}}
+#endif
+
+#define {NAME}_DATA_SIZE {size}
+alignas({alignment}) static const unsigned char {name}_data[{NAME}_DATA_SIZE] = {{
+{data}}};
+
+#endif
+)";
+
+std::string upper_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::toupper(letter));
+  return text;
+}
+
+/// Empty if C has none.
+std::string c_type(DType dtype) {
+  if (dtype == DType::Float32) return "float";
+  if (dtype == DType::Float64) return "double";
+  if (dtype == DType::Bool) return "bool";
+  return is_integer(dtype) && bit_width(dtype) >= 8 ? fmt::format("{}_t", to_string(dtype)) : "";
+}
+
+std::string describe_tensor(Tensor tensor, const std::string& name) {
+  std::string text;
+  const auto define = [&](std::string_view what, const auto& value) {
+    text += fmt::format("#define {}_{} {}\n", upper_case(name), what, value);
+  };
+  std::string sizes;
+  for (const std::int64_t size : tensor.shape().sizes()) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size);
+
+  define("NAME", ctext::literal(tensor.name()));
+  define("RANK", tensor.shape().rank());
+  if (!sizes.empty()) define("SHAPE", "{" + sizes + "}");
+  define("ELEMENTS", tensor.shape().element_count());
+  define("BYTES", placement::runtime_bytes(tensor));
+  const Quantization& quantization = tensor.quantization();
+  if (tensor.type().is_quantized() && !quantization.is_per_axis() && std::isfinite(quantization.scale())) {
+    define("SCALE", fmt::format("{:.8e}f", quantization.scale()));
+    define("ZERO_POINT", fmt::format("({})", quantization.zero_point()));
+  }
+  if (const std::string type = c_type(tensor.dtype()); !type.empty())
+    text += fmt::format("typedef {} {}_t;\n", type, name);
+  return text;
+}
+
+std::string describe_tensors(const std::vector<Tensor>& tensors, const std::string& name) {
+  std::string text = fmt::format("#define {}_COUNT {}\n", upper_case(name), tensors.size());
+  for (std::size_t index = 0; index < tensors.size(); ++index) {
+    text += "\n" + describe_tensor(tensors[index], fmt::format("{}_{}", name, index));
+  }
+  return text;
+}
+
+/// kTfLiteOk is 0.
+std::string registration_code(const Registrations& registrations) {
+  if (registrations.methods.empty()) return "  (void)resolver;\n  return true;\n";
+  std::string code;
+  for (const std::string& method : registrations.methods) {
+    code += fmt::format("{}resolver.{}() == 0", code.empty() ? "  return " : " &&\n         ", method);
+  }
+  return code + ";\n";
+}
+
+std::string missing_notes(const Registrations& registrations) {
+  std::string notes;
+  for (const std::string& kind : registrations.missing) {
+    notes += fmt::format("/* TFLite Micro has no kernel for {}: register your own. */\n", ctext::literal(kind));
+  }
+  return notes;
+}
+
+}  // namespace
+
+bool needs_reference_kernels(const Model& model) {
+  std::unordered_map<Tensor, std::int64_t> offsets;
+  for (const auto& [tensor, offset] : model.memory_plan()) offsets[tensor] = offset;
+  const auto starts_below_end_of = [&](Tensor a, Tensor b) {
+    return offsets.contains(a) && offsets.contains(b) && offsets[a] < offsets[b] + placement::runtime_bytes(b);
+  };
+  return std::ranges::any_of(model.main().ops(), [&](Op op) {
+    if (!window_of(op) && !op.is_any({OpCode::Pad, OpCode::PadV2})) return false;
+    return starts_below_end_of(op.input(0), op.output()) && starts_below_end_of(op.output(), op.input(0));
+  });
+}
+
+std::string write_header(const Model& model, const std::string& name, const placement::Arena& arena,
+                         const placement::Board& board) {
+  const Bytes file = write_tflite(model);
+  const Registrations registrations = registrations_for(model);
+  const std::size_t operators = registrations.methods.size() + registrations.missing.size();
+  const std::string_view caution =
+      needs_reference_kernels(model)
+          ? "/* Its memory plan overlaps convolutions with their inputs. Any other kernels give wrong results. */\n"
+          : "";
+  using fmt::arg;
+  return fmt::format(
+      header_form, arg("name", name), arg("NAME", upper_case(name)),
+      arg("kernels", placement::kernels_names[static_cast<int>(board.kernels)]), arg("head", arena.head),
+      arg("tail", arena.tail), arg("margin", board.margin), arg("caution", caution), arg("arena", board.ram_for(arena)),
+      arg("alignment", placement::arena_alignment), arg("variables", placement::resource_variable_count(model)),
+      arg("inputs", describe_tensors(model.main().inputs(), name + "_input")),
+      arg("outputs", describe_tensors(model.main().outputs(), name + "_output")),
+      arg("operators", std::max<std::size_t>(operators, 1)), arg("missing", missing_notes(registrations)),
+      arg("registrations", registration_code(registrations)), arg("size", file.size()),
+      arg("data", ctext::byte_rows(file.span())));
+}
+
+}  // namespace tflpipe::firmware

@@ -1,0 +1,1 @@
+tflpipe_shipped_plugin(memory tflpipe_placement)
