@@ -228,9 +228,7 @@ class StepCheck {
         needs_whole_run_ = true;
         if (!op.is_any({OpCode::RandomUniform, OpCode::RandomStandardNormal, OpCode::Multinomial})) return std::nullopt;
       }
-      std::vector<Array> results = evaluator_.run(op, inputs);
-      if (!trial.resized) check_stored_shapes(op, inputs, results);
-      return results;
+      return evaluator_.run(op, inputs);
     } catch (const ModelError& error) {
       const auto was_doubtful = [&](Tensor output) { return doubtful_.contains(change_.before().counterpart(output)); };
       const Op old = change_.before().counterpart(op);
@@ -246,9 +244,9 @@ class StepCheck {
   }
 
   // TFLite Micro believes the shapes in the file, so a new tensor's must be the real one.
-  void check_stored_shapes(Op op, const std::vector<Array>& inputs, const std::vector<Array>& results) const {
-    for (int index = 0; index < op.input_count(); ++index) {
-      if (inputs[index] && inputs[index].shape() != op.input(index).shape().fixed()) return;
+  void check_stored_shapes(Op op, const Trial& trial, const std::vector<Array>& results) const {
+    for (const Tensor input : op.inputs()) {
+      if (input && trial.value(input) && trial.value(input).shape() != input.shape().fixed()) return;
     }
     for (int index = 0; index < op.output_count(); ++index) {
       const Tensor output = op.output(index);
@@ -266,6 +264,7 @@ class StepCheck {
     if (!carried) results = computed_results(op, trial, doubt);
     const bool known = results.has_value();
     if (!known) results = trial.stand_ins(op);
+    else if (!trial.resized) check_stored_shapes(op, trial, *results);
     for (int index = 0; index < op.output_count(); ++index) {
       const Tensor output = op.output(index);
       auto [expected, expected_type] = promised(output, trial);

@@ -132,7 +132,7 @@ std::vector<Array> Trial::stand_ins(Op op) const {
 
 void Trial::record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs) {
   const auto observe = [&](Tensor tensor, const Array& seen) {
-    if (!value(tensor)) set(tensor, seen);
+    if (seed % 2 == 1 || !value(tensor)) set(tensor, seen);
   };
   const auto substitute = [&](Op op, const std::string& reason) {
     set_failure(op, reason);

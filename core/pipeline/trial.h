@@ -11,8 +11,8 @@
 
 namespace tflpipe {
 
-/// What each tensor held in one call of a model, by graph and tensor id. For a subgraph that ran many times, its first
-/// run.
+/// What each tensor held in one call of a model, by graph and tensor id. Of a subgraph that ran many times, a trial
+/// with an even seed holds the first run, and one with an odd seed the last.
 class Trial {
  public:
   /// False if there is none.
