@@ -50,7 +50,7 @@ def test_tensorflow_agrees_with_a_copy(copies, path):
     def verdict(other):
         try:
             return judge.disagreement(path, other)
-        except (RuntimeError, ValueError) as error:
+        except (judge.Refused, RuntimeError, ValueError) as error:
             return str(error)
 
     if (problem := verdict(copies(path))) and verdict(path):

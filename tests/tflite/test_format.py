@@ -14,7 +14,8 @@ from harness import plugin_folder, run_report
 pytestmark = pytest.mark.judge
 
 SHRINK = ("--pass", "drop-double-negation", "--plugin-path", plugin_folder("sample"))
-GRAPH = "%x = input f32[4]\n%a = neg %x\n%b = neg %a\n%c = abs %b\n%d = exp %x\n%y = add %c, %d\n%z = mul %y, [1.0,2.0,3.0,4.0]\noutput %z"
+GRAPH = "%x = input f32[4]\n%a = neg %x\n%b = neg %a\n%c = abs %b\n"
+GRAPH += "%d = exp %x\n%y = add %c, %d\n%z = mul %y, [1.0,2.0,3.0,4.0]\noutput %z"
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def options_off_their_defaults(name):
     types = dict(re.findall(r"self\.(\w+) = .*# type: (.*)", inspect.getsource(type(options).__init__)))
     for field, default in vars(options).items():
         by_type = {"bool": not default, "str": b"text", "List[bool]": [True, False], "List[float]": [0.5, -2.0]}
-        value = by_type.get(types[field], [1, 0, 2] if default is None else None)
+        value = by_type.get(types[field].removeprefix("Optional[").replace("]]", "]").replace("str]", "str"), [1, 0, 2] if default is None else None)
         setattr(options, field, default + 1 if value is None else value)
     return options
 
