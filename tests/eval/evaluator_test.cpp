@@ -246,6 +246,21 @@ TEST(Evaluator, RefusesOperandsThatDoNotFit) {
   }
 }
 
+TEST(Evaluator, CallsAFormThatNoRuntimeHasAFaultOfTheModel) {
+  for (const std::string line : {
+           "fully_connected %x, f16[2,4](1), _ : f32[1,2]",
+           "fully_connected %q, f32[2,4](1), _ : i8[1,2]<1.0,0>",
+           "fully_connected %q, i8[2,4]<1.0,0>(1), i64[2](1) : i8[1,2]<1.0,0>",
+           "softmax %q : f32[1,4]",
+           "softmax %q : i8[1,4]<0.5,0>",
+       }) {
+    const Model model = parse_text("%x = input f32[1,4]\n%q = input i8[1,4]<0.5,0>\n%y = " + line + "\noutput %y");
+    EXPECT_THAT([&] { run(model, seeded_inputs(model)); },
+                testing::AllOf(testing::Throws<ModelError>(), testing::Not(testing::Throws<NoKernelError>())))
+        << line;
+  }
+}
+
 TEST(ParallelFor, VisitsEachIndexOnce) {
   std::vector<std::atomic<int>> visits(100);
   parallel_for(visits.size(), 3, [&](std::size_t index, int worker) { visits[index] += worker < 3 ? 1 : 2; });

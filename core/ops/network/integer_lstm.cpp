@@ -73,9 +73,10 @@ class IntegerLstm {
     const Tensor state = required_input(op, at_.output_state());
     const Tensor cell = required_input(op, at_.cell_state());
     const std::vector<Tensor> intermediates = op.intermediates();
-    require_kernel(op, state.dtype() == dtype_of<T>() && cell.dtype() == DType::Int16 &&
-                           (follows_micro_ ? op.get(attr::activation) == Activation::Tanh
-                                           : sizeof(T) == 1 && intermediates.size() == 5));
+    require_types(op, state.dtype() == dtype_of<T>() && cell.dtype() == DType::Int16);
+    const bool is_known =
+        follows_micro_ ? op.get(attr::activation) == Activation::Tanh : sizeof(T) == 1 && intermediates.size() == 5;
+    if (!is_known) throw NoKernelError("the evaluator has no kernel for this form of integer LSTM");
     cell_power_ = static_cast<int>(std::lround(std::log2(scale_of(cell))));
     if (cell_power_ < (follows_micro_ ? -30 : -15) || cell_power_ > (follows_micro_ ? 0 : -9)) {
       throw ModelError("the scale of its cell state is out of range");
@@ -86,7 +87,7 @@ class IntegerLstm {
     for (const Gate gate : all_gates) {
       if (gate == InputGate && !op.input(at_.weights(gate))) continue;
       const bool is_normalized = static_cast<bool>(op.input(at_.normalization(gate)));
-      require_kernel(op, is_normalized == static_cast<bool>(op.input(at_.normalization(ForgetGate))));
+      require_types(op, is_normalized == static_cast<bool>(op.input(at_.normalization(ForgetGate))));
       gates_[gate] = prepare_gate(op, gate, is_normalized ? scale_of(intermediates[gate]) : 0x1p-12F);
     }
 
@@ -257,7 +258,7 @@ class IntegerLstm {
 }  // namespace
 
 Kernel integer_lstm(Op op) {
-  require_kernel(op, !op.is(OpCode::BidirectionalSequenceLstm));
+  require_types(op, !op.is(OpCode::BidirectionalSequenceLstm));
   if (op.input(0).dtype() == DType::Int8) return IntegerLstm<std::int8_t>(op);
   return IntegerLstm<std::int16_t>(op);
 }

@@ -13,9 +13,10 @@ constexpr std::size_t vector_lanes = 8;
 
 bool is_narrow_integer(DType dtype) { return is_integer(dtype) && bit_width(dtype) <= 8; }
 
+bool is_dense(Op op) { return op.is_any({OpCode::FullyConnected, OpCode::BatchMatMul}); }
+
 InputRounding rounding_of(Op op, Tensor weights) {
-  const bool is_convolution = !op.is_any({OpCode::FullyConnected, OpCode::BatchMatMul});
-  if (is_float(weights.dtype()) || !is_convolution) return input_rounding(op, weights);
+  if (is_float(weights.dtype()) || is_dense(op)) return input_rounding(op, weights);
   const std::vector<float>& scales = weights.quantization().scales;
   const bool has_one_scale = std::ranges::adjacent_find(scales, std::not_equal_to<>()) == scales.end();
   const Shape& data = op.input(0).shape();
@@ -40,17 +41,21 @@ Layer::Layer(Op op, const WeightLayout& layout) : layout_(layout), weights_(requ
   }
   if (data == DType::Float32) {
     const bool weights_fit = weights_.dtype() == DType::Float32 || is_narrow_integer(weights_.dtype());
-    require_kernel(op, weights_fit && output == data && (!bias || bias.dtype() == data));
+    require_types(op, weights_fit && output == data && (!bias || bias.dtype() == data));
     rounding_ = rounding_of(op, weights_);
     real_clamp_ = float_clamp(op.get(attr::activation));
     return;
   }
+  if (weights_.block_quantization() || (op.is(OpCode::BatchMatMul) && output == DType::Int32)) {
+    throw NoKernelError("the evaluator has no integer kernel for block scales or an int32 result");
+  }
   const bool data_fits = data == DType::Int8 || data == DType::UInt8 || data == DType::Int16;
   const bool is_16x16 = data == DType::Int16 && weights_.dtype() == data;
-  const bool weights_fit = (is_narrow_integer(weights_.dtype()) || is_16x16) && !weights_.block_quantization() &&
-                           (data == DType::UInt8) == (weights_.dtype() == DType::UInt8);
+  const bool weights_fit =
+      (is_narrow_integer(weights_.dtype()) || is_16x16) && (data == DType::UInt8) == (weights_.dtype() == DType::UInt8);
+  const bool bias_fits = !bias || bias.dtype() == DType::Int32 || (data == DType::Int16 && is_integer(bias.dtype()));
   const bool output_fits = output == data || (output == DType::Int16 && op.is(OpCode::FullyConnected));
-  require_kernel(op, data_fits && weights_fit && output_fits && (!bias || is_integer(bias.dtype())));
+  require_types(op, data_fits && weights_fit && bias_fits && output_fits);
   sum_type_ = integer_sum_type(op, data, bias);
   prepare_integers(op);
 }
@@ -63,7 +68,10 @@ void Layer::prepare_integers(Op op) {
   data_zero_point_ = static_cast<std::int32_t>(data.quantization().zero_point());
   for (const Tensor factor : {data, weights_}) {
     if (factor.dtype() == DType::Int16 && factor.quantization().zero_point() != 0) {
-      throw NoKernelError(fmt::format("{} is int16 with a zero point", describe(factor)));
+      const std::string message = fmt::format("{} is int16 with a zero point", describe(factor));
+      // Only the runtimes' dense kernels can take one.
+      if (is_dense(op)) throw NoKernelError(message);
+      throw ModelError(message);
     }
   }
   output_zero_point_ = static_cast<std::int32_t>(output.quantization().zero_point());
@@ -72,8 +80,7 @@ void Layer::prepare_integers(Op op) {
   // The runtimes have two families of kernels. The older takes one scale, which it multiplies in float, and a zero
   // point. The other takes symmetric weights and works in double.
   const Quantization& weights = weights_.quantization();
-  const bool is_dense = op.is_any({OpCode::FullyConnected, OpCode::BatchMatMul});
-  const bool is_older = weights_.dtype() == DType::UInt8 || (is_dense && !weights.is_per_axis());
+  const bool is_older = weights_.dtype() == DType::UInt8 || (is_dense(op) && !weights.is_per_axis());
   if (is_older && weights.zero_point() != 0) {
     require_quantized(weights_);
     weight_zero_point_ = static_cast<std::int32_t>(weights.zero_point());

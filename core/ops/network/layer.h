@@ -19,7 +19,7 @@ struct ChannelMultipliers {
 
 class Layer {
  public:
-  /// Throws NoKernelError for a mix of types that no runtime has.
+  /// Throws ModelError for a mix of types that no runtime has.
   Layer(Op op, const WeightLayout& layout);
 
   /// Calls `make` with a zero of the type of the sums.

@@ -39,6 +39,7 @@ Kernel prepare_l2_normalization(Op op) {
   const DType dtype = common_type(op, {DType::Float32, DType::Int8, DType::UInt8});
   if (dtype == DType::Float32) return rowwise<float, float>(real_l2_normalization);
   require_quantized(op.input(0));
+  require_fixed_output(op);
   const auto zero_point = static_cast<std::int32_t>(op.input(0).quantization().zero_point());
   return dtype == DType::Int8 ? quantized_l2_normalization<std::int8_t>(zero_point)
                               : quantized_l2_normalization<std::uint8_t>(zero_point);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tflpipe/error.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::network {
 
@@ -52,19 +53,21 @@ std::optional<std::vector<std::int64_t>> sizes_in(const ShapeQuery& query, int i
   return query.values[index].to_ints();
 }
 
-void require_kernel(Op op, bool supported) {
+void require_types(Op op, bool supported) {
   if (supported) return;
   std::string types;
   for (const Tensor input : op.inputs()) {
     if (input) types += fmt::format("{}{}", types.empty() ? "" : ", ", to_string(input.dtype()));
   }
-  throw NoKernelError(
-      fmt::format("the evaluator has no kernel for it from {} to {}", types, to_string(required_output(op).dtype())));
+  const DType output = required_output(op).dtype();
+  const std::string kernel = fmt::format("kernel for it from {} to {}", types, to_string(output));
+  if (is_float(output) && bit_width(output) == 16) throw NoKernelError("the evaluator has no " + kernel);
+  throw ModelError("no runtime has a " + kernel);
 }
 
 DType common_type(Op op, std::initializer_list<DType> dtypes) {
   const DType dtype = required_input(op, 0).dtype();
-  require_kernel(op, dtype == required_output(op).dtype() && std::ranges::count(dtypes, dtype) > 0);
+  require_types(op, dtype == required_output(op).dtype() && std::ranges::count(dtypes, dtype) > 0);
   return dtype;
 }
 
@@ -77,6 +80,15 @@ void require_quantized(Tensor tensor) {
   if (quantization.zero_point() < range.min || quantization.zero_point() > range.max) {
     throw ModelError(fmt::format("the zero point of {} is outside its type", describe(tensor)));
   }
+}
+
+void require_fixed_output(Op op) {
+  const Quantization& actual = op.output().quantization();
+  const std::optional<Quantization> fixed = fixed_output_quantization(op.code(), op.output().dtype());
+  if (!fixed) return;
+  if (actual.zero_point() == fixed->zero_point() && std::abs((actual.scale() / fixed->scale()) - 1) <= 1e-3F) return;
+  throw ModelError(
+      fmt::format("its output needs the scale {} and the zero point {}", fixed->scale(), fixed->zero_point()));
 }
 
 const Array& optional_input(Inputs inputs, std::size_t index) {

@@ -26,12 +26,15 @@ void require_elements(const ShapeQuery& query, int index, Dim count);
 /// Gives nothing if the values are not known yet.
 std::optional<std::vector<std::int64_t>> sizes_in(const ShapeQuery& query, int index, int count);
 
-/// Throws NoKernelError that lists the operator's types, unless `supported`.
-void require_kernel(Op op, bool supported);
-/// Throws NoKernelError unless input 0 and the output have the same one of these types.
+/// Unless `supported`, throws an error that lists the operator's types: NoKernelError for half floats, which some
+/// runtimes compute in, and otherwise ModelError, so that verification stops a pass that makes such an operator.
+void require_types(Op op, bool supported);
+/// Requires that input 0 and the output have the same one of these types.
 DType common_type(Op op, std::initializer_list<DType> dtypes);
 /// Throws ModelError unless the tensor has one positive scale, and a zero point within its type.
 void require_quantized(Tensor tensor);
+/// Throws ModelError unless the output has the scale and zero point that the runtimes fix for the operator.
+void require_fixed_output(Op op);
 
 /// False for an absent input, and past the last.
 const Array& optional_input(Inputs inputs, std::size_t index);

@@ -36,7 +36,7 @@ std::vector<Shape> recurrent_shapes(Op op, const Shape& input, std::span<const D
 
 RealProjection::RealProjection(Op op, int index)
     : index_(index), weights_(required_input(op, index)), rounding_(input_rounding(op, weights_)), cache_(weights_) {
-  require_kernel(
+  require_types(
       op, weights_.dtype() == DType::Float32 || (weights_.type().is_quantized() && bit_width(weights_.dtype()) <= 8));
 }
 
@@ -52,7 +52,7 @@ void RealProjection::add_product(Inputs inputs, std::span<const float> row, std:
 }
 
 IntegerProjection::IntegerProjection(Op op, int index) : index_(index), cache_(required_input(op, index)) {
-  require_kernel(op, op.input(index).dtype() == DType::Int8);
+  require_types(op, op.input(index).dtype() == DType::Int8);
   require_quantized(op.input(index));
 }
 

@@ -181,6 +181,8 @@ Kernel prepare_softmax(Op op) {
         [beta](std::span<const float> row, float* result) { real_softmax(row, beta, result); });
   }
   require_quantized(input);
+  // LiteRT checks the output of these two forms alone.
+  if (!widens && input.dtype() != DType::UInt8) require_fixed_output(op);
   const double scale = double{input.quantization().scale()} * beta;
   return visit_quantized(input.dtype(), [&]<class T>(T) {
     if constexpr (sizeof(T) == 2) return softmax_16bit(scale);
@@ -192,6 +194,7 @@ Kernel prepare_log_softmax(Op op) {
   const DType dtype = common_type(op, {DType::Float32, DType::Int8, DType::UInt8});
   if (dtype == DType::Float32) return rowwise<float, float>(real_log_softmax);
   require_quantized(op.input(0));
+  require_fixed_output(op);
   const double scale = op.input(0).quantization().scale();
   return dtype == DType::Int8 ? log_softmax_8bit<std::int8_t>(scale) : log_softmax_8bit<std::uint8_t>(scale);
 }

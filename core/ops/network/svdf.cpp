@@ -95,8 +95,8 @@ Kernel integer_svdf(Op op) {
 Kernel prepare_svdf(Op op) {
   if (common_type(op, {DType::Float32, DType::Int8}) == DType::Float32) return real_svdf(op);
   const DType state = required_input(op, State).dtype();
-  require_kernel(op,
-                 (state == DType::Int8 || state == DType::Int16) && required_input(op, TimeWeights).dtype() == state);
+  require_types(op,
+                (state == DType::Int8 || state == DType::Int16) && required_input(op, TimeWeights).dtype() == state);
   return state == DType::Int8 ? integer_svdf<std::int8_t>(op) : integer_svdf<std::int16_t>(op);
 }
 
