@@ -1,0 +1,88 @@
+"""Real networks in each mode. A few that differ most run by default; with TFLPIPE_SWEEP=1, all do."""
+
+import os
+
+import judge
+import numpy as np
+import pytest
+from harness import SHARED, corpus, model_id, networks
+from quantizing import interpret, kinds_in, operators, run, save_inputs, sqnr_db
+
+pytestmark = [pytest.mark.corpus, pytest.mark.judge]
+
+SWEEP = "TFLPIPE_SWEEP" in os.environ
+MODES = {
+    "int8": ("int8", {}),
+    "int16x8": ("int16x8", {}),
+    "dynamic-range": ("dynamic-range", {}),
+    "weight-only": ("weight-only", {}),
+    "int4": ("weight-only", {"weights": "int4"}),
+    "float16": ("float16", {}),
+}
+
+
+def chosen(names):
+    everything = networks() + corpus("raw-exports")
+    return everything if SWEEP else [path for path in everything if path.stem in names.split()]
+
+
+def samples_for(path, count):
+    """Floats from 0 to 1, as pictures are. Skips the test if TensorFlow cannot run the model as it is."""
+    rows = [judge.sample_inputs(path, seed) for seed in range(count)]
+    columns = [np.stack(column) for column in zip(*rows, strict=True)]
+    columns = [np.abs(column) / 4 if column.dtype.kind == "f" else column for column in columns]
+    try:
+        return columns, interpret(path, columns)
+    except judge.Refused as error:
+        pytest.skip(f"TensorFlow does not run the original: {error}")
+
+
+def is_quantized(path):
+    return bool(kinds_in(path, "int8") | kinds_in(path, "uint8"))
+
+
+@pytest.mark.parametrize("path", chosen("dtln_1_fp32 recommendation_lstm tflm_mnist_lstm_fp32 vit"), ids=model_id)
+def test_a_float_network_runs_in_each_mode(tmp_path, path):
+    if is_quantized(path):
+        pytest.skip("it is quantised already")
+    inputs, expected = samples_for(path, 2)
+    data = save_inputs(tmp_path / "data.npz", *inputs)
+    for mode, (pipeline, params) in MODES.items():
+        extra = {"calibration": data, "layers": False} if pipeline.startswith("int") else {}
+        outputs = interpret(run(pipeline, path, tmp_path / f"{mode}.tflite", **params, **extra).path, inputs)
+        pairs = [(a, b) for a, b in zip(expected, outputs, strict=True) if a.dtype.kind == "f" and a.shape == b.shape]
+        print(path.stem, mode, [round(sqnr_db(a, b)) for a, b in pairs])
+        assert all(np.isfinite(b).all() for a, b in pairs if np.isfinite(a).all()), mode
+
+
+@pytest.mark.parametrize(
+    "path",
+    chosen("mlperf_ad01_int8 mlperf_kws_dynamic_range tflm_dtln_int8 vad_streaming blazeface_front_fp16"),
+    ids=model_id,
+)
+def test_float32_undoes_any_form(tmp_path, path):
+    inputs, expected = samples_for(path, 2)
+    scales = [entry["quantization"] for entry in judge.interpreter(path).get_input_details()]
+    reals = [
+        (x.astype(np.float32) - zero) * scale if scale else x for x, (scale, zero) in zip(inputs, scales, strict=True)
+    ]
+    restored = run("float32", path, tmp_path / "float.tflite").path
+
+    for graph in judge.parse(restored).subgraphs:
+        assert not any(tensor.quantization and tensor.quantization.scale is not None for tensor in graph.tensors)
+    assert not any(kind in ("QUANTIZE", "DEQUANTIZE") for kind, _ in operators(restored))
+    before, after = expected[0], interpret(restored, reals)[0]
+    print(path.stem, round(sqnr_db(before, after)))
+    assert SWEEP or np.abs(before - after).max() <= 0.1 * max(np.abs(before).max(), 0.1)
+
+
+@pytest.mark.parametrize("io", ["int8", "uint8"])
+def test_uint8_becomes_int8(tmp_path, io):
+    path = SHARED / "models/vision/mobilenet_v1_0.25_128_uint8_labels.tflite"
+    converted = run("uint8-to-int8", path, tmp_path / "int8.tflite", io=io).path
+    assert kinds_in(converted, "uint8") == set()
+    assert judge.interpreter(converted).get_input_details()[0]["dtype"] == np.dtype(io)
+
+    with np.load(SHARED / "quantization/calibration.npz") as arrays:
+        pictures = arrays["input_0"][:16].repeat(5, axis=1).repeat(5, axis=2).repeat(3, axis=3)[:, 6:134, 6:134]
+    assert sqnr_db(interpret(path, [pictures * 2 - 1])[0], interpret(converted, [pictures * 2 - 1])[0]) > 12

@@ -1,0 +1,139 @@
+"""Quantising a model in a test, and judging the result."""
+
+import functools
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import judge
+import numpy as np
+from harness import SHARED, run_tflpipe
+
+DEFAULT_KERNELS = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+BASELINE_FOLDER = SHARED / "quantization"
+BASELINE_MODELS = ["cnn", "depthwise_uneven", "transformer"]
+BASELINE_MODES = {
+    "int8": ("int8", {"calibration": BASELINE_FOLDER / "calibration.npz"}),
+    "int8_outliers": ("int8", {"calibration": BASELINE_FOLDER / "calibration_outliers.npz"}),
+    "int16x8": ("int16x8", {"calibration": BASELINE_FOLDER / "calibration.npz"}),
+    "dynamic": ("dynamic-range", {}),
+    "float16": ("float16", {}),
+}
+
+
+@dataclass
+class Result:
+    path: Path
+    report: dict
+    stderr: str
+
+    @property
+    def details(self):
+        return next(step for step in self.report["steps"] if step["pass"] == "quantize")["details"]
+
+
+def run(pipeline, model, output, status=0, **params):
+    """Runs a shipped pipeline, or with the name "pass" the pass `quantize` alone."""
+    head, prefix = (["--pass", "quantize"], "quantize.") if pipeline == "pass" else ([pipeline], "")
+    settings = [f"--set={prefix}{key}={json.dumps(value, default=str)}" for key, value in params.items()]
+    process = run_tflpipe("run", *head, model, "-o", output, "--json", *settings, status=status)
+    return Result(Path(output), json.loads(process.stdout or "{}"), process.stderr)
+
+
+def model_from(text, folder):
+    """The .tflite file of a graph in the text form."""
+    (folder / "float.tfltext").write_text(text)
+    run_tflpipe("run", "copy", folder / "float.tfltext", "-o", folder / "float.tflite")
+    return folder / "float.tflite"
+
+
+def save_inputs(path, *arrays, **named):
+    np.savez(path, **{f"input_{index}": array for index, array in enumerate(arrays)}, **named)
+    return path
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
+
+
+def sqnr_db(expected, actual):
+    expected, actual = np.asarray(expected, np.float64), np.asarray(actual, np.float64)
+    return 10 * np.log10(np.sum(expected**2) / max(np.sum((expected - actual) ** 2), 1e-300))
+
+
+def evaluate(model, data):
+    """The first output of `tflpipe eval` on a file of samples."""
+    output = Path(data).with_name("outputs.npz")
+    run_tflpipe("eval", model, "--input", data, "-o", output)
+    with np.load(output) as arrays:
+        return arrays["output_0"]
+
+
+def interpret(model, inputs, kernels=DEFAULT_KERNELS):
+    """Each output of TensorFlow's interpreter for each row of `inputs`, with real values for quantised tensors."""
+
+    def encoded(entry, value):
+        scale, zero_point = entry["quantization"]
+        if not scale or value.dtype == entry["dtype"]:
+            return value.reshape(entry["shape"]).astype(entry["dtype"])
+        limits = np.iinfo(entry["dtype"])
+        return encoded(
+            entry, np.clip(np.round(value / scale) + zero_point, limits.min, limits.max).astype(limits.dtype)
+        )
+
+    def decoded(entry, value):
+        scale, zero_point = entry["quantization"]
+        return (value.astype(np.float64) - zero_point) * scale if scale and value.dtype.kind != "f" else value
+
+    def call_all():
+        runner = judge.interpreter(model, kernels)
+        given, taken = runner.get_input_details(), runner.get_output_details()
+        rows = []
+        for sample in zip(*inputs, strict=True):
+            for entry, value in zip(given, sample, strict=True):
+                runner.set_tensor(entry["index"], encoded(entry, value))
+            runner.invoke()
+            rows.append([decoded(entry, runner.get_tensor(entry["index"])) for entry in taken])
+        return [np.concatenate([np.atleast_1d(value) for value in column]) for column in zip(*rows, strict=True)]
+
+    return judge.in_child(call_all)
+
+
+def operators(model):
+    """How often each pair of operator and first result's type occurs, as TensorFlow's schema reads the file."""
+    schema, parsed = judge.schema(), judge.parse(model)
+    kinds = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
+    types = {number: name.lower() for name, number in vars(schema.TensorType).items() if name.isupper()}
+    found = Counter()
+    for graph in parsed.subgraphs:
+        for op in graph.operators or []:
+            code = parsed.operatorCodes[op.opcodeIndex]
+            has_result = op.outputs is not None and len(op.outputs) > 0
+            result = types[graph.tensors[op.outputs[0]].type] if has_result else None
+            found[kinds[max(code.builtinCode, code.deprecatedBuiltinCode)], result] += 1
+    return found
+
+
+def kinds_in(model, dtype):
+    """The operators with a result of that type, apart from conversions."""
+    return {kind for kind, result in operators(model) if result == dtype} - {"QUANTIZE", "DEQUANTIZE"}
+
+
+@functools.cache
+def pictures_and_labels():
+    with np.load(BASELINE_FOLDER / "test.npz") as arrays:
+        return arrays["input_0"], arrays["labels"]
+
+
+@functools.cache
+def logits(path):
+    return interpret(path, [pictures_and_labels()[0]])[0]
+
+
+def judged_decibels(model, path):
+    return sqnr_db(logits(BASELINE_FOLDER / f"{model}.tflite"), logits(path))
+
+
+def judged_top1(path):
+    return np.mean(logits(path).argmax(axis=1) == pictures_and_labels()[1])
