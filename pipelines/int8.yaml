@@ -29,8 +29,8 @@ params:
   correct_bias:
     help: correct biases for the mean error of the weights, where that lowers the error
     default: true
-  clip_ranges:
-    help: give up rare values for finer steps, where that lowers the error
+  fit_ranges:
+    help: fit ranges to the spread of the values, rather than to their extremes
     default: true
   drop_outliers:
     help: leave out calibration samples that are far louder than the rest
@@ -70,7 +70,7 @@ steps:
       per_axis_dense: ${per_axis_dense}
       equalize: ${equalize}
       correct_bias: ${correct_bias}
-      clip_ranges: ${clip_ranges}
+      fit_ranges: ${fit_ranges}
       drop_outliers: ${drop_outliers}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}

@@ -47,7 +47,8 @@ struct QuantizeOptions {
   Option<bool> equalize{"equalize", "even out channels across layers, where that lowers the error", true};
   Option<bool> correct_bias{"correct_bias",
                             "take the mean error of the weights off the biases, where that lowers the error", true};
-  Option<bool> clip_ranges{"clip_ranges", "give up rare values for finer steps, where that lowers the error", true};
+  Option<bool> fit_ranges{"fit_ranges", "fit int8 ranges to the spread of the values, rather than to their extremes",
+                          true};
   Option<bool> drop_outliers{"drop_outliers", "leave out the few calibration samples that are far louder than the rest",
                              true};
   Option<Real> min_sqnr_db{"min_sqnr_db", "an accuracy floor: the least signal-to-noise ratio of any output"};
@@ -66,7 +67,7 @@ struct QuantizeOptions {
   std::vector<OptionSpec> all() const {
     return {mode,         calibration,  mean,           deviation,     io,          strict,
             include,      exclude,      per_axis_dense, weights,       block_size,  min_elements,
-            equalize,     correct_bias, clip_ranges,    drop_outliers, min_sqnr_db, min_agreement,
+            equalize,     correct_bias, fit_ranges,     drop_outliers, min_sqnr_db, min_agreement,
             min_accuracy, fallback,     layers,         op_pairs};
   }
 
@@ -86,7 +87,7 @@ struct QuantizeOptions {
             .min_elements = context.get(min_elements).value_or(chosen == Mode::Float16 ? 64 : 1024),
             .equalize = context.get(equalize),
             .correct_bias = context.get(correct_bias),
-            .clip_ranges = context.get(clip_ranges),
+            .fit_ranges = context.get(fit_ranges),
             .drop_outliers = context.get(drop_outliers),
             .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy),
                       context.get(fallback) == "float32"},

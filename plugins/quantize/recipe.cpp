@@ -108,16 +108,21 @@ Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet
   if (!calibration) return choose_without_data(plain, context, settings, excluded);
   plain.statistics = std::make_shared<Statistics>(calibration->statistics);
   plain.options.per_axis_dense = settings.per_axis_dense;
+  // Widening pays on inputs that calibration has not seen, so its samples cannot judge it.
+  if (settings.fit_ranges) plain.options.ranges = RangeRule::Widened;
 
   Contest contest(plain, calibration->samples, context, settings, excluded);
   if (const auto even = equalized(plain, context, settings, calibration)) contest.enter(*even, 0);
-  const auto try_method = [&](bool IntegerOptions::* method) {
-    Recipe recipe = contest.best();
-    recipe.options.*method = true;
-    contest.enter(recipe, 0);
-  };
-  if (settings.correct_bias && settings.has_integer_activations()) try_method(&IntegerOptions::corrects_bias);
-  if (settings.clip_ranges && settings.mode == Mode::Int8) try_method(&IntegerOptions::clips_ranges);
+  if (settings.correct_bias && settings.has_integer_activations()) {
+    Recipe corrected = contest.best();
+    corrected.options.corrects_bias = true;
+    contest.enter(corrected, 0);
+  }
+  if (settings.fit_ranges && settings.mode == Mode::Int8) {
+    Recipe clipped = contest.best();
+    clipped.options.ranges = RangeRule::LeastError;
+    contest.enter(clipped, 0);
+  }
   return contest.best();
 }
 

@@ -39,7 +39,7 @@ struct Settings {
 
   bool equalize = true;
   bool correct_bias = true;
-  bool clip_ranges = true;
+  bool fit_ranges = true;
   bool drop_outliers = true;
   Floor floor;
 

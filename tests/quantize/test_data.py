@@ -178,7 +178,7 @@ def test_pictures_are_resized_and_scaled(tmp_path, shape):
     (folder / "._b.bmp").write_bytes(b"a resource fork")
     (folder / "notes.txt").write_text("not a picture")
     model = model_from(f"%x = input f32{list(shape)}\n%y = mul %x, 1.0\noutput %y\n", tmp_path)
-    scaling = {"mean": [100, 100, 30], "std": [10, 10, 6], "clip_ranges": False}
+    scaling = {"mean": [100, 100, 30], "std": [10, 10, 6], "fit_ranges": False}
     result = run("pass", model, tmp_path / "int8.tflite", calibration=folder, **scaling)
 
     # The pictures reach from (0 - 30) / 6 to (200 - 100) / 10, so anything beyond is clipped to that.

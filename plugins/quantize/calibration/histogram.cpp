@@ -16,15 +16,47 @@ double middle_of(int bin) {
       static_cast<std::uint32_t>(((bin + first_bin) << dropped_bits) | (1 << (dropped_bits - 1))));
 }
 
-/// The squared error of clipping one sign's magnitudes, none of which is over `peak`, at `limit`.
-double clipping_error(std::span<const std::uint64_t> counts, double peak, double limit) {
-  double error = 0;
-  for (int bin = bins_a_sign - 1; bin > 0 && middle_of(bin) > limit; --bin) {
-    const double excess = std::min(middle_of(bin), peak) - limit;
-    error += static_cast<double>(counts[bin]) * excess * excess;
+/// The magnitudes of one sign. Calibration saw only a sample of them, and new inputs will pass its peak now and then,
+/// so the largest few are replaced by the exponential tail that fits them.
+class Magnitudes {
+ public:
+  Magnitudes(std::span<const std::uint64_t> counts, double peak) : counts_(counts), peak_(peak) {
+    constexpr double most_in_tail = 32;
+    for (const std::uint64_t count : counts.subspan(1)) total_ += static_cast<double>(count);
+    double sum = 0;
+    for (tail_bin_ = bins_a_sign; tail_bin_ > 1 && tail_count_ < std::min(most_in_tail, total_ / 4);) {
+      const auto count = static_cast<double>(counts[--tail_bin_]);
+      tail_count_ += count;
+      sum += count * value_of(tail_bin_);
+    }
+    if (tail_count_ > 0) tail_decay_ = (sum / tail_count_) - value_of(tail_bin_);
   }
-  return error;
-}
+
+  /// How many are not zero.
+  double total() const { return total_; }
+
+  /// The squared error that clipping at `limit` can be expected to cause among as many new values.
+  double clipping_error(double limit) const {
+    if (tail_count_ == 0) return 0;
+    const double gap = value_of(tail_bin_) - limit;
+    if (gap < 0) return tail_decay_ > 0 ? 2 * tail_count_ * tail_decay_ * tail_decay_ * std::exp(gap / tail_decay_) : 0;
+    double error = tail_count_ * (std::pow(gap + tail_decay_, 2) + (tail_decay_ * tail_decay_));
+    for (int bin = tail_bin_ - 1; bin > 0 && value_of(bin) > limit; --bin) {
+      error += static_cast<double>(counts_[bin]) * std::pow(value_of(bin) - limit, 2);
+    }
+    return error;
+  }
+
+ private:
+  double value_of(int bin) const { return middle_of(bin + 1) > peak_ ? peak_ : middle_of(bin); }
+
+  std::span<const std::uint64_t> counts_;
+  double peak_;
+  double total_ = 0;
+  int tail_bin_ = 0;
+  double tail_count_ = 0;
+  double tail_decay_ = 0;
+};
 
 }  // namespace
 
@@ -44,19 +76,18 @@ void Histogram::merge(const Histogram& other) {
 
 Range Histogram::least_error_range(Range range, int steps) const {
   if (counts_.empty() || range.peak() > middle_of(bins_a_sign - 2)) return range;
-  const auto positive = std::span(counts_).first(bins_a_sign);
-  const auto negative = std::span(counts_).last(bins_a_sign);
+  const Magnitudes positive(std::span(counts_).first(bins_a_sign), range.high);
+  const Magnitudes negative(std::span(counts_).last(bins_a_sign), -range.low);
   // Zero is exact in every encoding, so only the other values are rounded.
-  double rounded = 0;
-  for (int bin = 1; bin < bins_a_sign; ++bin) rounded += static_cast<double>(positive[bin] + negative[bin]);
+  const double rounded = positive.total() + negative.total();
 
-  const auto best_limit = [&](std::span<const std::uint64_t> counts, float peak, float other_side) {
+  const auto best_limit = [&](const Magnitudes& magnitudes, float peak, float other_side) {
     float best = peak;
     double least = HUGE_VAL;
-    for (int percent = 100; percent >= 10 && peak > 0; percent -= 3) {
-      const float limit = peak * static_cast<float>(percent) / 100;
+    for (int percent = 200; percent >= 10 && peak > 0; percent -= 2) {
+      const float limit = peak * (static_cast<float>(percent) / 100);
       const double step = (static_cast<double>(limit) + other_side) / steps;
-      const double error = (rounded * step * step / 12) + clipping_error(counts, peak, limit);
+      const double error = (rounded * step * step / 12) + magnitudes.clipping_error(limit);
       if (error >= least) break;
       least = error;
       best = limit;

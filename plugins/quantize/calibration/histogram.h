@@ -14,7 +14,8 @@ class Histogram {
   void add(std::span<const float> values);
   void merge(const Histogram& other);
 
-  /// The part of `range` at which rounding to `steps` steps, and clipping the rest, gives the least squared error.
+  /// The range at which rounding to `steps` steps, and clipping the rest, gives new values the least squared error.
+  /// It may be narrower or wider than `range`, which holds the values that were counted.
   Range least_error_range(Range range, int steps) const;
 
  private:

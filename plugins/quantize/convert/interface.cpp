@@ -11,7 +11,8 @@ namespace {
 
 /// The tensor itself if it is quantised, else one that holds its values in integers of the given width.
 Tensor integer_neighbour(Tensor tensor, int bits) {
-  std::vector<Tensor> candidates{tensor};
+  if (has_encoding(tensor) && bit_width(tensor.dtype()) == bits) return tensor;
+  std::vector<Tensor> candidates;
   if (tensor.producer().is(OpCode::Dequantize)) candidates.push_back(tensor.producer().input(0));
   for (const auto& [reader, index] : tensor.producer() ? std::vector<Use>() : tensor.uses()) {
     if (reader.is(OpCode::Quantize)) candidates.push_back(reader.output());

@@ -33,12 +33,25 @@ std::optional<Encoding> existing_encoding(Tensor tensor, DType dtype) {
   return has_encoding(other) && other.dtype() == dtype ? std::optional(Encoding::of(other.type())) : std::nullopt;
 }
 
+Range chosen_range(Tensor tensor, const TensorStatistics& seen, DType dtype, RangeRule rule) {
+  Range range = seen.range;
+  if (dtype == DType::Int16) range = {range.low * int16_headroom, range.high * int16_headroom};
+  else if (rule != RangeRule::Extremes) range = seen.histogram.least_error_range(range, 255);
+  if (rule == RangeRule::Widened) range = range.joined(seen.range);
+
+  const Op producer = tensor.producer();
+  const Activation activation =
+      producer ? as_activation(producer.code()).value_or(producer.get(attr::activation)) : Activation::None;
+  if (activation == Activation::Relu6) return range.within({0, 6});
+  return activation == Activation::ReluN1To1 ? range.within({-1, 1}) : range;
+}
+
 bool shares_encoding(Op op, DType dtype) { return quantization_rule(op.code(), dtype) == QuantizationRule::Shared; }
 
 }  // namespace
 
-Encodings::Encodings(const Model& model, const Plan& plan, const Statistics& statistics, bool clips)
-    : plan_(plan), statistics_(statistics), clips_(clips) {
+Encodings::Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangeRule rule)
+    : plan_(plan), statistics_(statistics), rule_(rule) {
   std::vector<Op> ops = all_ops(model);
   std::erase_if(ops, [&](Op op) { return !plan.contains(op); });
   for (const Op op : ops) tie(op, plan.at(op));
@@ -136,10 +149,8 @@ void Encodings::cover(Tensor tensor, DType dtype) {
   const TensorStatistics* seen = statistics_.find(tensor);
   if (seen == nullptr) return;
   const std::size_t group = group_of(tensor, dtype);
-  Range range = seen->range;
-  if (dtype == DType::Int16) range = {range.low * int16_headroom, range.high * int16_headroom};
-  Range needed = tensor.is_graph_output() ? range : Range();
-  if (clips_ && dtype == DType::Int8) range = seen->histogram.least_error_range(range, 255);
+  const Range range = chosen_range(tensor, *seen, dtype, rule_);
+  Range needed = tensor.is_graph_output() ? range.joined(seen->range) : Range();
 
   for (const auto& [reader, index] : tensor.uses()) {
     const auto planned = plan_.find(reader);

@@ -8,12 +8,21 @@
 
 namespace tflpipe::quantizer {
 
+/// How an int8 tensor's range follows from the values that calibration saw.
+enum class RangeRule : std::uint8_t {
+  /// Their minimum and maximum.
+  Extremes,
+  /// Wider than that where new values are likely to pass it at a high cost.
+  Widened,
+  /// Also narrower, where finer steps outweigh the clipping of rare values.
+  LeastError,
+};
+
 /// The scale and zero point of each activation under a plan. Tensors that operators tie together form a group with
 /// one encoding; where a tie would cost precision, the groups stay apart and a QUANTIZE has to join them.
 class Encodings {
  public:
-  /// With `clips`, an int8 range gives up rare values where that lowers the squared error.
-  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, bool clips);
+  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangeRule rule);
 
   /// For a tensor that a planned operator of this type reads or writes.
   Encoding of(Tensor tensor, DType dtype) const;
@@ -42,7 +51,7 @@ class Encodings {
 
   const Plan& plan_;
   const Statistics& statistics_;
-  bool clips_;
+  RangeRule rule_;
   std::vector<Group> groups_;
   std::map<std::pair<TensorId, DType>, std::size_t> members_;
   std::map<OpId, std::size_t> variables_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "convert/conversions.h"
-#include "integer/encodings.h"
 #include "integer/lstm.h"
 #include "integer/weighted.h"
 #include "tflpipe/facts.h"
@@ -121,7 +120,7 @@ void set_integer_options(Op op) {
 }
 
 void quantize_ops(Model& model, const Plan& plan, const Statistics& statistics, const IntegerOptions& options) {
-  const Encodings encodings(model, plan, statistics, options.clips_ranges);
+  const Encodings encodings(model, plan, statistics, options.ranges);
   IntegerWriter writer(encodings, statistics, options);
   for (const Op op : all_ops(model)) {
     if (const auto planned = plan.find(op); planned != plan.end()) writer.write(op, planned->second);

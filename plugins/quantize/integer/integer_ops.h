@@ -1,13 +1,13 @@
 #pragma once
 
-#include "calibration/statistics.h"
+#include "integer/encodings.h"
 
 namespace tflpipe::quantizer {
 
 struct IntegerOptions {
   bool per_axis_dense = true;
   bool corrects_bias = false;
-  bool clips_ranges = false;
+  RangeRule ranges = RangeRule::Extremes;
 };
 
 /// Makes the planned operators work on integers, with QUANTIZE and DEQUANTIZE wherever encodings meet. The graphs'

@@ -51,6 +51,16 @@ Outcome sum_as_pairs(Op add_n, Rewriter& rewriter) {
   return rewriter.replace(add_n, sum);
 }
 
+Outcome sum_as_mean(Op sum, Rewriter& rewriter) {
+  const Shape& from = sum.input(0).shape();
+  const Shape& to = sum.output().shape();
+  if (!from.is_static() || !to.is_static() || from.element_count() == 0)
+    return decline("the number of terms is not known");
+  const auto terms = static_cast<float>(from.element_count()) / static_cast<float>(to.element_count());
+  const Tensor mean = rewriter.op(OpCode::Mean, sum.inputs(), sum.attributes(), sum.output().type());
+  return rewriter.replace(sum, multiply(rewriter, mean, rewriter.scalar(terms)));
+}
+
 // hard_swish(x) = x * relu6(x + 3) / 6
 Outcome hard_swish_as_products(Op op, Rewriter& rewriter) {
   const Tensor x = op.input(0);
@@ -78,6 +88,7 @@ std::vector<Rewrite> lowerings(DType dtype, const OpSet& excluded) {
        "In 16 bits, SQUARED_DIFFERENCE becomes SUB and MUL",
        {OpCode::SquaredDifference},
        squared_difference_as_product},
+      {"sum-as-mean", "In 16 bits, SUM becomes MEAN and MUL", {OpCode::Sum}, sum_as_mean},
       {"hard-swish-as-mul", "In 16 bits, HARD_SWISH becomes ADD and MUL", {OpCode::HardSwish}, hard_swish_as_products},
       {"prelu-as-add", "In 16 bits, PRELU becomes RELU, SUB, MUL and ADD", {OpCode::Prelu}, prelu_as_sum}};
   for (Rewrite& rewrite : rewrites) {

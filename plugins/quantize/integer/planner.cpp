@@ -81,7 +81,8 @@ std::optional<std::string> Planner::data_obstacle(Op op) const {
     constexpr float widest_summand = 5000;
     constexpr float widest_compared = 60;
     const float width = seen != nullptr ? seen->range.width() : 0;
-    if (op.is(OpCode::Add) && op.output().only_reader().is(OpCode::Softmax) && width > widest_summand) {
+    if (op.is(OpCode::Add) && tensor != op.output() && op.output().only_reader().is(OpCode::Softmax) &&
+        width > widest_summand) {
       return "it adds a mask that would swamp the scores";
     }
     if (has_bool_result &&
