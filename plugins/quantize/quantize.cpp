@@ -19,7 +19,7 @@
 namespace tflpipe::quantizer {
 namespace {
 
-// The work that each measurement may take; see `work_per_sample`.
+// The work that each measurement may take; see `affordable_samples`.
 constexpr double work_for_sensitivities = 2e9;
 constexpr double work_for_result = 2e9;
 constexpr double work_for_floor_step = 4e9;
@@ -35,7 +35,7 @@ class Assessment {
         calibration_(calibration),
         source_(*recipe.source),
         scheme_(scheme),
-        work_(work_per_sample(source_)),
+
         test_(context.model(), calibration.test_samples(), affordable(work_for_result, 16, most_samples),
               context.jobs()) {}
 
@@ -73,9 +73,8 @@ class Assessment {
   }
 
  private:
-  /// How many samples that much work pays for.
   std::size_t affordable(double work, std::size_t fewest, std::size_t most) const {
-    return std::max(fewest, static_cast<std::size_t>(std::min(work / work_, static_cast<double>(most))));
+    return affordable_samples(source_, work, fewest, most);
   }
 
   std::vector<OpId> all_layers() const {
@@ -95,7 +94,6 @@ class Assessment {
   const Calibration& calibration_;
   const Model& source_;
   const Scheme& scheme_;
-  double work_;
   Trial test_;
   std::map<OpId, double> sensitivities_;
 };

@@ -1,8 +1,7 @@
 #include "recipe.h"
 
-#include <algorithm>
-
 #include "accuracy/equalize.h"
+#include "accuracy/head_errors.h"
 #include "integer/planner.h"
 #include "tflpipe/error.h"
 #include "weights/stored_weights.h"
@@ -10,8 +9,10 @@
 namespace tflpipe::quantizer {
 namespace {
 
-// The work that measuring one recipe may take; see `work_per_sample`.
+// The work that measuring one recipe may take; see `affordable_samples`.
 constexpr double work_per_recipe = 4e8;
+// Two equally good recipes measure about this far apart. A method that helps in theory gets the benefit of the doubt.
+constexpr double chance_db = 0.3;
 
 double activation_steps(Mode mode) { return mode == Mode::Int8 || mode == Mode::DynamicRange ? 255 : 32767; }
 
@@ -33,9 +34,9 @@ std::optional<Recipe> equalized(const Recipe& plain, PassContext& context, const
 /// Keeps the best recipe so far.
 class Contest {
  public:
-  Contest(Recipe first, Dataset samples, PassContext& context, const Settings& settings, const OpSet& excluded)
+  Contest(Recipe first, const Dataset& samples, PassContext& context, const Settings& settings, const OpSet& excluded)
       : best_(std::move(first)),
-        samples_(std::move(samples)),
+        trial_(*best_.source, samples, affordable_samples(*best_.source, work_per_recipe, 4, 256), context.jobs()),
         context_(context),
         settings_(settings),
         excluded_(excluded) {}
@@ -44,28 +45,28 @@ class Contest {
 
   /// Adopts the recipe if it beats the best one by more than `margin_db`.
   void enter(const Recipe& recipe, double margin_db) {
-    if (!trial_) {
-      const auto count =
-          static_cast<std::size_t>(std::clamp(work_per_recipe / work_per_sample(*best_.source), 4.0, 64.0));
-      trial_.emplace(*best_.source, samples_, count, context_.jobs());
-      best_db_ = measure(best_);
-    }
+    if (!best_db_) best_db_ = measure(best_);
     const double decibels = measure(recipe);
-    if (decibels <= best_db_ + margin_db) return;
+    if (decibels <= *best_db_ + margin_db) return;
     best_ = recipe;
     best_db_ = decibels;
+  }
+
+  void correct_heads() {
+    const Scheme scheme = best_.scheme(settings_, excluded_);
+    best_.options.measured_errors = mean_head_errors(*best_.source, scheme.build(*best_.source, scheme.layers),
+                                                     scheme.layers, trial_, context_.jobs());
   }
 
  private:
   double measure(const Recipe& recipe) const {
     const Scheme scheme = recipe.scheme(settings_, excluded_);
-    return trial_->measure(scheme.build(*recipe.source, scheme.layers), context_.jobs()).sqnr_db;
+    return trial_.measure(scheme.build(*recipe.source, scheme.layers), context_.jobs()).sqnr_db;
   }
 
   Recipe best_;
-  double best_db_ = 0;
-  Dataset samples_;
-  std::optional<Trial> trial_;
+  std::optional<double> best_db_;
+  Trial trial_;
   PassContext& context_;
   const Settings& settings_;
   const OpSet& excluded_;
@@ -96,8 +97,10 @@ Scheme Recipe::scheme(const Settings& settings, const OpSet& excluded) const {
     for (const auto& [op, dtype] : planner.layers(DType::Int16)) scheme.widenable.insert(op);
   }
   scheme.complete = [planner](const Plan& layers) { return planner.complete(layers); };
-  scheme.apply = [seen = statistics, chosen = options](Model& model, const Plan& plan) {
-    quantize_ops(model, plan, *seen, chosen);
+  scheme.apply = [seen = statistics, chosen = options, whole = planner.complete(scheme.layers)](Model& model,
+                                                                                                const Plan& plan) {
+    quantize_ops(model, plan, *seen,
+                 plan == whole ? chosen : IntegerOptions{chosen.per_axis_dense, chosen.corrects_bias, chosen.ranges});
   };
   return scheme;
 }
@@ -112,17 +115,19 @@ Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet
   if (settings.fit_ranges) plain.options.ranges = RangeRule::Widened;
 
   Contest contest(plain, calibration->samples, context, settings, excluded);
-  if (const auto even = equalized(plain, context, settings, calibration)) contest.enter(*even, 0);
-  if (settings.correct_bias && settings.has_integer_activations()) {
+  if (const auto even = equalized(plain, context, settings, calibration)) contest.enter(*even, -chance_db);
+  const bool corrects_bias = settings.correct_bias && settings.has_integer_activations();
+  if (corrects_bias) {
     Recipe corrected = contest.best();
     corrected.options.corrects_bias = true;
-    contest.enter(corrected, 0);
+    contest.enter(corrected, -chance_db);
   }
   if (settings.fit_ranges && settings.mode == Mode::Int8) {
     Recipe clipped = contest.best();
     clipped.options.ranges = RangeRule::LeastError;
     contest.enter(clipped, 0);
   }
+  if (corrects_bias) contest.correct_heads();
   return contest.best();
 }
 

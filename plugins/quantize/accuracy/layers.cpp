@@ -4,15 +4,14 @@
 
 namespace tflpipe::quantizer {
 
-std::map<OpId, double> result_errors(const Model& source, const Model& quantized, const Plan& plan, const Trial& trial,
-                                     int jobs) {
+void compare_results(const Model& source, const Model& quantized, const Plan& plan, const Trial& trial, int jobs,
+                     const ResultVisitor& visit) {
   const auto is_watched = [&](Tensor tensor) {
     const Op op = tensor.producer();
     return op && op.output() == tensor && plan.contains(op) && (is_float32(tensor) || tensor.type().is_quantized());
   };
   std::vector<Evaluator> before = evaluators_for(source, jobs);
   std::vector<Evaluator> after = evaluators_for(quantized, jobs);
-  std::vector<std::map<OpId, Energy>> energies(trial.size());
   parallel_for(trial.size(), static_cast<int>(before.size()), [&](std::size_t index, int worker) {
     // In a loop, the first round stands for all.
     std::map<OpId, Array> expected;
@@ -21,12 +20,20 @@ std::map<OpId, double> result_errors(const Model& source, const Model& quantized
     };
     const auto compare = [&](Tensor tensor, const Array& value) {
       const auto entry = is_watched(tensor) ? expected.extract(tensor.producer()) : decltype(expected)::node_type();
-      if (entry) energies[index][entry.key()] = Energy::between(entry.mapped(), real_values(tensor, value));
+      if (entry) visit(index, entry.key(), entry.mapped(), real_values(tensor, value));
     };
     run_sample(before[worker], source, trial.sample(index), {.observe = keep});
     run_sample(after[worker], quantized, trial.sample(index), {.observe = compare});
   });
+}
 
+std::map<OpId, double> result_errors(const Model& source, const Model& quantized, const Plan& plan, const Trial& trial,
+                                     int jobs) {
+  std::vector<std::map<OpId, Energy>> energies(trial.size());
+  compare_results(source, quantized, plan, trial, jobs,
+                  [&](std::size_t sample, OpId op, const Array& expected, const Array& actual) {
+                    energies[sample][op] = Energy::between(expected, actual);
+                  });
   std::map<OpId, Energy> totals;
   for (const auto& sample : energies) {
     for (const auto& [op, energy] : sample) totals[op] += energy;

@@ -121,16 +121,16 @@ std::vector<Array> run_sample(Evaluator& evaluator, const Model& model, const Sa
   return outputs;
 }
 
-double work_per_sample(const Model& model) {
+std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most) {
   // In multiply-accumulates: what it costs to write an element, and to start an operator.
   constexpr double per_element = 20;
   constexpr double per_operator = 20'000;
-  auto work = static_cast<double>(macs(model)) + 1;
+  auto each = static_cast<double>(macs(model)) + 1;
   for (const Op op : all_ops(model)) {
-    work += per_operator;
-    for (const Tensor result : op.outputs()) work += per_element * static_cast<double>(result.shape().element_count());
+    each += per_operator;
+    for (const Tensor result : op.outputs()) each += per_element * static_cast<double>(result.shape().element_count());
   }
-  return work;
+  return std::max(fewest, static_cast<std::size_t>(std::min(work / each, static_cast<double>(most))));
 }
 
 }  // namespace tflpipe::quantizer

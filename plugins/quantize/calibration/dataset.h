@@ -68,8 +68,8 @@ std::vector<Evaluator> evaluators_for(const Model& model, int jobs);
 std::vector<Array> run_sample(Evaluator& evaluator, const Model& model, const Sample& sample,
                               const RunHooks& hooks = {});
 
-/// Roughly the operations that one sample takes. Optional measurements are sized by it rather than by the clock, so
-/// that results are the same on every run.
-double work_per_sample(const Model& model);
+/// How many runs of the model, within the given limits, take about `work` multiply-accumulates. Measurements are
+/// sized by this rather than by the clock, so that results are the same on every run.
+std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most);
 
 }  // namespace tflpipe::quantizer

@@ -76,8 +76,9 @@ void Histogram::merge(const Histogram& other) {
 
 Range Histogram::least_error_range(Range range, int steps) const {
   if (counts_.empty() || range.peak() > middle_of(bins_a_sign - 2)) return range;
-  const Magnitudes positive(std::span(counts_).first(bins_a_sign), range.high);
-  const Magnitudes negative(std::span(counts_).last(bins_a_sign), -range.low);
+  const std::span<const std::uint64_t> counts = counts_;
+  const Magnitudes positive(counts.first(bins_a_sign), range.high);
+  const Magnitudes negative(counts.last(bins_a_sign), -range.low);
   // Zero is exact in every encoding, so only the other values are rounded.
   const double rounded = positive.total() + negative.total();
 

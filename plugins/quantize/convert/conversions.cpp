@@ -34,8 +34,8 @@ Outcome merge(Op conversion, Rewriter& rewriter) {
 }  // namespace
 
 bool can_requantize(DType from, DType to) {
-  const auto is_signed = [](DType dtype) { return dtype == DType::Int8 || dtype == DType::Int16; };
-  return (is_byte(from) && is_byte(to)) || (is_signed(from) && is_signed(to));
+  // LiteRT 2.19 cannot go from 8 bits to 16, though later releases and TFLite Micro can.
+  return (is_byte(from) && is_byte(to)) || (from == DType::Int16 && (to == DType::Int8 || to == DType::Int16));
 }
 
 Tensor add_form(Tensor source, Encoding encoding) {

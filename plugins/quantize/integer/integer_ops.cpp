@@ -10,6 +10,14 @@
 namespace tflpipe::quantizer {
 namespace {
 
+void subtract_from_bias(Op op, WeightLayout layout, const std::vector<float>& errors) {
+  const Tensor bias = op.input(layout.bias);
+  std::vector<float> values = bias.value().to_floats();
+  for (std::size_t channel = 0; channel < values.size(); ++channel) values[channel] -= errors.at(channel);
+  op.set_input(layout.bias,
+               op.graph().add_constant(Array::from_floats(DType::Float32, bias.shape(), values), {}, bias.name()));
+}
+
 /// Each operator's float result stays behind a DEQUANTIZE, which later integer readers look through and which goes if
 /// no other reader is left.
 class IntegerWriter {
@@ -41,6 +49,9 @@ class IntegerWriter {
   void write_weighted_operands(Op op, WeightLayout layout, DType dtype) {
     const Tensor data = op.input(layout.data);
     const Encoding input = own_encoding(data, dtype);
+    if (const auto errors = options_.measured_errors.find(op); errors != options_.measured_errors.end()) {
+      subtract_from_bias(op, layout, errors->second);
+    }
     const TensorStatistics* seen = options_.corrects_bias ? statistics_.find(data) : nullptr;
     quantize_weights_and_bias(op, input, options_.per_axis_dense || !op.is(OpCode::FullyConnected),
                               seen != nullptr ? &seen->channels : nullptr, weights_);
@@ -105,7 +116,7 @@ class IntegerWriter {
 
   const Encodings& encodings_;
   const Statistics& statistics_;
-  IntegerOptions options_;
+  const IntegerOptions& options_;
   WeightCache weights_;
   std::map<TensorId, std::vector<Tensor>> forms_;
 };

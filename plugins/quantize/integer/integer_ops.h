@@ -8,6 +8,8 @@ struct IntegerOptions {
   bool per_axis_dense = true;
   bool corrects_bias = false;
   RangeRule ranges = RangeRule::Extremes;
+  /// Mean errors to take off biases. They were measured with every layer quantised, and hold for no other plan.
+  std::map<OpId, std::vector<float>> measured_errors{};
 };
 
 /// Makes the planned operators work on integers, with QUANTIZE and DEQUANTIZE wherever encodings meet. The graphs'
