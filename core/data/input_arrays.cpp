@@ -181,7 +181,8 @@ std::vector<Array> InputArrays::checked(std::size_t index) const {
   std::vector<Array> values;
   for (const Input& input : inputs_) {
     const Array stored = input.stored_sample(index);
-    for (const float real : is_float(stored.dtype()) ? stored.to_floats() : std::vector<float>()) {
+    const Array reals = is_float(stored.dtype()) ? dequantize(stored, {}) : Array::zeros(DType::Float32, {0});
+    for (const float real : reals.view<float>()) {
       if (real < std::numeric_limits<float>::infinity()) continue;
       throw UsageError(fmt::format("sample {} of {} holds {}", index, input.array.label(),
                                    std::isnan(real) ? "NaN" : "an infinity"));

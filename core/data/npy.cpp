@@ -149,7 +149,8 @@ Array decode_npy_elements(const NpyHeader& header, const Shape& shape, std::stri
   if (header.dtype == DType::Bool) {
     for (char& truth : elements) truth = truth != 0 ? 1 : 0;
   }
-  return {header.dtype, shape, Bytes::copy_of(elements)};
+  const auto owner = std::make_shared<const std::string>(std::move(elements));
+  return {header.dtype, shape, Bytes(owner, std::as_bytes(std::span(*owner)))};
 }
 
 std::string encode_npy(const Array& array) {

@@ -126,7 +126,9 @@ void quantize_model(PassContext& context, const Settings& settings) {
     context.note("the model has no float operators to quantise");
     return;
   }
-  widen_weights(model);
+  // Weights that are already smaller than the mode would make them stay as they are.
+  if (settings.mode != Mode::Float16)
+    widen_weights(model, settings.has_integer_activations() ? 0 : bit_width(settings.weight_type));
   if (settings.has_integer_activations()) context.apply(lowerings(settings.activation_type(), excluded));
 
   const auto calibration = settings.calibration ? std::optional(calibrate(context, settings)) : std::nullopt;

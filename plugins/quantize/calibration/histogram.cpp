@@ -1,5 +1,6 @@
 #include "calibration/histogram.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -8,8 +9,10 @@ namespace {
 
 constexpr int dropped_bits = 23 - 4;
 constexpr int bins_a_sign = 48 * 16;
-/// Magnitudes under 2^-24 count as zero, and those over 2^24 share the last bin.
+/// Magnitudes under 2^-23 count as zero, and those over 2^24 share the last bin.
 constexpr int first_bin = (127 - 24) * 16;
+/// Zeros come in long runs, and are spread over several bins so that each count need not wait for the one before.
+constexpr int zero_bins = 16;
 
 double middle_of(int bin) {
   return std::bit_cast<float>(
@@ -22,14 +25,16 @@ class Magnitudes {
  public:
   Magnitudes(std::span<const std::uint64_t> counts, double peak) : counts_(counts), peak_(peak) {
     constexpr double most_in_tail = 32;
-    for (const std::uint64_t count : counts.subspan(1)) total_ += static_cast<double>(count);
+    // Most tails are like the normal one, which falls ever faster beyond the values that it is fitted to.
+    constexpr double steepening = 0.7;
+    for (const std::uint64_t count : counts.subspan(zero_bins)) total_ += static_cast<double>(count);
     double sum = 0;
-    for (tail_bin_ = bins_a_sign; tail_bin_ > 1 && tail_count_ < std::min(most_in_tail, total_ / 4);) {
+    for (tail_bin_ = bins_a_sign; tail_bin_ > zero_bins && tail_count_ < std::min(most_in_tail, total_ / 4);) {
       const auto count = static_cast<double>(counts[--tail_bin_]);
       tail_count_ += count;
       sum += count * value_of(tail_bin_);
     }
-    if (tail_count_ > 0) tail_decay_ = (sum / tail_count_) - value_of(tail_bin_);
+    if (tail_count_ > 0) tail_decay_ = steepening * ((sum / tail_count_) - value_of(tail_bin_));
   }
 
   /// How many are not zero.
@@ -41,7 +46,7 @@ class Magnitudes {
     const double gap = value_of(tail_bin_) - limit;
     if (gap < 0) return tail_decay_ > 0 ? 2 * tail_count_ * tail_decay_ * tail_decay_ * std::exp(gap / tail_decay_) : 0;
     double error = tail_count_ * (std::pow(gap + tail_decay_, 2) + (tail_decay_ * tail_decay_));
-    for (int bin = tail_bin_ - 1; bin > 0 && value_of(bin) > limit; --bin) {
+    for (int bin = tail_bin_ - 1; bin >= zero_bins && value_of(bin) > limit; --bin) {
       error += static_cast<double>(counts_[bin]) * std::pow(value_of(bin) - limit, 2);
     }
     return error;
@@ -62,10 +67,15 @@ class Magnitudes {
 
 void Histogram::add(std::span<const float> values) {
   counts_.resize(2 * bins_a_sign);
-  for (const float value : values) {
-    const auto bits = std::bit_cast<std::uint32_t>(value);
-    const int bin = std::clamp(static_cast<int>((bits & 0x7FFFFFFF) >> dropped_bits) - first_bin, 0, bins_a_sign - 1);
-    ++counts_[bin + ((bits >> 31) * bins_a_sign)];
+  std::array<int, 256> bins{};
+  for (std::size_t first = 0; first < values.size(); first += bins.size()) {
+    const int count = static_cast<int>(std::min(bins.size(), values.size() - first));
+    for (int i = 0; i < count; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(values[first + i]);
+      const int magnitude = ((bits & 0x7FFFFFFF) >> dropped_bits) - first_bin;
+      bins[i] = std::min(std::max(magnitude, i & (zero_bins - 1)), bins_a_sign - 1) + ((bits >> 31) & bins_a_sign);
+    }
+    for (int i = 0; i < count; ++i) ++counts_[bins[i]];
   }
 }
 

@@ -156,12 +156,12 @@ std::vector<float> real_bias(Op op) {
   return bias;
 }
 
-int widen_weights(Model& model) {
+void widen_weights(Model& model, int least_bits) {
+  const auto is_wanted = [&](Tensor tensor) { return tensor.is_constant() && bit_width(tensor.dtype()) >= least_bits; };
   int count = 0;
   std::map<TensorId, Tensor> widened;
   for (const Op op : all_ops(model)) {
-    if (op.is_any({OpCode::Dequantize, OpCode::Densify}) && op.input(0).is_constant() &&
-        !op.output().is_graph_output()) {
+    if (op.is_any({OpCode::Dequantize, OpCode::Densify}) && is_wanted(op.input(0)) && !op.output().is_graph_output()) {
       const Tensor stored = op.input(0);
       const bool is_real = is_float32(op.output());
       op.output().replace_reads_with(op.graph().add_constant(is_real ? stored.real_value() : stored.value(),
@@ -172,7 +172,7 @@ int widen_weights(Model& model) {
                op.subgraphs().empty()) {
       for (const int index : data_inputs(op)) {
         const Tensor weights = op.input(index);
-        if (!weights.is_constant() || !is_narrow(weights)) continue;
+        if (!is_wanted(weights) || !is_narrow(weights)) continue;
         Tensor& real = widened[weights];
         if (!real) real = add_float_constant(weights);
         op.set_input(index, real);
@@ -182,7 +182,6 @@ int widen_weights(Model& model) {
     }
   }
   if (count > 0) std::ranges::for_each(model.graphs(), &Graph::remove_dead_code);
-  return count;
 }
 
 void convert_to_float32(PassContext& context) {

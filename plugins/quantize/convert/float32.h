@@ -4,9 +4,9 @@
 
 namespace tflpipe::quantizer {
 
-/// Turns half-precision, sparse and integer weights that float operators read into plain float32 constants.
-/// Returns how many there were.
-int widen_weights(Model& model);
+/// Turns half-precision, sparse and integer weights that float operators read into plain float32 constants,
+/// except those of under `least_bits` an element.
+void widen_weights(Model& model, int least_bits = 0);
 
 /// The real values of a convolution's or dense operator's integer bias, at the scale that the kernels assume.
 std::vector<float> real_bias(Op op);
