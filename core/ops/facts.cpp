@@ -155,7 +155,7 @@ constexpr Facts table[] = {
     {ReduceMin, reduces, in0, Shared, any},
     {ReduceProd, reduces, in0, Free, i8 | i16},
     {SegmentSum, layout, in0},
-    {Sum, reduces, in0, Free, any},
+    {Sum, reduces, in0, Free, i8 | u8},
     {TopKV2, layout, in0, Shared, any},
     {UnsortedSegmentMax, layout, in0},
     {UnsortedSegmentMin, layout, in0},

@@ -65,6 +65,33 @@ std::int16_t tanh_int16(std::int16_t x, SigmoidInput input) {
   return static_cast<std::int16_t>(((position >= 0 ? value : -value - 1) + (1 << 7)) >> 8);
 }
 
+Int16Pieces::Int16Pieces(float input_scale, int input_zero_point, float output_scale,
+                         const std::function<float(float)>& real) {
+  const float first = input_scale * static_cast<float>(-32768 - input_zero_point);
+  const float last = input_scale * static_cast<float>(32767 - input_zero_point);
+  const float width = (last - first) / pieces;
+  const float per_unit = 65536 / ((output_scale * 32767) + (output_scale * 32768));
+  const auto steps_at = [&](float x) { return real(x) * per_unit; };
+  const auto knot = [](float steps) {
+    return static_cast<std::int16_t>(std::min(32767.0F, std::max(-32768.0F, steps)));
+  };
+  for (int piece = 0; piece < pieces; ++piece) {
+    const float x = first + (static_cast<float>(piece) * width);
+    const float start = std::round(steps_at(x));
+    const float straight = std::round((steps_at(first + (static_cast<float>(piece + 1) * width)) + start) / 2);
+    // Each knot moves by half of the error at the middle of its piece.
+    knots_[piece] = knot(start - std::round((straight - std::round(steps_at(x + (width / 2)))) / 2));
+  }
+  knots_[pieces] = knot(std::round(steps_at(last)));
+}
+
+std::int16_t Int16Pieces::operator()(std::int64_t x) const {
+  x = std::clamp<std::int64_t>(x, -32768, 32767);
+  const std::int64_t piece = (pieces / 2) + (x >> 7);
+  const auto slope = static_cast<std::int16_t>(knots_[piece + 1] - knots_[piece]);
+  return static_cast<std::int16_t>(knots_[piece] + (((slope * (x & 127)) + 64) >> 7));
+}
+
 Multiplier inverse_square_root(std::int32_t x) {
   if (x <= 1) return {std::numeric_limits<std::int32_t>::max(), 0};
 

@@ -2,7 +2,9 @@
 
 // Functions in the runtimes' fixed-point arithmetic, bit for bit.
 
+#include <array>
 #include <cstdint>
+#include <functional>
 
 #include "ops/fixed_point.h"
 
@@ -19,6 +21,18 @@ struct SigmoidInput {
 /// The results are in steps of 2^-15.
 std::int16_t logistic_int16(std::int16_t x, SigmoidInput input);
 std::int16_t tanh_int16(std::int16_t x, SigmoidInput input);
+
+/// A function from int16 to int16 as 512 straight pieces, sampled in float. The result's zero point is 0.
+class Int16Pieces {
+ public:
+  Int16Pieces(float input_scale, int input_zero_point, float output_scale, const std::function<float(float)>& real);
+  /// `x` is first saturated.
+  std::int16_t operator()(std::int64_t x) const;
+
+ private:
+  static constexpr int pieces = 512;
+  std::array<std::int16_t, pieces + 1> knots_{};
+};
 
 /// `1 / sqrt(x)`; just under 1 for an `x` under 2.
 Multiplier inverse_square_root(std::int32_t x);

@@ -40,28 +40,39 @@ const ShapeRule* shape_rule(Op op) {
   return definition != nullptr && definition->shapes ? &definition->shapes : nullptr;
 }
 
-/// The output axis that element 0 of the operator's size operands sets, if each further element sets the next.
-std::optional<int> first_axis_set_by_operands(Op op) {
-  if (op.is_any({OpCode::ResizeBilinear, OpCode::ResizeNearestNeighbor})) return 1;
-  const bool in_step = op.is_any({OpCode::BroadcastTo, OpCode::Conv3DTranspose, OpCode::Fill, OpCode::Reshape,
-                                  OpCode::Slice, OpCode::StridedSlice, OpCode::Tile, OpCode::TransposeConv});
-  const int moved_axes = op.get(attr::ellipsis_mask) | op.get(attr::new_axis_mask) | op.get(attr::shrink_axis_mask);
-  return in_step && moved_axes == 0 ? std::optional(0) : std::nullopt;
+/// Whether an element of one of the operator's size operands has a say in an axis of its result.
+bool sets_axis(Op op, const Array& operand, int element, int axis) {
+  switch (op.code()) {
+    case OpCode::BroadcastTo:
+    case OpCode::Conv3DTranspose:
+    case OpCode::Fill:
+    case OpCode::Slice:
+    case OpCode::Tile:
+    case OpCode::TransposeConv: return axis == element;
+    case OpCode::Reshape: return axis == element || (axis < std::ssize(operand) && operand.to_ints()[axis] == -1);
+    case OpCode::StridedSlice:
+      return axis == element ||
+             (op.get(attr::ellipsis_mask) | op.get(attr::new_axis_mask) | op.get(attr::shrink_axis_mask)) != 0;
+    case OpCode::ResizeBilinear:
+    case OpCode::ResizeNearestNeighbor: return axis == element + 1;
+    case OpCode::MirrorPad:
+    case OpCode::Pad:
+    case OpCode::PadV2: return axis == element / 2;
+    case OpCode::BatchToSpaceNd:
+    case OpCode::SpaceToBatchNd: return operand.shape().rank() != 2 || axis == (element / 2) + 1;
+    default: return true;
+  }
 }
 
 /// Marks the dimensions that may change with an operand's varying elements.
-Shape mark_dynamic(Op op, const Shape& shape, const Knowledge& operand) {
-  const std::optional<int> first = first_axis_set_by_operands(op);
+Shape mark_dynamic(Op op, Shape shape, const Knowledge& operand) {
   const std::vector<std::int64_t> varies = operand.varies.to_ints();
-  const std::vector<std::int64_t> values = operand.value.to_ints();
-  std::vector<Dim> dims = shape.dims();
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int element = axis - first.value_or(0);
-    const bool is_set = element >= 0 && element < std::ssize(varies);
-    const bool is_remainder = is_set && op.is(OpCode::Reshape) && values[element] == -1;
-    dims[axis].dynamic |= !first || (is_set && varies[element] != 0) || is_remainder;
+  for (int element = 0; element < std::ssize(varies); ++element) {
+    for (int axis = 0; varies[element] != 0 && axis < shape.rank(); ++axis) {
+      if (sets_axis(op, operand.value, element, axis)) shape = shape.with(axis, {shape[axis], true});
+    }
   }
-  return shape.has_rank() ? Shape(std::move(dims)) : shape;
+  return shape;
 }
 
 std::optional<std::vector<Shape>> shapes_from(Op op, std::span<const Knowledge> inputs) {

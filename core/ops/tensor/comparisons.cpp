@@ -48,7 +48,7 @@ std::array<Array, 2> string_ranks(Inputs in) {
 std::array<Array, 2> comparable(Op op, Inputs in) {
   const TensorType& a = op.input(0).type();
   const TensorType& b = op.input(1).type();
-  if (a.dtype != b.dtype) no_kernel_for_types(op);
+  if (a.dtype != b.dtype) reject("it compares {} with {}", to_string(a.dtype), to_string(b.dtype));
   if (a.dtype == DType::String) return string_ranks(in);
   if (bit_width(a.dtype) == 8 && is_quantized_activation(a) && is_quantized_activation(b)) {
     return {coarse_reals(in[0], op.input(0)), coarse_reals(in[1], op.input(1))};

@@ -79,8 +79,7 @@ Kernel prepare_dequantize(Op op) {
 /// The grid is moved so that zero lies on it.
 void fake_quantize(Op op, Inputs in, Outputs out) {
   const int bits = op.get(Attr<int>{"num_bits"});
-  if (bits < 2 || bits > 16 || op.get(Attr<bool>{"narrow_range"}))
-    throw NoKernelError("there is no kernel for this range of steps");
+  if (bits < 2 || bits > 16 || op.get(Attr<bool>{"narrow_range"})) reject("no runtime has this range of steps");
   const float min = op.get(Attr<float>{"min"});
   const auto steps = static_cast<float>((1 << bits) - 1);
   const float scale = (op.get(Attr<float>{"max"}) - min) / steps;

@@ -51,13 +51,13 @@ Array rescaled_uint8(const Array& part, const Quantization& from, const Quantiza
 }
 
 void concatenate(Op op, Inputs in, Outputs out) {
-  if (op.get(attr::activation) != Activation::None) throw NoKernelError("no runtime applies an activation here");
+  if (op.get(attr::activation) != Activation::None) reject("no runtime applies an activation here");
   const TensorType& result = op.output().type();
   std::vector<Array> parts(in.begin(), in.end());
   for (int index = 0; index < op.input_count(); ++index) {
     const TensorType& type = op.input(index).type();
     if (!is_quantized_activation(type) || !is_quantized_activation(result) || type.same_encoding(result)) continue;
-    if (type.dtype == DType::Int8) throw NoKernelError("no runtime rescales the int8 parts of a concatenation");
+    if (type.dtype == DType::Int8) reject("no runtime rescales the int8 parts of a concatenation");
     if (type.dtype == DType::UInt8) parts[index] = rescaled_uint8(in[index], type.quantization, result.quantization);
   }
   join(parts, op.get(attr::axis), out[0]);

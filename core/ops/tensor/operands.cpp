@@ -107,7 +107,8 @@ void no_kernel_for_types(Op op) {
 DType common_dtype(Op op) {
   const DType dtype = op.output().dtype();
   for (const int index : data_inputs(op)) {
-    if (op.input(index).dtype() != dtype) no_kernel_for_types(op);
+    if (op.input(index).dtype() != dtype)
+      reject("input {} is {}, but the output is {}", index, to_string(op.input(index).dtype()), to_string(dtype));
   }
   return dtype;
 }

@@ -50,9 +50,10 @@ template <class... Args>
 [[noreturn]] void reject(fmt::format_string<Args...> format, Args&&... args) {
   throw ModelError(fmt::vformat(format, fmt::make_format_args(args...)));
 }
-/// Throws NoKernelError that lists the operator's types.
+/// Throws NoKernelError that lists the operator's types. This is for what a runtime may run; what none does is
+/// rejected.
 [[noreturn]] void no_kernel_for_types(Op op);
-/// The one type of all data inputs and the first output.
+/// The one type of all data inputs and the first output. Rejects an operator that has several.
 DType common_dtype(Op op);
 /// Signed or unsigned, in a form that int64 arithmetic can stand in for, and with no scale.
 bool is_plain_integer(const TensorType& type);

@@ -119,11 +119,11 @@ Combine combination(Op op) {
 }  // namespace
 
 Kernel prepare_quantized_arithmetic(Op op) {
-  for (const Tensor tensor : {op.input(0), op.input(1), op.output()}) {
-    const bool is_narrow_slope = op.is(OpCode::Prelu) && tensor == op.input(1) && tensor.dtype() == DType::Int8;
-    const bool has_the_type = tensor.dtype() == op.output().dtype() || is_narrow_slope;
-    if (!has_the_type || !is_quantized_activation(tensor.type())) no_kernel_for_types(op);
-  }
+  const bool has_narrow_slope =
+      op.is(OpCode::Prelu) && op.input(0).dtype() == DType::Int16 && op.input(1).dtype() == DType::Int8;
+  if (!has_narrow_slope) common_dtype(op);
+  if (!is_quantized_activation(op.input(0).type()) || !is_quantized_activation(op.input(1).type()))
+    no_kernel_for_types(op);
   const StepStore store(op.output().type(), op.get(attr::activation));
   // These two choose between raw values, whatever the scales say.
   const bool is_raw = op.is_any({OpCode::Maximum, OpCode::Minimum});

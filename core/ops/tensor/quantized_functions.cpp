@@ -20,39 +20,12 @@ std::int32_t saturated(float steps) {
   return std::isnan(steps) ? -beyond : static_cast<std::int32_t>(std::clamp<float>(steps, -beyond, beyond));
 }
 
-StepFunction through_floats(float in_scale, float out_scale, const RealFunction& real) {
+StepFunction tabulated(Op op, const RealFunction& real) {
+  const float in_scale = scale_of(op.input(0));
+  const float out_scale = scale_of(op.output());
+  if (op.output().dtype() == DType::Int16) return Int16Pieces(in_scale, 0, out_scale, real);
   return
       [=](std::int32_t x) { return saturated(std::round(real(in_scale * static_cast<float>(x)) * (1 / out_scale))); };
-}
-
-/// LiteRT's int16 form: 512 straight pieces, each moved by half of its error in the middle.
-StepFunction through_pieces(float in_scale, float out_scale, const RealFunction& real) {
-  constexpr int pieces = 512;
-  const float first = in_scale * -32768;
-  const float last = in_scale * 32767;
-  const float width = (last - first) / pieces;
-  const float per_unit = 65536 / ((out_scale * 32767) - (out_scale * -32768));
-  const auto steps_at = [&](float x) { return real(x) * per_unit; };
-  const auto entry = [](float steps) { return static_cast<std::int16_t>(std::clamp(saturated(steps), -32768, 32767)); };
-
-  std::vector<std::int16_t> table;
-  for (int piece = 0; piece < pieces; ++piece) {
-    const float x = first + (static_cast<float>(piece) * width);
-    const float start = std::round(steps_at(x));
-    const float straight = std::round((steps_at(first + (static_cast<float>(piece + 1) * width)) + start) / 2);
-    table.push_back(entry(start - std::round((straight - std::round(steps_at(x + (width / 2)))) / 2)));
-  }
-  table.push_back(entry(std::round(steps_at(last))));
-  return [table](std::int32_t x) {
-    const int piece = (pieces / 2) + (x >> 7);
-    const auto slope = static_cast<std::int16_t>(table[piece + 1] - table[piece]);
-    return static_cast<std::int16_t>(table[piece] + (((slope * (x & 127)) + 64) >> 7));
-  };
-}
-
-StepFunction tabulated(Op op, const RealFunction& real) {
-  return (op.output().dtype() == DType::Int16 ? through_pieces : through_floats)(scale_of(op.input(0)),
-                                                                                 scale_of(op.output()), real);
 }
 
 /// For the RELUs, where `real` is the clamp itself.
@@ -99,7 +72,7 @@ StepFunction hard_swish(float in_scale, float out_scale) {
   const float fine_scale = in_scale / 128;
   const Multiplier to_output = Multiplier::of(fine_scale / out_scale);
   const Multiplier to_gate = Multiplier::of(fine_scale / (3.0F / 32768));
-  if (to_output.exponent > 0) throw NoKernelError("its output's scale is too fine for the runtimes");
+  if (to_output.exponent > 0) reject("its output's scale is too fine for the runtimes");
 
   const auto times = [](std::int32_t x, Multiplier multiplier) {
     const std::int64_t fraction = std::min<std::int64_t>((std::int64_t{multiplier.fraction} + (1 << 15)) >> 16, 32767);

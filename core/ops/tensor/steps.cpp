@@ -1,5 +1,7 @@
 #include "ops/tensor/steps.h"
 
+#include "ops/network/vectorized.h"
+
 namespace tflpipe::tensor_ops {
 namespace {
 
@@ -26,10 +28,6 @@ void load_steps(const Array& array, std::size_t first, std::int32_t zero_point, 
   });
 }
 
-#ifdef __x86_64__
-// Plain x86-64 cannot multiply vectors of signed 32-bit integers.
-__attribute__((target_clones("avx2", "default")))
-#endif
 void rescale(Steps steps, Multiplier multiplier, int left_shift) {
   if (multiplier.exponent < -31) {
     for (std::int32_t& step : steps) step = multiplier.apply(step << left_shift);
@@ -39,11 +37,13 @@ void rescale(Steps steps, Multiplier multiplier, int left_shift) {
   const int up = left_shift + std::max(multiplier.exponent, 0);
   const int down = std::max(-multiplier.exponent, 0);
   const auto mask = static_cast<std::int32_t>((std::int64_t{1} << down) - 1);
-  for (std::int32_t& step : steps) {
-    const std::int64_t product = std::int64_t{step << std::min(up, 31)} * multiplier.fraction;
-    const auto high = static_cast<std::int32_t>(static_cast<std::uint64_t>(product + (1 << 30)) >> 31);
-    step = (high >> down) + ((high & mask) > (mask >> 1) + (high < 0 ? 1 : 0) ? 1 : 0);
-  }
+  network::vectorized([=] {
+    for (std::int32_t& step : steps) {
+      const std::int64_t product = std::int64_t{step << std::min(up, 31)} * multiplier.fraction;
+      const auto high = static_cast<std::int32_t>(static_cast<std::uint64_t>(product + (1 << 30)) >> 31);
+      step = (high >> down) + ((high & mask) > (mask >> 1) + (high < 0 ? 1 : 0) ? 1 : 0);
+    }
+  });
 }
 
 StepStore::StepStore(const TensorType& type, Activation activation)

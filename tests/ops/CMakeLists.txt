@@ -1,0 +1,1 @@
+tflpipe_test_plugin(facts facts_plugin.cpp)
