@@ -1,0 +1,16 @@
+#pragma once
+
+#include "interface.h"
+#include "mend.h"
+
+namespace tflpipe::edit {
+
+/// Gives a graph's inputs new static shapes, and every later tensor the shape that follows, mending operators on the
+/// way. For an open resizing the shapes are only a trial: the mends stay, and the stored shapes do not change.
+/// Throws ModelError that names the operator which cannot follow.
+void resize(PassContext& context, Graph graph, const std::vector<Shape>& inputs, const Resizing& resizing);
+
+/// Gives the inputs shapes of their present sizes, and marks the dimensions that follow from dynamic ones.
+void mark_dynamic(Graph graph, const std::vector<Shape>& inputs);
+
+}  // namespace tflpipe::edit
