@@ -1,0 +1,216 @@
+// Convolutions, dense layers, pools and composites in terms of one another.
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "targets/lowerings/lowering.h"
+#include "targets/operands.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::targets {
+namespace {
+
+/// A hybrid kernel rounds its activations by their range, which any regrouping would change.
+bool has_plain_weights(Op op) {
+  const Tensor weights = weights_of(op);
+  return weights.is_constant() && !weights.block_quantization() && !is_hybrid(op);
+}
+
+Values inline_composite(Op op, const Builder& builder, const Limits&) {
+  const Graph body = op.subgraph(attr::decomposition_subgraph);
+  if (!body || body == op.graph() || std::ssize(body.inputs()) != op.input_count() ||
+      std::ssize(body.outputs()) != op.output_count() || std::ranges::any_of(body.tensors(), &Tensor::is_variable)) {
+    return {};
+  }
+  std::unordered_map<Tensor, Tensor> outer{{Tensor(), Tensor()}};
+  int index = 0;
+  for (const Tensor input : body.inputs()) outer[input] = op.input(index++);
+  const auto brought_out = [&](std::vector<Tensor> tensors) {
+    for (Tensor& tensor : tensors) {
+      if (!outer.contains(tensor)) outer[tensor] = builder.graph().add_copy(tensor);
+      tensor = outer.at(tensor);
+    }
+    return tensors;
+  };
+  for (const Op inner : body.ops()) {
+    builder.graph().add_copy(inner, brought_out(inner.inputs()), brought_out(inner.outputs()), op);
+  }
+  return brought_out(body.outputs());
+}
+
+Values split_groups(Op op, const Builder& builder, const Limits&) {
+  const std::int64_t groups = group_count(op);
+  const Tensor bias = op.input(2);
+  if (groups < 2 || !has_plain_weights(op) || (bias && !bias.is_constant())) return {};
+  const std::int64_t inputs = op.input(1).shape()[3];
+  const std::int64_t outputs = op.input(1).shape()[0] / groups;
+  std::vector<Tensor> parts;
+  for (std::int64_t group = 0; group < groups; ++group) {
+    const Tensor part = builder.slice(op.input(0), 3, group * inputs, inputs);
+    const Tensor weights = constant_channels(builder, op.input(1), 0, group * outputs, outputs);
+    const Tensor offsets = bias ? constant_channels(builder, bias, 0, group * outputs, outputs) : Tensor();
+    parts.push_back(builder.copy(op, {part, weights, offsets}).output());
+  }
+  return {builder.concatenate(parts, 3)};
+}
+
+// With one input channel a group, a grouped convolution is a depthwise one.
+Values groups_as_depthwise(Op op, const Builder& builder, const Limits&) {
+  const std::int64_t groups = group_count(op);
+  if (groups < 2 || !has_plain_weights(op) || op.input(1).shape()[3] != 1) return {};
+  Attributes attributes = op.attributes();
+  attributes.set(attr::depth_multiplier, static_cast<int>(op.input(1).shape()[0] / groups));
+  attributes.set(attr::quantized_bias_type, DType::Float32);
+  const Tensor weights = builder.transpose(op.input(1), {3, 1, 2, 0});
+  return {builder.op(OpCode::DepthwiseConv2D, {op.input(0), weights, op.input(2)}, attributes, op.output().type())};
+}
+
+// A dilated window is a larger one with zeros between its taps.
+Values expand_dilation(Op op, const Builder& builder, const Limits&) {
+  const auto window = window_of(op);
+  if (!window || !has_plain_weights(op) || (window->height.dilation == 1 && window->width.dilation == 1)) return {};
+  const Tensor weights = op.input(1);
+  Array spread = weights.value();
+  for (const auto& [axis, along] : {std::pair{1, window->height}, {2, window->width}}) {
+    const Shape gap = spread.shape().with(axis, 1);
+    const std::vector<std::int64_t> zeros(gap.element_count(), weights.quantization().zero_point());
+    std::vector<std::int64_t> taps(along.extent(), along.size);
+    for (std::int64_t tap = 0; tap < along.size; ++tap) taps[tap * along.dilation] = tap;
+    const std::vector<Array> parts{spread, Array::from_ints(weights.dtype(), gap, zeros)};
+    spread = Array::concatenated(parts, axis).gathered(axis, taps);
+  }
+  const Attributes attributes = Attributes(op.attributes()).set(attr::dilation_h, 1).set(attr::dilation_w, 1);
+  return builder.copy(op, {op.input(0), builder.constant(spread, weights.quantization()), op.input(2)}, attributes)
+      .outputs();
+}
+
+Values unfuse_activation(Op op, const Builder& builder, const Limits&) {
+  if (!has_trait(op, Trait::FusesActivation)) return {};
+  const std::optional<OpCode> activation = as_operator(op.get(attr::activation));
+  if (!activation) return {};
+  const Op plain = builder.copy(op, op.inputs(), Attributes(op.attributes()).set(attr::activation, Activation::None));
+  return {builder.op(*activation, {plain.output()})};
+}
+
+Values matmul_as_dense(Op op, const Builder& builder, const Limits&) {
+  if (!has_plain_weights(op)) return {};
+  const Shape& right = op.input(1).shape();
+  if (right.rank() < 2 || right.element_count() != right[-2] * right[-1]) return {};
+  // Dense kernels take weights to be symmetric.
+  if (op.input(1).quantization().zero_point() != 0 || op.input(1).quantization().is_per_axis()) return {};
+  Tensor weights = builder.reshape(op.input(1), {right[-2], right[-1]});
+  if (!op.get(attr::adj_y)) weights = builder.transpose(weights, {1, 0});
+  Tensor data = op.input(0);
+  if (op.get(attr::adj_x)) {
+    std::vector<std::int64_t> axes;
+    for (int axis = 0; axis < data.shape().rank(); ++axis) axes.push_back(axis);
+    std::swap(axes[axes.size() - 2], axes.back());
+    data = builder.transpose(data, *Permutation::of(axes));
+  }
+  const TensorType& result = op.output().type();
+  const Shape rows{result.shape.element_count() / weights.shape()[0], weights.shape()[0]};
+  return {builder.reshape(builder.op(OpCode::FullyConnected, {data, weights, {}}, {}, result.with_shape(rows)),
+                          result.shape)};
+}
+
+Values flatten_dense(Op op, const Builder& builder, const Limits&) {
+  const Shape& weights = op.input(1).shape();
+  if (weights.element_count() == 0 || (op.input(0).shape().rank() == 2 && !op.get(attr::keep_num_dims))) return {};
+  std::vector<Tensor> inputs = op.inputs();
+  inputs[0] = builder.reshape(inputs[0], {inputs[0].shape().element_count() / weights[1], weights[1]});
+  const Op flat = builder.copy(op, inputs, Attributes(op.attributes()).set(attr::keep_num_dims, false));
+  return {builder.reshape(flat.output(), op.output().shape())};
+}
+
+Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
+  const Shape& shape = op.input(1).shape();
+  if (!has_plain_weights(op) || shape.element_count() == 0 || !op.get(attr::weights_format).empty()) return {};
+  if (op.input(1).dtype() != DType::UInt8 && op.input(1).quantization().zero_point() != 0) return {};
+  const std::int64_t rows = op.input(0).shape().element_count() / shape[1];
+  const Tensor data = builder.reshape(op.input(0), {1, 1, rows, shape[1]});
+  const Tensor weights = builder.reshape(op.input(1), {shape[0], 1, 1, shape[1]});
+  const Tensor bias = op.input(2) ? builder.reshape(op.input(2), {shape[0]}) : Tensor();
+  Attributes attributes;
+  attributes.set(attr::padding, Padding::Valid).set(attr::activation, op.get(attr::activation));
+  attributes.set(attr::quantized_bias_type, op.get(attr::quantized_bias_type));
+  const TensorType type = op.output().type().with_shape({1, 1, rows, shape[0]});
+  return {builder.reshape(builder.op(OpCode::Conv2D, {data, weights, bias}, attributes, type), op.output().shape())};
+}
+
+// MediaPipe's operator keeps its padding (1 is SAME, 2 VALID) and strides in a C structure.
+Values builtin_transposed_convolution(Op op, const Builder& builder, const Limits&) {
+  struct {
+    std::int32_t padding, stride_w, stride_h;
+  } options{};
+  if (op.custom_name() != "Convolution2DTransposeBias" || op.custom_options().size() < sizeof options ||
+      op.input_count() != 3) {
+    return {};
+  }
+  std::memcpy(&options, op.custom_options().data(), sizeof options);
+  Attributes attributes;
+  attributes.set(attr::padding, options.padding == 1 ? Padding::Same : Padding::Valid);
+  attributes.set(attr::stride_w, options.stride_w).set(attr::stride_h, options.stride_h);
+  const Tensor size = builder.ints(op.output().shape().sizes());
+  return {
+      builder.op(OpCode::TransposeConv, {size, op.input(1), op.input(0), op.input(2)}, attributes, op.output().type())};
+}
+
+Values mean_as_pool(Op op, const Builder& builder, const Limits&) {
+  const Shape& shape = op.input(0).shape();
+  auto axes = constant_ints(op.input(1));
+  if (!axes || shape.rank() != 4 || !op.input(0).type().same_encoding(op.output().type())) return {};
+  for (std::int64_t& axis : *axes) axis = shape.normalize(axis);
+  if (std::ranges::any_of(*axes, [](std::int64_t axis) { return axis != 1 && axis != 2; })) return {};
+  const auto extent = [&](int axis) { return std::ranges::count(*axes, axis) > 0 ? static_cast<int>(shape[axis]) : 1; };
+  Attributes attributes;
+  attributes.set(attr::padding, Padding::Valid).set(attr::filter_height, extent(1)).set(attr::filter_width, extent(2));
+  return {builder.reshape(builder.op(OpCode::AveragePool2D, {op.input(0)}, attributes), op.output().shape())};
+}
+
+Values pool_as_mean(Op op, const Builder& builder, const Limits&) {
+  const Shape& shape = op.input(0).shape();
+  if (op.get(attr::filter_height) != shape[1] || op.get(attr::filter_width) != shape[2] ||
+      op.output().shape() != shape.with(1, 1).with(2, 1) || op.get(attr::activation) != Activation::None ||
+      !op.input(0).type().same_encoding(op.output().type())) {
+    return {};
+  }
+  return {builder.op(OpCode::Mean, {op.input(0), builder.ints({1, 2})}, Attributes().set(attr::keep_dims, true))};
+}
+
+}  // namespace
+
+std::vector<Lowering> layer_lowerings() {
+  using enum OpCode;
+  constexpr auto fixed = Lowering::Needs::StaticShapes;
+  return {
+      {"inline-composite", "Put a composite's decomposition in its place", {StablehloComposite}, inline_composite},
+      {"groups-as-depthwise",
+       "Spell a convolution with one channel a group as a depthwise one",
+       {Conv2D},
+       groups_as_depthwise},
+      {"split-groups", "Run each group of a convolution apart", {Conv2D}, split_groups},
+      {"expand-dilation", "Spread a dilated filter out with zeros", {Conv2D, DepthwiseConv2D}, expand_dilation},
+      {"unfuse-activation", "Make a fused activation an operator of its own", {}, unfuse_activation},
+      {"matmul-as-dense",
+       "Spell a product with a constant matrix as FULLY_CONNECTED",
+       {BatchMatMul},
+       matmul_as_dense,
+       fixed},
+      {"flatten-dense", "Run FULLY_CONNECTED on a matrix, between reshapes", {FullyConnected}, flatten_dense, fixed},
+      {"dense-as-convolution",
+       "Spell FULLY_CONNECTED as a 1x1 convolution",
+       {FullyConnected},
+       dense_as_convolution,
+       fixed},
+      {"builtin-transposed-convolution",
+       "Spell MediaPipe's Convolution2DTransposeBias as TRANSPOSE_CONV",
+       {Custom},
+       builtin_transposed_convolution,
+       fixed},
+      {"mean-as-pool", "Spell a mean over height and width as an average pool", {Mean}, mean_as_pool, fixed},
+      {"pool-as-mean", "Spell an average pool over the whole picture as MEAN", {AveragePool2D}, pool_as_mean, fixed},
+  };
+}
+
+}  // namespace tflpipe::targets

@@ -1,0 +1,104 @@
+// Operators in other element types, or at other scales.
+
+#include <numeric>
+
+#include "targets/lowerings/lowering.h"
+#include "targets/operands.h"
+#include "tflpipe/error.h"
+#include "tflpipe/eval.h"
+
+namespace tflpipe::targets {
+namespace {
+
+Tensor in_float(const Builder& builder, Tensor x) {
+  if (x.is_constant()) return builder.constant(x.real_value());
+  return builder.op(OpCode::Dequantize, {x}, {}, {DType::Float32, x.shape()});
+}
+
+Values requantize_through_float(Op op, const Builder& builder, const Limits&) {
+  if (!op.input(0).type().is_quantized()) return {};
+  return builder.copy(op, {in_float(builder, op.input(0))}).outputs();
+}
+
+Values requantize_inputs(Op op, const Builder& builder, const Limits&) {
+  const TensorType& result = op.output().type();
+  std::vector<Tensor> inputs = op.inputs();
+  for (Tensor& input : inputs) {
+    if (!result.is_quantized() || input.type().same_encoding(result)) continue;
+    input = builder.op(OpCode::Quantize, {input}, {}, result.with_shape(input.shape()));
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
+}
+
+// A function of one int8 value is a table of 256, so this is exact whatever the function.
+Values look_up_table(Op op, const Builder& builder, const Limits&) {
+  const Tensor x = op.input(0);
+  if (!has_trait(op, Trait::Elementwise) || op.input_count() != 1 || x.dtype() != DType::Int8 ||
+      op.output().dtype() != DType::Int8 || op.is(OpCode::Cast) || x.quantization().is_per_axis()) {
+    return {};
+  }
+  std::vector<std::int64_t> every(256);
+  std::iota(every.begin(), every.end(), -128);
+  const Tensor domain = builder.constant(Array::from_ints(DType::Int8, {256}, every), x.quantization());
+  const Op sample = builder.copy(op, {domain});
+  Array table;
+  try {
+    table = evaluate(sample).front();
+  } catch (const ModelError&) {
+    return {};
+  }
+  builder.graph().remove(sample);
+  const Tensor stored = builder.op(OpCode::Cast, {x}, {}, {DType::Int32, x.shape()});
+  const Tensor index = builder.op(OpCode::Add, {stored, builder.index(128)});
+  return {
+      builder.op(OpCode::Gather, {builder.constant(table, op.output().quantization()), index}, {}, op.output().type())};
+}
+
+// A whole network of layers is better converted by `quantize`, and of uint8 operators by `uint8-to-int8`.
+Values compute_in_float(Op op, const Builder& builder, const Limits& limits) {
+  const Tensor activations = activations_of(op);
+  if (!activations || !activations.type().is_quantized() || weights_of(op) || op.has_effects() ||
+      !op.subgraphs().empty() || op.is_any({OpCode::Quantize, OpCode::Dequantize, OpCode::Cast, OpCode::Custom})) {
+    return {};
+  }
+  for (const TypePattern& pattern : limits.types) {
+    if (activations.dtype() == DType::UInt8 && pattern.activations == DType::Int8) return {};
+  }
+  std::vector<Tensor> inputs = op.inputs();
+  for (const int index : data_inputs(op)) {
+    if (inputs[index].type().is_quantized()) inputs[index] = in_float(builder, inputs[index]);
+  }
+  Values values = builder.copy(op, inputs).outputs();
+  for (Tensor& value : values) {
+    const TensorType type = value.type();
+    if (!type.is_quantized()) continue;
+    value.set_type({DType::Float32, type.shape});
+    value = builder.op(OpCode::Quantize, {value}, {}, type);
+  }
+  return values;
+}
+
+}  // namespace
+
+std::vector<Lowering> type_lowerings() {
+  using enum OpCode;
+  return {
+      {"requantize-through-float",
+       "Spell a change of scale as DEQUANTIZE and QUANTIZE",
+       {Quantize},
+       requantize_through_float},
+      {"requantize-inputs",
+       "Bring the parts of a CONCATENATION to its scale first",
+       {Concatenation},
+       requantize_inputs},
+      {"look-up-table", "Spell a function of one int8 value as a GATHER from a table", {}, look_up_table},
+      {"compute-in-float",
+       "Run a quantised operator in float32, between DEQUANTIZE and QUANTIZE",
+       {},
+       compute_in_float,
+       Lowering::Needs::Nothing,
+       true},
+  };
+}
+
+}  // namespace tflpipe::targets

@@ -1,0 +1,42 @@
+#include "targets/operands.h"
+
+#include "tflpipe/facts.h"
+
+namespace tflpipe::targets {
+
+Tensor activations_of(Op op) {
+  if (const auto layout = weight_layout(op.code())) return op.input(layout->data);
+  if (const std::vector<int> data = data_inputs(op); !data.empty()) return op.input(data.front());
+  return op.input(0) ? op.input(0) : op.output();
+}
+
+Tensor weights_of(Op op) {
+  if (const auto layout = weight_layout(op.code())) return op.input(layout->weights);
+  using enum OpCode;
+  if (op.is_any({BatchMatMul, Svdf, Rnn, UnidirectionalSequenceRnn, BidirectionalSequenceRnn})) return op.input(1);
+  // An LSTM may lack its input gate, but not its forget gate.
+  if (op.is_any({Lstm, UnidirectionalSequenceLstm, BidirectionalSequenceLstm})) return op.input(2);
+  return {};
+}
+
+bool is_hybrid(Op op) {
+  const Tensor activations = activations_of(op);
+  const Tensor weights = weights_of(op);
+  return activations && weights && is_float(activations.dtype()) && is_integer(weights.dtype());
+}
+
+std::int64_t group_count(Op op) {
+  if (!op.is(OpCode::Conv2D) || !op.input(0) || !op.input(1)) return 1;
+  const Shape& data = op.input(0).shape();
+  const Shape& filter = op.input(1).shape();
+  return data.rank() == 4 && filter.rank() == 4 && filter[3] > 0 ? data[3] / filter[3] : 1;
+}
+
+std::vector<Tensor> tensors_of(Op op) {
+  std::vector<Tensor> tensors = op.inputs();
+  std::erase(tensors, Tensor());
+  for (const Tensor output : op.outputs()) tensors.push_back(output);
+  return tensors;
+}
+
+}  // namespace tflpipe::targets

@@ -1,0 +1,271 @@
+#include "targets/problems.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "targets/operands.h"
+#include "tflpipe/error.h"
+#include "tflpipe/facts.h"
+#include "tflpipe/format.h"
+
+namespace tflpipe::targets {
+namespace {
+
+using Kind = Problem::Kind;
+
+bool unpacks_constant(Op op) {
+  return op.is_any({OpCode::Dequantize, OpCode::Densify}) &&
+         (op.input(0).is_constant() || unpacks_constant(op.input(0).producer()));
+}
+
+bool matches(const TypePattern& pattern, DType activations, Tensor weights, Tensor output) {
+  if (pattern.activations && *pattern.activations != activations) return false;
+  if (pattern.output && output && *pattern.output != output.dtype()) return false;
+  const std::optional<DType> wanted = pattern.weights ? pattern.weights : pattern.activations;
+  return !weights || !wanted || *wanted == weights.dtype();
+}
+
+bool is_listed(const Value& value, const std::vector<std::string>& allowed) {
+  return std::ranges::any_of(allowed, [&](const std::string& text) {
+    if (value.kind() == Value::Kind::String) return text == value.as_string();
+    if (value.kind() != Value::Kind::Real) return text == to_json(value);
+    float number = 0;
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return number == static_cast<float>(value.as_real());
+  });
+}
+
+bool any_data_input(Op op, const std::function<bool(Tensor)>& holds) {
+  return std::ranges::any_of(data_inputs(op), [&](int index) { return holds(op.input(index)); });
+}
+
+/// What to tell the user, if the operator uses the feature.
+std::optional<std::string> use_of(Feature feature, Op op) {
+  const auto when = [](bool holds, std::string text) { return holds ? std::optional(std::move(text)) : std::nullopt; };
+  const Tensor output = op.output();
+  if (!output) return std::nullopt;
+  switch (feature) {
+    case Feature::Groups: return when(group_count(op) > 1, fmt::format("it has {} groups", group_count(op)));
+    case Feature::Requantizing: {
+      const auto differs = [&](Tensor input) {
+        return input.type().is_quantized() && output.type().is_quantized() &&
+               !input.type().same_encoding(output.type());
+      };
+      return when(any_data_input(op, differs), "its inputs and output differ in scale or zero point");
+    }
+    case Feature::Broadcasting:
+      return when(any_data_input(op, [&](Tensor input) { return input.shape().sizes() != output.shape().sizes(); }),
+                  "it broadcasts an input");
+    case Feature::PerAxisScales:
+      return when(std::ranges::any_of(tensors_of(op), [](Tensor t) { return t.quantization().is_per_axis(); }),
+                  "it has a scale for each channel");
+    case Feature::FreeOutputScale: {
+      const auto fixed = fixed_output_quantization(op.code(), output.dtype());
+      if (!fixed || !output.type().is_quantized() || op.input(0).dtype() != output.dtype()) return std::nullopt;
+      // Converters round these scales, and the kernels allow for it.
+      const bool near = std::abs(output.quantization().scale() / fixed->scale() - 1) < 1e-3;
+      return when(!near || output.quantization().zero_point() != fixed->zero_point(),
+                  fmt::format("its output must have scale {} and zero point {}", fixed->scale(), fixed->zero_point()));
+    }
+    case Feature::AsymmetricWeights: {
+      const Tensor weights = weights_of(op);
+      return when(weights && weights.dtype() != DType::UInt8 &&
+                      std::ranges::any_of(weights.quantization().zero_points, [](auto zero) { return zero != 0; }),
+                  "its weights have a zero point");
+    }
+    case Feature::Batches: return when(output.shape().rank() > 1 && output.shape()[0] > 1, "its batch size is not 1");
+    case Feature::Strides: {
+      const auto ranges = slice_ranges(op);
+      return when(ranges && std::ranges::any_of(*ranges, [](SliceRange range) { return range.stride != 1; }),
+                  "it has a stride other than 1");
+    }
+    case Feature::BlockScales:
+      return when(std::ranges::any_of(tensors_of(op), [](Tensor t) { return t.block_quantization().has_value(); }),
+                  "its weights have a scale for each block");
+  }
+  return std::nullopt;
+}
+
+class OperatorCheck {
+ public:
+  OperatorCheck(Op op, const Limits& limits, const Target& target) : op_(op), limits_(limits), target_(target) {}
+
+  std::vector<Problem> run() && {
+    types();
+    inputs();
+    sizes();
+    options();
+    version();
+    for (const Feature feature : limits_.without) {
+      if (auto use = use_of(feature, op_)) add(std::move(*use));
+    }
+    return std::move(problems_);
+  }
+
+ private:
+  void add(std::string reason, Kind kind = Kind::Other) { problems_.push_back({op_, {}, kind, std::move(reason)}); }
+
+  void types() {
+    const Tensor activations = activations_of(op_);
+    const Tensor weights = weights_of(op_);
+    if (!activations || limits_.types.empty()) return;
+    const DType dtype = activations.dtype();
+    const auto fits = [&](const TypePattern& pattern) { return matches(pattern, dtype, weights, op_.output()); };
+    if (std::ranges::any_of(limits_.types, fits)) return;
+
+    TypePattern own{dtype};
+    if (weights && weights.dtype() != dtype) own.weights = weights.dtype();
+    if (op_.output() && op_.output().dtype() != dtype) own.output = op_.output().dtype();
+    std::vector<std::string> offered;
+    offered.reserve(limits_.types.size());
+    for (const TypePattern& pattern : limits_.types) offered.push_back(to_string(pattern));
+    const auto offers = [&](DType other) {
+      return std::ranges::count(limits_.types, other, &TypePattern::activations) > 0;
+    };
+    Kind kind = Kind::Other;
+    if (dtype == DType::Float32 && !own.weights && !offers(dtype) && offers(DType::Int8)) kind = Kind::NeedsInt8;
+    else if (!activations.type().is_quantized()) kind = Kind::Other;
+    else if (dtype == DType::UInt8 && offers(DType::Int8)) kind = Kind::NeedsSigned;
+    else if (offers(DType::Float32)) kind = Kind::NeedsFloat;
+    add(fmt::format("it is {}; the target has {}", to_string(own), fmt::join(offered, ", ")), kind);
+  }
+
+  void inputs() {
+    for (const int index : limits_.constant_inputs) {
+      const Tensor input = op_.input(index);
+      if (input && !input.is_constant() && !(target_.unpacks_weights && unpacks_constant(input.producer()))) {
+        add(fmt::format("input {} is not a constant", index));
+      }
+    }
+    for (const int index : limits_.required_inputs) {
+      if (!op_.input(index)) add(fmt::format("input {} is absent", index));
+    }
+    for (const int index : limits_.absent_inputs) {
+      if (op_.input(index)) add(fmt::format("input {} is given, and the target would not use it", index));
+    }
+    if (limits_.max_inputs && op_.input_count() > *limits_.max_inputs) {
+      add(fmt::format("it has {} inputs; the limit is {}", op_.input_count(), *limits_.max_inputs));
+    }
+    if (!target_.sparse_weights && std::ranges::any_of(tensors_of(op_), &Tensor::is_sparse)) {
+      add("its weights are stored sparsely");
+    }
+  }
+
+  void sizes() {
+    int rank = 0;
+    for (const int index : data_inputs(op_)) rank = std::max(rank, op_.input(index).shape().rank());
+    for (const Tensor output : op_.outputs()) rank = std::max(rank, output.shape().rank());
+    if (limits_.max_rank && rank > *limits_.max_rank) {
+      add(fmt::format("it has rank {}; the limit is {}", rank, *limits_.max_rank));
+    }
+    if (limits_.min_rank && rank < *limits_.min_rank) {
+      add(fmt::format("it has rank {}; the least is {}", rank, *limits_.min_rank));
+    }
+    const auto window = limits_.max_kernel ? window_of(op_) : std::nullopt;
+    if (window && std::max(window->height.size, window->width.size) > *limits_.max_kernel) {
+      add(fmt::format("its window is {}x{}; the limit is {}", window->height.size, window->width.size,
+                      *limits_.max_kernel));
+    }
+  }
+
+  void options() {
+    if (limits_.options.empty()) return;
+    const Value options = all_options(op_);
+    for (const OptionLimit& limit : limits_.options) {
+      const Value& value = options[limit.name];
+      if (value.is_null()) continue;
+      const std::string stated = fmt::format(
+          "{} is {}", limit.name, value.kind() == Value::Kind::String ? printable(value.as_string()) : to_json(value));
+      if (!limit.values.empty() && !is_listed(value, limit.values)) {
+        add(fmt::format("{}; the target has {}", stated, printable(fmt::to_string(fmt::join(limit.values, ", ")))));
+      }
+      if (value.kind() != Value::Kind::Int && value.kind() != Value::Kind::Real) continue;
+      if (limit.min && value.as_real() < *limit.min) add(fmt::format("{}; the least is {}", stated, *limit.min));
+      if (limit.max && value.as_real() > *limit.max) add(fmt::format("{}; the limit is {}", stated, *limit.max));
+    }
+  }
+
+  void version() {
+    if (op_.is(OpCode::Custom)) return;
+    const int version = operator_version(op_);
+    if (limits_.max_version && version > *limits_.max_version) {
+      add(fmt::format("it is version {}; the limit is {}", version, *limits_.max_version));
+    }
+    if (!target_.release) return;
+    const std::string first = runtime_version(op_.code(), version);
+    if (first.empty()) add(fmt::format("no known release has version {} of it", version));
+    else if (parse_release(first) > target_.release) add(fmt::format("version {} of it came in {}", version, first));
+  }
+
+  Op op_;
+  const Limits& limits_;
+  const Target& target_;
+  std::vector<Problem> problems_;
+};
+
+/// Where dynamic dimensions start: later ones follow from these.
+void find_dynamic_shapes(Graph graph, std::vector<Problem>& problems) {
+  const auto is_dynamic = [](Tensor tensor) { return tensor && !tensor.shape().is_static(); };
+  for (const Tensor tensor : graph.tensors()) {
+    if (!is_dynamic(tensor) || tensor.use_count() == 0) continue;
+    if (tensor.producer() && std::ranges::any_of(tensor.producer().inputs(), is_dynamic)) continue;
+    problems.push_back({{},
+                        tensor,
+                        tensor.is_graph_input() ? Kind::NeedsFixedShape : Kind::Other,
+                        fmt::format("its shape {} is dynamic", to_string(tensor.shape()))});
+  }
+}
+
+/// The first tensor whose stored size is not the one that its operator gives it.
+void find_stale_shape(Graph graph, std::vector<Problem>& problems) {
+  std::vector<InferredTensor> inferred;
+  try {
+    inferred = infer_shapes(graph);
+  } catch (const ModelError& error) {
+    for (const Tensor input : graph.inputs()) {
+      if (input.shape().is_static()) continue;
+      problems.push_back({{}, input, Kind::NeedsFixedShape, fmt::format("at its stored size, {}", error.what())});
+    }
+    return;
+  }
+  for (const Op op : graph.ops()) {
+    for (const Tensor output : op.outputs()) {
+      const std::optional<Shape>& shape = inferred[output.id()].shape;
+      if (!shape || !shape->has_rank() || shape->element_count() == output.shape().element_count()) continue;
+      problems.push_back({{},
+                          output,
+                          Kind::Other,
+                          fmt::format("it is stored as {} but comes out as {}, and the target resizes nothing",
+                                      to_string(output.shape()), to_string(shape->fixed()))});
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> find_problems(Op op, const Target& target) {
+  if (target.unpacks_weights && unpacks_constant(op)) return {};
+  const Limits* limits = target.limits_for(op);
+  if (limits == nullptr) return {{op, {}, Kind::Other, "the target lacks this operator"}};
+  return OperatorCheck(op, *limits, target).run();
+}
+
+std::vector<Problem> find_problems(const Model& model, const Target& target) {
+  std::vector<Problem> problems;
+  if (target.dynamic_shapes == DynamicShapes::Refused) find_dynamic_shapes(model.main(), problems);
+  if (target.dynamic_shapes != DynamicShapes::Allowed && problems.empty()) find_stale_shape(model.main(), problems);
+  for (const Graph graph : model.graphs()) {
+    for (const Tensor tensor : graph.tensors()) {
+      if (std::ranges::count(target.refused_types, tensor.dtype()) == 0) continue;
+      problems.push_back(
+          {{}, tensor, Kind::Other, fmt::format("the target has no {} tensors", to_string(tensor.dtype()))});
+    }
+    for (const Op op : graph.ops()) std::ranges::move(find_problems(op, target), std::back_inserter(problems));
+  }
+  return problems;
+}
+
+}  // namespace tflpipe::targets

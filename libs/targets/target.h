@@ -1,0 +1,100 @@
+#pragma once
+
+// What a runtime, delegate or NPU accepts, as read from a YAML profile (docs/targets.md).
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tflpipe/graph.h"
+
+namespace tflpipe::targets {
+
+/// `activations[*weights][>output]`.
+struct TypePattern {
+  /// Nothing stands for every type.
+  std::optional<DType> activations{};
+  /// Nothing stands for the type of the activations.
+  std::optional<DType> weights{};
+  /// Nothing stands for every type.
+  std::optional<DType> output{};
+};
+std::string to_string(const TypePattern& pattern);
+
+/// Things that an operator can do which no single option or type shows.
+enum class Feature : std::uint8_t {
+  Groups,
+  Requantizing,
+  Broadcasting,
+  PerAxisScales,
+  FreeOutputScale,
+  AsymmetricWeights,
+  Batches,
+  BlockScales,
+  Strides,
+};
+
+struct OptionLimit {
+  std::string name;
+  /// As the text form writes them. Empty if any will do.
+  std::vector<std::string> values{};
+  std::optional<double> min{};
+  std::optional<double> max{};
+};
+
+/// What the target asks of one kind of operator.
+struct Limits {
+  /// Empty if any will do.
+  std::vector<TypePattern> types{};
+  std::vector<int> constant_inputs{};
+  std::vector<int> required_inputs{};
+  std::vector<int> absent_inputs{};
+  std::vector<OptionLimit> options{};
+  std::vector<Feature> without{};
+  std::optional<int> min_rank{};
+  std::optional<int> max_rank{};
+  std::optional<int> max_inputs{};
+  std::optional<int> max_kernel{};
+  std::optional<int> max_version{};
+};
+
+enum class DynamicShapes : std::uint8_t {
+  Allowed,
+  /// The runtime never resizes a tensor, so the stored sizes must be the right ones.
+  Ignored,
+  Refused,
+};
+
+/// Such as {2, 4, 0}.
+using Release = std::vector<int>;
+std::optional<Release> parse_release(std::string_view text);
+
+struct Target {
+  std::string name;
+  std::string description{};
+  /// What it lacks runs on the CPU instead.
+  bool is_delegate = false;
+  bool sparse_weights = false;
+  /// It works out a DEQUANTIZE or DENSIFY of a constant as it loads the model.
+  bool unpacks_weights = false;
+  DynamicShapes dynamic_shapes = DynamicShapes::Allowed;
+  /// Types that no tensor may have, whatever reads it.
+  std::vector<DType> refused_types{};
+  /// Limits operators to the versions that this release of LiteRT has.
+  std::optional<Release> release{};
+  /// By `CONV_2D`, `CUSTOM:Name`, or `*` for all other built-in operators.
+  std::map<std::string, Limits> operators{};
+
+  /// Null if the target lacks the operator.
+  const Limits* limits_for(Op op) const;
+};
+
+std::vector<std::string> shipped_targets();
+/// A shipped target by its name, or a profile by its path. `release`, if given, replaces the profile's.
+/// Throws UsageError.
+Target load_target(const std::string& name_or_path, const std::string& release = {});
+
+}  // namespace tflpipe::targets

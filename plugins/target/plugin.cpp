@@ -1,0 +1,120 @@
+#include "tflpipe/plugin.h"
+
+#include <fmt/format.h>
+
+#include "placement/options.h"
+#include "targets/legalize.h"
+#include "targets/problems.h"
+#include "targets/verdict.h"
+#include "tflpipe/format.h"
+
+namespace tflpipe::targets {
+namespace {
+
+// The report names them all.
+constexpr std::size_t most_names_in_message = 10;
+
+struct TargetOptions {
+  Option<Path> target =
+      Option<Path>("target", "a shipped target, or the path of a profile").with_words(shipped_targets());
+  Option<std::optional<std::string>> release{"release",
+                                             "allow only the operator versions of this LiteRT release, such as 2.4"};
+
+  Target load(const PassContext& context) const {
+    const std::optional<std::string> name = context.word(target);
+    return load_target(name ? *name : context.get(target).path, context.get(release).value_or(""));
+  }
+};
+
+Pass check_target_pass(const TargetOptions& options) {
+  return {.name = "check-target",
+          .summary = "Fail if a target would refuse an operator or tensor, or leave it to the CPU",
+          .options = {options.target, options.release},
+          .run = [options](PassContext& context) {
+            const Verdict verdict = judge(context.model(), options.load(context));
+            context.report("problems", to_value(verdict));
+            const std::string text = to_string(verdict, most_names_in_message);
+            if (!verdict.findings.empty()) throw CheckError(text);
+            context.note(text);
+          }};
+}
+
+void run_legalize(PassContext& context, const Target& target) {
+  const Legalized result =
+      legalize(context.model(), target, [&](std::string_view name) { return context.is_enabled(name); });
+  for (const std::string_view name : result.applied) context.record(name, changed());
+  if (result.reshapes_interface) {
+    context.set_fidelity(Fidelity::ReshapesInterface);
+    context.note("the inputs and outputs now have fixed shapes");
+  }
+  if (result.is_lossy) {
+    context.set_fidelity(Fidelity::Lossy);
+    context.note("some quantised operators now run in float32, and so round less");
+  }
+  for (const Problem& problem : find_problems(context.model(), target)) {
+    context.record("legalize", decline(problem.op ? problem.reason : describe(problem.tensor) + ": " + problem.reason),
+                   problem.op);
+  }
+}
+
+Pass legalize_pass(const TargetOptions& options) {
+  std::vector<Rewrite> rewrites{{std::string(settle_shapes_name),
+                                 "Fix dynamic sizes where the target needs that, and fold shape arithmetic",
+                                 {},
+                                 {}}};
+  for (const Lowering& lowering : all_lowerings()) {
+    rewrites.push_back({std::string(lowering.name), std::string(lowering.summary), lowering.roots, {}});
+  }
+  return {.name = "legalize",
+          .summary = "Rewrite the operators that a target lacks into ones that it has",
+          .fidelity = Fidelity::Close,
+          .options = {options.target, options.release},
+          .rewrites = std::move(rewrites),
+          .run = [options](PassContext& context) { run_legalize(context, options.load(context)); }};
+}
+
+struct Budget {
+  Option<std::optional<ByteSize>> bytes{"bytes", "the most that the file may take"};
+  Option<std::optional<std::int64_t>> macs =
+      Option<std::optional<std::int64_t>>("macs", "the most multiply-accumulates of one call").within(0);
+  Option<std::optional<ByteSize>> ram{"ram", "the most that TFLite Micro's whole arena may take"};
+
+  void check(PassContext& context) const {
+    const Model& model = context.model();
+    std::vector<std::string> excesses;
+    bool any = false;
+    const auto gate = [&](const OptionSpec& option, std::int64_t used, std::int64_t limit) {
+      any = true;
+      context.report(option.name, Value::Map{{"used", used}, {"limit", limit}});
+      if (used > limit) excesses.push_back(fmt::format("{} is {}, over the budget of {}", option.name, used, limit));
+    };
+    if (const auto limit = context.get(bytes)) gate(bytes, std::ssize(write_tflite(model)), limit->bytes);
+    if (const auto limit = context.get(macs)) gate(macs, tflpipe::macs(model), *limit);
+    if (const auto limit = context.get(ram)) {
+      const placement::Board board = placement::board_of(context);
+      const placement::Arena arena = placement::predict_arena(model, board.kernels);
+      placement::report_arena(context, arena, board);
+      gate(ram, board.ram_for(arena), limit->bytes);
+    }
+    if (!any) context.warn("budget checks nothing: give bytes, macs or ram");
+    if (!excesses.empty()) throw CheckError(fmt::to_string(fmt::join(excesses, "; ")));
+  }
+};
+
+Pass budget_pass() {
+  const Budget budget;
+  return {.name = "budget",
+          .summary = "Fail if the file's size, the MACs or the RAM is over a limit",
+          .options = placement::with_board_options({budget.bytes, budget.macs, budget.ram}),
+          .run = [budget](PassContext& context) { budget.check(context); }};
+}
+
+}  // namespace
+}  // namespace tflpipe::targets
+
+TFLPIPE_PLUGIN(registry) {
+  const tflpipe::targets::TargetOptions options;
+  registry.add(tflpipe::targets::check_target_pass(options));
+  registry.add(tflpipe::targets::legalize_pass(options));
+  registry.add(tflpipe::targets::budget_pass());
+}
