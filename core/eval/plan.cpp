@@ -1,5 +1,7 @@
 #include "eval/plan.h"
 
+#include <ranges>
+
 #include "ops/fixed_weight.h"
 
 namespace tflpipe::eval {
@@ -10,16 +12,16 @@ std::vector<Operand> operands(const std::vector<Tensor>& tensors) { return {tens
 void mark_last_uses(Plan& plan) {
   std::vector<bool> read_later(plan.tensor_id_limit);
   const auto mark = [&](std::vector<Operand>& list) {
-    for (auto operand = list.rbegin(); operand != list.rend(); ++operand) {
-      if (operand->kind != Operand::Kind::Computed) continue;
-      operand->is_last = !read_later[operand->tensor.id()];
-      read_later[operand->tensor.id()] = true;
+    for (Operand& operand : std::views::reverse(list)) {
+      if (operand.kind != Operand::Kind::Computed) continue;
+      operand.is_last = !read_later[operand.tensor.id()];
+      read_later[operand.tensor.id()] = true;
     }
   };
   mark(plan.outputs);
-  for (auto step = plan.steps.rbegin(); step != plan.steps.rend(); ++step) {
-    mark(step->outputs);
-    mark(step->inputs);
+  for (Step& step : std::views::reverse(plan.steps)) {
+    mark(step.outputs);
+    mark(step.inputs);
   }
 }
 

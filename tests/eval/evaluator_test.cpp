@@ -159,12 +159,13 @@ TEST(Evaluator, ShowsEachValueAndTakesSubstitutes) {
 TEST(Evaluator, FreesAValueAfterItsLastReader) {
   Model model = parse_text(unknown_operator);
   std::weak_ptr<float> memory;
-  const Kernel kernel = [&](std::span<const Array>, std::span<Array> outputs) {
+  const auto kernel = [&](std::span<const Array>, std::span<Array> outputs) {
     const auto value = std::make_shared<float>(2.0F);
     memory = value;
     outputs[0] = Array(DType::Float32, {1}, Bytes(value, std::as_bytes(std::span(value.get(), 1))));
   };
-  model.define_operator("Unknown", {[](const ShapeQuery&) { return std::nullopt; }, [&](Op) { return kernel; }});
+  model.define_operator("Unknown",
+                        {[](const ShapeQuery&) { return std::nullopt; }, [&](Op) { return Kernel(kernel); }});
   const Tensor last = model.main().add_tensor({DType::Float32, {1}});
   model.main().add_op(OpCode::Abs, model.main().outputs(), std::array{last});
   model.main().replace_output(0, last);

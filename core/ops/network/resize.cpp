@@ -78,7 +78,7 @@ T blended(Weight sum) {
   if constexpr (std::is_same_v<T, float>) {
     return sum;
   } else if constexpr (std::is_same_v<Weight, float>) {
-    return static_cast<T>(static_cast<std::int32_t>(sum + 0.5F));
+    return static_cast<T>(static_cast<std::int32_t>(std::floor(sum + 0.5F)));
   } else {
     constexpr Weight one = fixed_one * fixed_one;
     return static_cast<T>((sum + (sum > 0 ? one / 2 : -one / 2)) / one);

@@ -31,7 +31,7 @@ class TFLPIPE_API Evaluator {
   /// One call of a graph. Inputs may have other shapes than the stored ones; later shapes follow from them.
   /// Variables and LSTM state carry over to the next call. Throws ModelError that names the operator at fault.
   std::vector<Array> run(Graph graph, std::span<const Array> inputs, const RunHooks& hooks = {});
-  /// One operator alone. An entry of `inputs` that is false stands for that input's constant or variable.
+  /// One operator alone. A constant always has its own value, and so has a variable whose entry in `inputs` is false.
   std::vector<Array> run(Op op, std::span<const Array> inputs, const RunHooks& hooks = {});
   /// Returns all state to what it is before the first call.
   void reset();
