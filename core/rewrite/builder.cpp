@@ -80,6 +80,12 @@ std::vector<Tensor> Builder::op_with_results(OpCode code, const std::vector<Tens
   return results;
 }
 
+Tensor Builder::custom(std::string name, const std::vector<Tensor>& inputs, TensorType result, Bytes options) const {
+  const Tensor output = op(OpCode::Custom, inputs, {}, std::move(result));
+  output.producer().set_custom(std::move(name), std::move(options));
+  return output;
+}
+
 Op Builder::copy(Op source, const std::vector<Tensor>& inputs) const {
   return copy(source, inputs, source.attributes());
 }
@@ -138,6 +144,24 @@ Tensor Builder::concatenate(const std::vector<Tensor>& parts, int axis) const {
   return op(OpCode::Concatenation, parts, Attributes().set(attr::axis, axis));
 }
 
+Tensor renew(Tensor result) {
+  const Op producer = result.producer();
+  if (!producer || result.is_graph_output()) {
+    throw Error(fmt::format("{} cannot be renewed: it is a graph output, or no operator's result", describe(result)));
+  }
+  const Tensor fresh = result.graph().add_tensor(result.type());
+  int index = 0;
+  while (producer.output(index) != result) ++index;
+  producer.set_output(index, fresh);
+  result.replace_reads_with(fresh);
+  return fresh;
+}
+
+Tensor stored_constant(Tensor tensor) {
+  if (const Op producer = tensor.producer(); producer.is(OpCode::Dequantize)) tensor = producer.input(0);
+  return tensor.is_constant() && !tensor.is_sparse() && !tensor.block_quantization() ? tensor : Tensor();
+}
+
 std::optional<std::vector<std::int64_t>> constant_ints(Tensor tensor) {
   if (!tensor.is_constant() || !is_integer(tensor.dtype())) return std::nullopt;
   return tensor.value().to_ints();
@@ -162,6 +186,27 @@ std::optional<Permutation> constant_permutation(Op transpose) {
   if (!transpose.is(OpCode::Transpose)) return std::nullopt;
   const auto axes = constant_ints(transpose.input(1));
   return axes ? Permutation::of(*axes) : std::nullopt;
+}
+
+bool broadcasts_into(const Shape& operand, const Shape& shape) {
+  if (operand.rank() > shape.rank()) return false;
+  for (int axis = -operand.rank(); axis < 0; ++axis) {
+    const Dim dim = operand.dim(axis);
+    if (dim != Dim(1) && (dim.dynamic || dim != shape.dim(axis))) return false;
+  }
+  return true;
+}
+
+std::optional<ScalarOperation> scalar_operation(Op op) {
+  if (!op || op.input_count() != 2 || op.output_count() != 1 || op.output().dtype() != DType::Float32)
+    return std::nullopt;
+  for (const int side : {1, 0}) {
+    const Tensor x = op.input(1 - side);
+    if (!x || x.dtype() != DType::Float32) continue;
+    const auto scalar = uniform_value(stored_constant(op.input(side)));
+    if (scalar && broadcasts_into(op.input(side).shape(), x.shape())) return ScalarOperation{x, *scalar, side == 0};
+  }
+  return std::nullopt;
 }
 
 }  // namespace tflpipe

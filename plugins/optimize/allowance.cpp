@@ -1,10 +1,37 @@
 #include "allowance.h"
 
 #include <algorithm>
+#include <unordered_map>
+
+#include "match/operands.h"
 
 namespace tflpipe::optimize {
 
-Allowance::Allowance(Graph graph, std::int64_t max_growth) : graph_(graph), max_growth_(max_growth) {
+GrowthLimit::GrowthLimit(const Model& model, std::int64_t bytes) : bytes_(bytes) {
+  std::unordered_map<const std::byte*, OpCode> reader_of;
+  for (const Graph graph : model.graphs()) {
+    for (const Tensor tensor : graph.tensors()) {
+      if (std::ssize(tensor.stored_bytes()) <= bytes) continue;
+      const std::vector<Use> uses = tensor.uses();
+      if (uses.empty()) continue;
+      const OpCode code = uses.front().op.code();
+      const auto entry = reader_of.try_emplace(tensor.stored_bytes().data(), code).first;
+      if (entry->second != code) kept_.insert(entry->first);
+    }
+  }
+}
+
+std::int64_t Allowance::bytes_freed(Tensor constant) const {
+  return growth_.is_kept_elsewhere(constant) ? 0 : std::ssize(constant.stored_bytes()) / constant.use_count();
+}
+
+std::int64_t Allowance::bytes_to_copy(Tensor tensor) const {
+  const Tensor stored = stored_constant(tensor);
+  const bool is_shared = tensor.use_count() > 1 || stored.use_count() > 1 || growth_.is_kept_elsewhere(stored);
+  return is_shared ? stored.type().byte_size() : 0;
+}
+
+Allowance::Allowance(Graph graph, const GrowthLimit& growth) : graph_(graph), growth_(growth) {
   measure();
   peak_ = std::ranges::max(live_bytes_);
 }

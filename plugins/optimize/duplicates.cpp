@@ -17,14 +17,21 @@ void add_encoding(std::size_t& hash, Tensor tensor) {
   boost::hash_combine(hash, std::bit_cast<std::uint32_t>(tensor.quantization().scale()));
 }
 
-std::size_t hash_value_of(Tensor tensor) {
-  if (!tensor.is_constant()) return tensor.id();
+std::size_t hash_bytes_of(Tensor tensor) {
   const auto bytes = tensor.stored_bytes().span();
   std::size_t hash = bytes.size();
   boost::hash_combine(hash, content_hash(bytes.first(std::min(bytes.size(), hashed_bytes_at_each_end))));
   if (bytes.size() > hashed_bytes_at_each_end) {
     boost::hash_combine(hash, content_hash(bytes.last(hashed_bytes_at_each_end)));
   }
+  return hash;
+}
+
+bool same_bytes(Tensor a, Tensor b) { return a.stored_bytes() == b.stored_bytes(); }
+
+std::size_t hash_value_of(Tensor tensor) {
+  if (!tensor.is_constant()) return tensor.id();
+  std::size_t hash = hash_bytes_of(tensor);
   add_encoding(hash, tensor);
   return hash;
 }
@@ -50,7 +57,8 @@ bool same_computation(Op a, Op b) {
 
 // A custom kernel may write to what looks like a constant, and scales that are tensors are not operands.
 bool is_mergeable(Tensor tensor) {
-  if (!tensor.is_constant() || tensor.is_variable() || tensor.is_graph_input()) return false;
+  if (!stored_constant(tensor) || !tensor.is_constant() || tensor.is_variable() || tensor.is_graph_input())
+    return false;
   const std::vector<Use> uses = tensor.uses();
   return std::ssize(uses) == tensor.use_count() &&
          std::ranges::none_of(uses, [](const Use& use) { return use.op.is(OpCode::Custom); });
@@ -63,7 +71,8 @@ int merge_equal_operators(Graph graph, PassContext& context) {
       graph.op_count(), hash_computation, same_computation);
   int merged = 0;
   for (const Op op : graph.ops()) {
-    if (!is_pure(op)) continue;
+    // Expanded weights would stay in memory from one reader to the next. Their stored form is merged instead.
+    if (!is_pure(op) || (op.is_any({OpCode::Dequantize, OpCode::Densify}) && op.input(0).is_constant())) continue;
     const auto [first, is_new] = seen.insert(op);
     if (is_new) continue;
     const Outcome outcome = Rewriter(op, context).replace(op, first->outputs());
@@ -75,18 +84,30 @@ int merge_equal_operators(Graph graph, PassContext& context) {
   return merged;
 }
 
-int merge_equal_constants(Graph graph, PassContext& context) {
-  std::unordered_set<Tensor, decltype(&hash_value_of), decltype(&same_value)> seen(graph.op_count(), hash_value_of,
-                                                                                   same_value);
+int merge_equal_constants(Model& model, PassContext& context) {
+  // A new tensor loses the ranges that a converter recorded, which is not worth it for a few bytes.
+  constexpr std::size_t smallest_shared_buffer = 256;
+  std::unordered_set<Tensor, decltype(&hash_bytes_of), decltype(&same_bytes)> buffers(0, hash_bytes_of, same_bytes);
   int merged = 0;
-  for (const Tensor tensor : graph.tensors()) {
-    if (!is_mergeable(tensor)) continue;
-    const auto [first, is_new] = seen.insert(tensor);
-    if (is_new) continue;
-    tensor.replace_reads_with(*first);
-    graph.remove(tensor);
-    context.record(merge_constants_name, changed());
-    ++merged;
+  for (const Graph graph : model.graphs()) {
+    std::unordered_set<Tensor, decltype(&hash_value_of), decltype(&same_value)> values(graph.op_count(), hash_value_of,
+                                                                                       same_value);
+    for (const Tensor tensor : graph.tensors()) {
+      if (!is_mergeable(tensor)) continue;
+      Tensor kept = *values.insert(tensor).first;
+      if (kept == tensor && tensor.stored_bytes().size() >= smallest_shared_buffer) {
+        const Bytes bytes = buffers.insert(tensor).first->stored_bytes();
+        if (bytes.data() == tensor.stored_bytes().data()) continue;
+        kept = graph.add_constant({tensor.dtype(), tensor.shape(), bytes}, tensor.quantization(), tensor.name());
+        values.erase(tensor);
+        values.insert(kept);
+      }
+      if (kept == tensor) continue;
+      tensor.replace_reads_with(kept);
+      graph.remove(tensor);
+      context.record(merge_constants_name, changed());
+      ++merged;
+    }
   }
   return merged;
 }

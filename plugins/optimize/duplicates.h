@@ -12,6 +12,7 @@ inline constexpr const char* merge_constants_name = "merge-equal-constants";
 
 /// Keeps the first of several operators that compute the same from the same values.
 int merge_equal_operators(Graph graph, PassContext& context);
-int merge_equal_constants(Graph graph, PassContext& context);
+/// Keeps one of several equal constants in each graph. Those that stay, but hold equal bytes, get one buffer.
+int merge_equal_constants(Model& model, PassContext& context);
 
 }  // namespace tflpipe::optimize

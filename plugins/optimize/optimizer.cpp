@@ -7,10 +7,12 @@
 #include <unordered_set>
 
 #include "allowance.h"
+#include "arena_guard.h"
 #include "branches.h"
 #include "duplicates.h"
 #include "layout/regions.h"
 #include "match/operands.h"
+#include "placement/arena.h"
 #include "true_shapes.h"
 
 namespace tflpipe::optimize {
@@ -33,8 +35,13 @@ bool quantizes_floats(Op op) {
 /// Takes one graph to the recipe's fixed point.
 class GraphOptimizer {
  public:
-  GraphOptimizer(const Recipe& recipe, Graph graph, TrueShapes& shapes, std::int64_t max_growth, PassContext& context)
-      : recipe_(recipe), graph_(graph), shapes_(shapes), context_(context), allowance_(graph, max_growth) {
+  GraphOptimizer(const Recipe& recipe, Graph graph, TrueShapes& shapes, const GrowthLimit& growth, PassContext& context)
+      : recipe_(recipe),
+        model_(graph.model()),
+        graph_(graph),
+        shapes_(shapes),
+        context_(context),
+        allowance_(graph, growth) {
     for (const Rule& rule : recipe.rules) {
       const auto apply = [this, &rule](Op op, Rewriter& rewriter) { return offer(rule, op, rewriter); };
       ((rule.flags & Late) != 0 ? late_ : early_).push_back({rule.name, {}, rule.roots, apply});
@@ -50,10 +57,6 @@ class GraphOptimizer {
       context_.warn(fmt::format("stopped after {} rounds; optimising again may gain more", most_rounds));
       break;
     }
-    // Refusals are reported once, for the final graph.
-    reports_refusals_ = true;
-    early_.insert(early_.end(), late_.begin(), late_.end());
-    apply(early_);
     return round > 0 || has_rewritten_;
   }
 
@@ -87,9 +90,12 @@ class GraphOptimizer {
 
   Outcome offer(const Rule& rule, Op op, Rewriter& rewriter) {
     if ((rule.flags & Rounds) != 0 && feeds_quantizer(op)) return no_match();
-    if (!is_pure(op) || ((rule.flags & AnyShape) == 0 && !is_ranked(op))) return no_match();
-    Outcome outcome = rule.free != nullptr ? rule.free(op, rewriter) : rule.limited(op, rewriter, allowance_);
-    return outcome.kind == Outcome::Kind::Declined && !reports_refusals_ ? no_match() : std::move(outcome);
+    if (const std::uint64_t revision = model_.revision(); seen_.op != op || seen_.revision != revision) {
+      const bool pure = is_pure(op);
+      seen_ = {op, revision, pure, pure && is_ranked(op)};
+    }
+    if (!((rule.flags & AnyShape) != 0 ? seen_.is_pure : seen_.is_ranked)) return no_match();
+    return rule.free != nullptr ? rule.free(op, rewriter) : rule.limited(op, rewriter, allowance_);
   }
 
   void find_what_feeds_quantizers() {
@@ -111,6 +117,7 @@ class GraphOptimizer {
   }
 
   const Recipe& recipe_;
+  const Model& model_;
   Graph graph_;
   TrueShapes& shapes_;
   PassContext& context_;
@@ -119,7 +126,13 @@ class GraphOptimizer {
   std::vector<Rewrite> late_;
   bool has_quantizers_ = false;
   bool has_rewritten_ = false;
-  bool reports_refusals_ = false;
+  /// The operator last on offer, and what held of it.
+  struct {
+    Op op;
+    std::uint64_t revision = 0;
+    bool is_pure = false;
+    bool is_ranked = false;
+  } seen_;
   std::vector<bool> feeds_quantizer_;
 };
 
@@ -178,6 +191,9 @@ void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context)
   }
   const std::string old_release = runtime_version(model);
 
+  const std::int64_t old_arena = plan.empty() ? placement::arena_head_bytes(model) : 0;
+  const GrowthLimit growth(model, max_growth);
+
   bool has_changed = false;
   std::unordered_set<int> called_with_other_shapes;
   for (const Graph graph : in_calling_order(model)) {
@@ -185,23 +201,29 @@ void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context)
     record_removals(context, remove_dead_code_name, dead);
 
     TrueShapes shapes(graph, !called_with_other_shapes.contains(graph.id()));
-    has_changed |= GraphOptimizer(recipe, graph, shapes, max_growth, context).run() || dead > 0;
+    has_changed |= GraphOptimizer(recipe, graph, shapes, growth, context).run() || dead > 0;
     for (const Op op : graph.ops()) {
       const std::vector<Graph> callees = op.subgraphs();
       if (callees.empty() || keeps_to_declared_shapes(op)) continue;
       for (const Graph callee : callees) called_with_other_shapes.insert(callee.id());
     }
     shapes.restore();
-
-    const bool merges_constants = recipe.merges_duplicates && (plan.empty() || has_changed);
-    if (merges_constants && context.is_enabled(merge_constants_name)) merge_equal_constants(graph, context);
   }
+  const bool merges_constants = recipe.merges_duplicates && (plan.empty() || has_changed);
+  if (merges_constants && context.is_enabled(merge_constants_name)) merge_equal_constants(model, context);
   // Trying the true shapes drops the plan, which a model that gains nothing should keep.
   if (!plan.empty() && !has_changed) model.set_memory_plan(plan);
   if (context.is_enabled(remove_unused_graphs_name)) {
     record_removals(context, remove_unused_graphs_name, model.remove_unused_graphs());
   }
 
+  if (has_changed && plan.empty()) {
+    if (const std::int64_t arena = shrink_arena_to(old_arena, model); arena > old_arena) {
+      context.note(
+          fmt::format("TFLite Micro's planner now takes {} for activations, up from {}; fit-memory plans them tightly",
+                      to_string(ByteSize{arena}), to_string(ByteSize{old_arena})));
+    }
+  }
   const std::string new_release = runtime_version(model);
   if (!old_release.empty() && is_later_release(new_release, old_release)) {
     context.note(fmt::format("the model now needs runtime {} or later; it needed {}", new_release, old_release));

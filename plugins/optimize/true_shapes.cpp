@@ -42,31 +42,30 @@ TrueShapes::TrueShapes(Graph graph, bool inputs_hold) : graph_(graph) {
   infer();
 }
 
-bool TrueShapes::refresh() {
-  if (is_complete_) return false;
-  infer();
-  return true;
-}
+bool TrueShapes::refresh() { return !is_static_ && infer(); }
 
-void TrueShapes::infer() {
+bool TrueShapes::infer() {
   const std::vector<InferredTensor> inferred = infer_what_can_be(graph_);
   const Shape unknown = Shape::unranked();
-  is_complete_ = true;
+  bool has_changed = false;
+  is_static_ = true;
   for (const Op op : graph_.ops()) {
     for (int i = 0; i < op.output_count(); ++i) {
       const Tensor result = op.output(i);
       if (!result || result.is_variable() || result.is_constant()) continue;
       const std::optional<Shape>& shape = inferred[result.id()].shape;
-      set(result, shape ? *shape : unknown);
-      if (!shape) is_complete_ = false;
+      has_changed |= set(result, shape ? *shape : unknown);
+      is_static_ = is_static_ && result.shape().is_static();
     }
   }
+  return has_changed;
 }
 
-void TrueShapes::set(Tensor tensor, const Shape& shape) {
-  if (tensor.shape() == shape) return;
+bool TrueShapes::set(Tensor tensor, const Shape& shape) {
+  if (tensor.shape() == shape) return false;
   stored_.try_emplace(tensor.id(), tensor.shape());
   tensor.set_shape(shape);
+  return true;
 }
 
 void TrueShapes::restore() {

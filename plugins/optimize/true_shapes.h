@@ -16,17 +16,18 @@ class TrueShapes {
   /// `inputs_hold` says whether the graph's callers are known to keep to its inputs' stored shapes.
   TrueShapes(Graph graph, bool inputs_hold);
 
-  void infer();
-  /// Infers again if any shape was unknown, and returns whether it did.
+  /// Each returns whether any shape changed.
+  bool infer();
+  /// Infers again if any size was not known, since edits may have settled it.
   bool refresh();
   /// Gives each surviving tensor its stored shape back.
   void restore();
 
  private:
-  void set(Tensor tensor, const Shape& shape);
+  bool set(Tensor tensor, const Shape& shape);
 
   Graph graph_;
-  bool is_complete_ = false;
+  bool is_static_ = false;
   std::unordered_map<int, Shape> stored_;
 };
 

@@ -43,7 +43,7 @@ Tensor lay_out_constant(const Builder& builder, Tensor constant, const Layout& l
 void remove_if_unused(Tensor tensor) {
   if (!tensor.exists() || tensor.use_count() > 0 || tensor.is_graph_input()) return;
   const Op producer = tensor.producer();
-  if (producer && !is_view(producer) && !producer.is(OpCode::Dequantize)) return;
+  if (producer && !is_view(producer)) return;
   const std::vector<Tensor> inputs = producer ? producer.inputs() : std::vector<Tensor>{};
   const Graph graph = tensor.graph();
   if (producer) graph.remove(producer);

@@ -69,10 +69,8 @@ bool Layer::reads_padding() const {
 }
 
 std::optional<std::string> Layer::obstacle_to_copying(const Allowance& allowance) const {
-  const Tensor stored = stored_constant(weights());
-  if (bit_width(stored.dtype()) < 8) return "the weights are packed";
-  const bool is_shared = weights().use_count() > 1 || stored.use_count() > 1;
-  if (is_shared && stored.type().byte_size() > std::max(allowance.max_growth(), always_copied_bytes)) {
+  if (bit_width(stored_constant(weights()).dtype()) < 8) return "the weights are packed";
+  if (allowance.bytes_to_copy(weights()) > std::max(allowance.max_growth(), always_copied_bytes)) {
     return "the weights are shared, and a copy would grow the file";
   }
   return std::nullopt;

@@ -45,15 +45,6 @@ bool can_reshape_to(const Shape& shape) {
   return shape.has_rank() && shape.element_count() > 0 && std::ranges::count(shape.dims(), true, &Dim::dynamic) <= 1;
 }
 
-bool broadcasts_into(const Shape& operand, const Shape& shape) {
-  if (operand.rank() > shape.rank()) return false;
-  for (int axis = -operand.rank(); axis < 0; ++axis) {
-    const Dim dim = operand.dim(axis);
-    if (!is_unit(dim) && (dim.dynamic || dim != shape.dim(axis))) return false;
-  }
-  return true;
-}
-
 bool is_non_negative(Tensor tensor) {
   constexpr int furthest = 8;
   Op op = tensor.producer();
@@ -92,11 +83,6 @@ std::optional<int> axis_of(Op op) {
   return shape.normalize(axis->front());
 }
 
-Tensor stored_constant(Tensor tensor) {
-  if (const Op producer = tensor.producer(); producer.is(OpCode::Dequantize)) tensor = producer.input(0);
-  return tensor.is_constant() && !tensor.is_sparse() && !tensor.block_quantization() ? tensor : Tensor();
-}
-
 std::optional<float> uniform_float(Tensor tensor) {
   return is_float32(tensor) ? uniform_value(stored_constant(tensor)) : std::nullopt;
 }
@@ -112,23 +98,6 @@ Tensor move_constant(const Builder& builder, Tensor tensor, const std::function<
   const Tensor moved = move(stored);
   if (moved == stored) return tensor;
   return stored == tensor ? moved : builder.copy(tensor.producer(), {moved}).output();
-}
-
-std::optional<ScalarOperation> scalar_operation(Op op) {
-  if (!op || op.input_count() != 2 || !is_float32(op.output())) return std::nullopt;
-  for (const int side : {1, 0}) {
-    const Tensor x = op.input(1 - side);
-    const auto scalar = uniform_float(op.input(side));
-    if (scalar && broadcasts_into(op.input(side).shape(), x.shape())) return ScalarOperation{x, *scalar, side == 0};
-  }
-  return std::nullopt;
-}
-
-Tensor renew(Tensor tensor, TensorType type) {
-  const Tensor fresh = tensor.graph().add_tensor(std::move(type));
-  tensor.producer().set_output(output_index(tensor), fresh);
-  tensor.replace_reads_with(fresh);
-  return fresh;
 }
 
 Outcome absorb(Op op, Tensor input) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Questions that many rules ask of an operator's neighbours, and the two edits that they share.
+// Questions that many rules ask of an operator's neighbours, and the edits that they share.
 
 #include <cstdint>
 #include <functional>
@@ -34,8 +34,6 @@ bool keeps_encoding(Op op, int input = 0);
 inline bool is_unit(Dim dim) { return dim == Dim(1); }
 /// A RESHAPE can have it as its constant target.
 bool can_reshape_to(const Shape& shape);
-/// Broadcasting `operand` against `shape` gives `shape`, however the model is resized.
-bool broadcasts_into(const Shape& operand, const Shape& shape);
 /// No element can be below zero.
 bool is_non_negative(Tensor tensor);
 /// The axes of a reduction, counted from the front, sorted and each once.
@@ -45,8 +43,6 @@ std::optional<int> axis_of(Op op);
 /// The index of the first input that carries data.
 inline int data_index(Op op) { return op.is(OpCode::Split) ? 1 : 0; }
 
-/// The constant that `tensor` is, or that a DEQUANTIZE expands to it; else null.
-Tensor stored_constant(Tensor tensor);
 /// The value of all elements of a float32 constant, which may lie behind a DEQUANTIZE.
 std::optional<float> uniform_float(Tensor tensor);
 /// Both absent, the same tensor, or constants of one type and value.
@@ -54,17 +50,6 @@ bool same_value(Tensor a, Tensor b);
 /// Applies `move` to the stored form of a constant, so that weights behind a DEQUANTIZE stay small.
 Tensor move_constant(const Builder& builder, Tensor tensor, const std::function<Tensor(Tensor)>& move);
 
-/// A float32 binary operator with a uniform constant that does not widen the other operand.
-struct ScalarOperation {
-  Tensor x;
-  float scalar;
-  bool scalar_first;
-};
-std::optional<ScalarOperation> scalar_operation(Op op);
-
-/// Puts a new tensor in the place of one whose value an edit changes, since an old tensor must keep its value.
-Tensor renew(Tensor tensor, TensorType type);
-inline Tensor renew(Tensor tensor) { return renew(tensor, tensor.type()); }
 /// Removes `op`, whose work the producer of its private `input` has taken over, and has that write the result.
 Outcome absorb(Op op, Tensor input);
 

@@ -13,15 +13,6 @@
 namespace tflpipe::optimize {
 namespace {
 
-// A shared constant stays until its last reader goes, so each reader is credited with its share.
-std::int64_t bytes_freed_by(Op op) {
-  std::int64_t bytes = 0;
-  for (const Tensor input : op.inputs()) {
-    if (input) bytes += std::ssize(input.stored_bytes()) / input.use_count();
-  }
-  return bytes;
-}
-
 Outcome refuse_growth(std::int64_t bytes) {
   return decline(fmt::format("the file would grow by {}", to_string(ByteSize{bytes})));
 }
@@ -35,7 +26,8 @@ Outcome fold_constants(Op op, Rewriter& rewriter, Allowance& allowance) {
   if (op.is_any({OpCode::Dequantize, OpCode::Densify})) return no_match();
   if (!is_ranked(op)) return decline("the size of its result is not known beforehand");
 
-  std::int64_t growth = -bytes_freed_by(op);
+  std::int64_t growth = 0;
+  for (const Tensor input : op.inputs()) growth -= input ? allowance.bytes_freed(input) : 0;
   for (const Tensor result : op.outputs()) growth += result.type().byte_size();
   if (growth > allowance.max_growth()) return refuse_growth(growth);
 
@@ -111,9 +103,7 @@ Outcome move_stored_weights(Op op, Rewriter& rewriter, Allowance& allowance) {
   const Tensor stored = stored_constant(input);
   if (!stored || stored == input || bit_width(stored.dtype()) < 8) return no_match();
   if (op.input_count() > 1 && !op.input(1).is_constant()) return no_match();
-  if ((input.use_count() > 1 || stored.use_count() > 1) && stored.type().byte_size() > allowance.max_growth()) {
-    return refuse_growth(stored.type().byte_size());
-  }
+  if (const auto growth = allowance.bytes_to_copy(input); growth > allowance.max_growth()) return refuse_growth(growth);
   const auto permutation = constant_permutation(op);
   if (op.is(OpCode::Transpose) && !permutation) return no_match();
   const Tensor moved =

@@ -17,6 +17,15 @@ Permutation swapping_last_two(int rank) {
   return Permutation::of(axes).value();
 }
 
+// Each of them will make the same copy, and equal constants are merged in the end.
+bool has_only_like_readers(Tensor matrix, Op product) {
+  constexpr int most_readers = 64;
+  const auto is_alike = [&](const Use& use) {
+    return use.op.is(OpCode::BatchMatMul) && use.index == 1 && use.op.attributes() == product.attributes();
+  };
+  return matrix.use_count() <= most_readers && std::ranges::all_of(matrix.uses(), is_alike);
+}
+
 // FULLY_CONNECTED can take a bias and an activation, and runtimes pack its weights once.
 Outcome multiply_as_fully_connected(Op product, Rewriter& rewriter, Allowance& allowance) {
   const Tensor x = product.input(0);
@@ -27,20 +36,15 @@ Outcome multiply_as_fully_connected(Op product, Rewriter& rewriter, Allowance& a
   if (!is_float32(x) || !is_float32(matrix)) return decline("the two integer kernels round differently");
   if (product.get(attr::adj_x)) return decline("the input is transposed");
   if (stored.quantization().is_per_axis() && shape.rank() > 2) return no_match();
-  const auto is_product = [&](const Use& use) {
-    return use.op.is(OpCode::BatchMatMul) && use.index == 1 && use.op.attributes() == product.attributes();
-  };
-  if (matrix.use_count() > 1 && stored.type().byte_size() > allowance.max_growth() && !product.get(attr::adj_y)) {
-    constexpr int most_sharers = 64;
-    // Equal copies are merged again once every reader has its own.
-    if (matrix.use_count() > most_sharers || !std::ranges::all_of(matrix.uses(), is_product)) {
-      return decline("the matrix is shared, and a transposed copy would grow the file");
-    }
+  if (!product.get(attr::adj_y) && allowance.bytes_to_copy(matrix) > allowance.max_growth() &&
+      !has_only_like_readers(matrix, product)) {
+    return decline("the matrix is shared, and a transposed copy would grow the file");
   }
-  const Tensor weights = move_constant(rewriter, matrix, [&](Tensor values) {
+  const auto transposed = [&](Tensor values) {
     values = rewriter.reshape(values, {shape[-2], shape[-1]});
     return product.get(attr::adj_y) ? values : rewriter.transpose(values, {1, 0});
-  });
+  };
+  const Tensor weights = move_constant(rewriter, matrix, transposed);
   return rewriter.replace(product, rewriter.op(OpCode::FullyConnected, {x, weights, Tensor()},
                                                Attributes().set(attr::keep_num_dims, x.shape().rank() > 2)));
 }

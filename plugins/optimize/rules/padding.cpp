@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "match/selection.h"
+#include "match/symbolic.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -183,27 +184,46 @@ struct Atrous {
   Op to_batch;
   Op conv;
   Ints block;
-  /// What is padded and not cropped again.
   Margins margins;
   /// For a one-dimensional convolution, the unit axis that is added around it.
   std::optional<int> added_axis;
 };
 
+// What is padded and not cropped again. Where sizes are dynamic, both tables hold the same computed filler.
+std::optional<Margins> net_margins(Tensor paddings, Tensor crops, std::int64_t axis_count) {
+  const Shape table{axis_count, 2};
+  if (paddings.shape() != table || crops.shape() != table) return std::nullopt;
+  Margins margins;
+  for (std::int64_t i = 0; i < table.element_count(); i += 2) {
+    const auto before = trace_element(paddings, i).minus(trace_element(crops, i));
+    const auto after = trace_element(paddings, i + 1).minus(trace_element(crops, i + 1));
+    if (!before || !after || *before < 0 || *after < 0) return std::nullopt;
+    margins.push_back({*before, *after});
+  }
+  return margins;
+}
+
+// The shapes on the way are unknown if the tables are computed.
+Op feeder_of(Op op) {
+  return op && op.input(0).use_count() == 1 && is_pure(op.input(0).producer()) ? op.input(0).producer() : Op();
+}
+
 std::optional<Atrous> match_atrous(Op to_space) {
-  const bool is_1d = to_space.output().shape().rank() == 3;
+  const auto block = constant_ints(to_space.input(1));
+  if (!block || block->empty() || block->size() > 2) return std::nullopt;
+  const bool is_1d = block->size() == 1;
   const Op squeeze = is_1d ? private_source_of(to_space.input(0)) : to_space;
-  const Op conv = squeeze ? private_source_of(squeeze.input(0)) : Op();
+  const Op conv = feeder_of(squeeze);
   if (!conv.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) return std::nullopt;
   const Op expand = is_1d ? private_source_of(conv.input(0)) : conv;
-  const Op to_batch = expand ? private_source_of(expand.input(0)) : Op();
+  const Op to_batch = feeder_of(expand);
   if (!to_batch.is(OpCode::SpaceToBatchNd) || !keeps_encoding(to_batch) || !keeps_encoding(to_space))
     return std::nullopt;
-
-  const auto block = constant_ints(to_batch.input(1));
-  auto margins = margins_in(to_batch.input(2));
-  const auto crop = margins_in(to_space.input(2));
-  if (!block || block != constant_ints(to_space.input(1)) || !margins || !crop || !subtract(*margins, *crop))
+  if (block != constant_ints(to_batch.input(1)) || to_batch.input(0).shape().rank() != std::ssize(*block) + 2)
     return std::nullopt;
+
+  const auto margins = net_margins(to_batch.input(2), to_space.input(2), std::ssize(*block));
+  if (!margins) return std::nullopt;
   Atrous atrous{to_batch, conv, *block, *margins, std::nullopt};
   if (is_1d) {
     const int axis = is_unit(conv.input(0).shape().dim(1)) ? 1 : 2;
@@ -261,7 +281,8 @@ Rules padding_rules() {
       {"recognize-dilation",
        "Turns SPACE_TO_BATCH_ND, a convolution and BATCH_TO_SPACE_ND into a dilated convolution",
        {OpCode::BatchToSpaceNd},
-       recognize_dilation},
+       recognize_dilation,
+       AnyShape},
   };
 }
 

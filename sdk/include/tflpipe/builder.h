@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tflpipe/graph.h"
@@ -32,6 +34,8 @@ class TFLPIPE_API Builder {
   /// An operator with `count` results, typed as by `op`.
   std::vector<Tensor> op_with_results(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes,
                                       int count) const;
+  /// A custom operator with one result.
+  Tensor custom(std::string name, const std::vector<Tensor>& inputs, TensorType result, Bytes options = {}) const;
   /// A copy of `source` on other inputs. Its results keep their encodings and take the inferred shapes, if any.
   Op copy(Op source, const std::vector<Tensor>& inputs) const;
   Op copy(Op source, const std::vector<Tensor>& inputs, Attributes attributes) const;
@@ -50,11 +54,30 @@ class TFLPIPE_API Builder {
   Op before_;
 };
 
+/// Puts a new tensor in the place of an operator's result, for its producer and its readers, and returns it.
+/// Call it after an edit that changes what the result holds, since a tensor that survives must keep its value.
+TFLPIPE_API Tensor renew(Tensor result);
+
+/// The constant that `tensor` is, or that a DEQUANTIZE expands to it, as with float16 weights. Null for any other
+/// tensor, and for a constant that is sparse or has block scales.
+TFLPIPE_API Tensor stored_constant(Tensor tensor);
 /// The elements of a constant of an integer type; nothing for any other tensor, or a null one.
 TFLPIPE_API std::optional<std::vector<std::int64_t>> constant_ints(Tensor tensor);
 /// The real value that every element of a constant has, if there is one.
 TFLPIPE_API std::optional<float> uniform_value(Tensor tensor);
 /// The permutation of a TRANSPOSE, if it is constant.
 TFLPIPE_API std::optional<Permutation> constant_permutation(Op transpose);
+
+/// Whether broadcasting `operand` against `shape` gives `shape`, however the model is resized.
+TFLPIPE_API bool broadcasts_into(const Shape& operand, const Shape& shape);
+
+/// A float32 operator of two inputs, of which one holds a single value and does not widen the other: `x * 0.5`.
+struct ScalarOperation {
+  Tensor x;
+  float scalar = 0;
+  bool scalar_first = false;
+};
+/// Nothing for any other operator, or a null one.
+TFLPIPE_API std::optional<ScalarOperation> scalar_operation(Op op);
 
 }  // namespace tflpipe

@@ -1,0 +1,89 @@
+// TFLPIPE_RANDOM_GRAPHS=100000 runs that many graphs, from the seed TFLPIPE_FIRST_SEED on.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <random>
+
+#include "random_graph.h"
+#include "tflpipe/eval.h"
+#include "tflpipe/format.h"
+#include "tflpipe/pipeline.h"
+
+namespace tflpipe::testing {
+namespace {
+
+std::uint32_t from_environment(const char* name, std::uint32_t fallback) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoul(text) : fallback;
+}
+
+// A dynamic batch is run at another size than the stored one.
+Array random_input(const Shape& shape, std::uint32_t seed) {
+  Array input = Array::zeros(DType::Float32, shape.is_static() ? shape : shape.with(0, 3));
+  std::mt19937 random(seed);
+  std::normal_distribution<float> normal(0, 2);
+  std::ranges::generate(input.mutable_view<float>(), [&] { return normal(random); });
+  return input;
+}
+
+float largest_magnitude(const Array& array) {
+  float largest = 0;
+  for (const float value : array.view<float>()) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+// Rounding errors scale with the largest value on the way, which an output may have lost by cancellation.
+void expect_same_results(const Model& before, const Model& after, std::uint32_t seed) {
+  const std::vector<Array> inputs{random_input(before.main().inputs().front().shape(), seed)};
+  float scale = 1;
+  const RunHooks hooks{.observe = [&](Tensor, const Array& value) {
+    if (value.dtype() == DType::Float32) scale = std::max(scale, largest_magnitude(value));
+  }};
+  const std::vector<Array> expected = Evaluator(before).run(before.main(), inputs, hooks);
+  const std::vector<Array> actual = Evaluator(after).run(after.main(), inputs);
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    ASSERT_EQ(to_string(actual[i].shape()), to_string(expected[i].shape())) << "output " << i;
+    const bool is_exact = expected[i].dtype() != DType::Float32;
+    const std::vector<float> wanted = expected[i].to_floats();
+    const std::vector<float> got = actual[i].to_floats();
+    for (std::size_t j = 0; j < wanted.size(); ++j)
+      ASSERT_NEAR(got[j], wanted[j], is_exact ? 0 : 2e-5 * scale) << "output " << i;
+  }
+}
+
+void expect_same_interface(const Model& before, const Model& after) {
+  const auto same = [](Tensor a, Tensor b) { return a.name() == b.name() && a.type() == b.type(); };
+  EXPECT_TRUE(std::ranges::equal(before.main().inputs(), after.main().inputs(), same));
+  ASSERT_TRUE(std::ranges::equal(before.main().outputs(), after.main().outputs(), same));
+}
+
+TEST(Optimize, KeepsTheMeaningOfRandomGraphs) {
+  const Pipeline pipeline = Pipeline::load("optimize");
+  const std::uint32_t first = from_environment("TFLPIPE_FIRST_SEED", 0);
+  const std::uint32_t count = from_environment("TFLPIPE_RANDOM_GRAPHS", 500);
+  std::uint32_t shrunk = 0;
+  for (std::uint32_t seed = first; seed < first + count; ++seed) {
+    Model before = random_model(seed);
+    // The pipeline's own verification is on, so a tensor that survives with another value fails here too.
+    const RunResult once = pipeline.run(write_tflite(before));
+    ASSERT_EQ(once.exit_status, 0) << "seed " << seed << ": " << to_json(once.report["error"]) << '\n'
+                                   << to_text(before);
+    const Model after = read_tflite(once.model);
+    before.main().remove_dead_code();
+
+    expect_same_interface(before, after);
+    if (!HasFailure()) expect_same_results(before, after, seed);
+    EXPECT_LE(after.main().op_count(), before.main().op_count());
+    const RunResult twice = pipeline.run(once.model, {.verify = Verify::Off});
+    EXPECT_TRUE(twice.model == once.model) << "a second run changed it: " << to_json(twice.report["steps"]);
+    ASSERT_FALSE(HasFailure()) << "seed " << seed << '\n' << to_text(before) << "became\n" << to_text(after);
+    shrunk += after.main().op_count() < before.main().op_count() ? 1 : 0;
+  }
+  EXPECT_GE(shrunk, count / 2) << "the graphs give the rewrites too little to do";
+}
+
+}  // namespace
+}  // namespace tflpipe::testing
