@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ops/fixed_point.h"
+#include "ops/fixed_functions.h"
 #include "ops/network/families.h"
 #include "ops/network/rowwise.h"
 #include "tflpipe/error.h"
@@ -122,41 +122,10 @@ Kernel log_softmax_8bit(double scale) {
   });
 }
 
-/// A function onto [-1, 1) as 512 straight pieces over the int16 range, sampled in float as TFLite Micro does.
-class Interpolation {
- public:
-  Interpolation(float scale, int zero_point, float (*function)(float)) {
-    const float low = scale * static_cast<float>(-32768 - zero_point);
-    const float high = scale * static_cast<float>(32767 - zero_point);
-    const float step = (high - low) / pieces;
-    constexpr float output_step = 2.0F / 65535;
-    constexpr float gain = 65536 / ((output_step * 32767) + (output_step * 32768));
-    for (int i = 0; i < pieces; ++i) {
-      const float x = low + (static_cast<float>(i) * step);
-      const float start = std::round(function(x) * gain);
-      const float end = function(low + (static_cast<float>(i + 1) * step)) * gain;
-      // Each knot moves by half of the error at the middle of its piece.
-      const float error = std::round((end + start) / 2) - std::round(function(x + (step / 2)) * gain);
-      knots_[i] = saturated<std::int16_t>(std::lround(start - std::round(error / 2)));
-    }
-    knots_[pieces] = saturated<std::int16_t>(std::lround(function(high) * gain));
-  }
-
-  std::int16_t operator()(std::int64_t wide) const {
-    const auto x = saturated<std::int16_t>(wide);
-    const int piece = (pieces / 2) + (x >> 7);
-    return static_cast<std::int16_t>(knots_[piece] + ((((knots_[piece + 1] - knots_[piece]) * (x & 127)) + 64) >> 7));
-  }
-
- private:
-  static constexpr int pieces = 512;
-  std::array<std::int16_t, pieces + 1> knots_{};
-};
-
 Kernel softmax_16bit(double scale) {
   const Multiplier to_table = Multiplier::of(scale / (10.0 / 65535));
-  const Interpolation exponential(10.0F / 65535, 32767, [](float x) { return std::exp(x); });
-  const Interpolation reciprocal(1.0F / 65535, -32768, [](float x) { return 1 / (1 + x); });
+  const Int16Pieces exponential(10.0F / 65535, 32767, 2.0F / 65535, [](float x) { return std::exp(x); });
+  const Int16Pieces reciprocal(1.0F / 65535, -32768, 2.0F / 65535, [](float x) { return 1 / (1 + x); });
   return rowwise<std::int16_t, std::int16_t>([=](std::span<const std::int16_t> row, std::int16_t* result) {
     const std::int16_t largest = std::ranges::max(row);
     std::int64_t sum = 0;
