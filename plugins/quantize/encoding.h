@@ -18,6 +18,7 @@ struct Range {
   static Range of(std::span<const float> values);
   float width() const { return high - low; }
   float peak() const { return std::max(-low, high); }
+  Range times(float factor) const { return {low * factor, high * factor}; }
   Range joined(Range other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
   Range within(Range limits) const { return {std::max(low, limits.low), std::min(high, limits.high)}; }
 };

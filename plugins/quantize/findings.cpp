@@ -43,7 +43,7 @@ void warn_of_wide_weights(PassContext& context, const Recipe& recipe, const Sett
 void report_recipe(PassContext& context, const Recipe& recipe) {
   context.report("methods", Value::Map{{"equalized_groups", recipe.equalized_groups},
                                        {"bias_correction", recipe.options.corrects_bias},
-                                       {"clipped_ranges", recipe.options.ranges == RangeRule::LeastError}});
+                                       {"clipped_ranges", recipe.options.ranges.rule == RangeRule::LeastError}});
 }
 
 void report_float_ops(PassContext& context, const Recipe& recipe, const Settings& settings, const OpSet& excluded,

@@ -1,5 +1,7 @@
 #include "recipe.h"
 
+#include <algorithm>
+
 #include "accuracy/equalize.h"
 #include "accuracy/head_errors.h"
 #include "integer/planner.h"
@@ -13,6 +15,10 @@ namespace {
 constexpr double work_per_recipe = 4e8;
 // Two equally good recipes measure about this far apart. A method that helps in theory gets the benefit of the doubt.
 constexpr double chance_db = 0.3;
+// Clipping looks better on the samples that set the ranges than it is on new ones.
+constexpr double clipping_gain_db = 0.5;
+// Once equalised, all channels come near the end of the range, so new inputs pass it more often.
+constexpr float equalized_headroom = 1.1F;
 
 double activation_steps(Mode mode) { return mode == Mode::Int8 || mode == Mode::DynamicRange ? 255 : 32767; }
 
@@ -22,11 +28,20 @@ std::optional<Recipe> equalized(const Recipe& plain, PassContext& context, const
   const auto model = std::make_shared<Model>(*plain.source);
   Recipe recipe = plain;
   recipe.source = model;
-  recipe.equalized_groups =
-      calibration ? equalize(*model, *plain.statistics, activation_steps(settings.mode)) : equalize_weights(*model);
+  if (settings.fit_ranges) recipe.options.ranges.headroom = equalized_headroom;
+  if (!calibration) {
+    recipe.equalized_groups = equalize_weights(*model);
+  } else {
+    // Evened on the very samples that set the ranges, every channel would just fit, and new inputs would overflow many.
+    const Dataset half =
+        calibration->samples.thinned(std::min<std::size_t>((calibration->samples.size() + 1) / 2, 128));
+    recipe.equalized_groups = equalize(*model, collect_statistics(*model, half, Histograms::Without, context),
+                                       activation_steps(settings.mode));
+  }
   if (recipe.equalized_groups == 0) return std::nullopt;
   if (settings.has_integer_activations()) {
-    recipe.statistics = std::make_shared<Statistics>(collect_statistics(*model, calibration->samples, context));
+    recipe.statistics = std::make_shared<Statistics>(
+        collect_statistics(*model, calibration->samples, histograms_for(settings), context));
   }
   return recipe;
 }
@@ -112,7 +127,7 @@ Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet
   plain.statistics = std::make_shared<Statistics>(calibration->statistics);
   plain.options.per_axis_dense = settings.per_axis_dense;
   // Widening pays on inputs that calibration has not seen, so its samples cannot judge it.
-  if (settings.fit_ranges) plain.options.ranges = RangeRule::Widened;
+  if (settings.fit_ranges) plain.options.ranges.rule = RangeRule::Widened;
 
   Contest contest(plain, calibration->samples, context, settings, excluded);
   if (const auto even = equalized(plain, context, settings, calibration)) contest.enter(*even, -chance_db);
@@ -124,8 +139,8 @@ Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet
   }
   if (settings.fit_ranges && settings.mode == Mode::Int8) {
     Recipe clipped = contest.best();
-    clipped.options.ranges = RangeRule::LeastError;
-    contest.enter(clipped, 0);
+    clipped.options.ranges.rule = RangeRule::LeastError;
+    contest.enter(clipped, clipping_gain_db);
   }
   if (corrects_bias) contest.correct_heads();
   return contest.best();

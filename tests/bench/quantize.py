@@ -1,12 +1,9 @@
 """Time to int8 for a MobileNet, and accuracy in each mode, beside TensorFlow's stored figures."""
 
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import numpy as np
 from harness import JUDGE_MISSING, SHARED, run_tflpipe, table

@@ -82,7 +82,7 @@ def test_each_signature_is_calibrated_on_its_own_arrays(tmp_path):
     result = run("pass", model_from(TWO_SIGNATURES, tmp_path), tmp_path / "int8.tflite", calibration=data, strict=True)
     run_tflpipe("eval", result.path, "--signature", "next", "--input", data, "-o", tmp_path / "out.npz")
     error = np.abs(np.load(tmp_path / "out.npz")["output_0"] - (large + 1)).max()
-    assert 0 < error < np.ptp(large) / 200
+    assert 0 < error < np.ptp(large) / 100
 
     refusal = run_tflpipe(
         "eval", result.path, "--signature", "nxt", "--input", data, "-o", tmp_path / "o.npz", status=2

@@ -10,7 +10,7 @@ namespace tflpipe::quantizer {
 namespace {
 
 // A search stops at the first choice that passes, and so would fit the luck of its samples. It aims this much higher.
-constexpr double margin_for_luck_db = 0.75;
+constexpr double margin_for_luck_db = 1;
 
 }  // namespace
 

@@ -37,7 +37,7 @@ void warn_of_outliers(PassContext& context, std::vector<std::size_t> positions) 
   context.report("outlier_samples", positions);
 }
 
-void drop_outliers(Calibration& calibration, PassContext& context) {
+void drop_outliers(Calibration& calibration, Histograms histograms, PassContext& context) {
   const std::vector<Loudness> loudness = calibration.statistics.samples;
   const Loudness limit{fence(loudness, &Loudness::inputs), fence(loudness, &Loudness::activations)};
   std::vector<std::size_t> dropped;
@@ -49,9 +49,11 @@ void drop_outliers(Calibration& calibration, PassContext& context) {
     });
   };
   calibration.samples = ordinary_part(calibration.samples, loudness);
-  if (!dropped.empty()) calibration.statistics = collect_statistics(context.model(), calibration.samples, context);
+  if (!dropped.empty())
+    calibration.statistics = collect_statistics(context.model(), calibration.samples, histograms, context);
   calibration.held_out =
-      ordinary_part(calibration.held_out, collect_statistics(context.model(), calibration.held_out, context).samples);
+      ordinary_part(calibration.held_out,
+                    collect_statistics(context.model(), calibration.held_out, Histograms::Without, context).samples);
   if (!dropped.empty()) warn_of_outliers(context, dropped);
 }
 
@@ -71,9 +73,10 @@ void warn_of_silent_inputs(const Statistics& statistics, PassContext& context) {
 Calibration calibrate(PassContext& context, const Settings& settings) {
   const auto [samples, held_out] = Dataset::open(*settings.calibration, settings.scaling, context).split();
   try {
-    Calibration calibration{samples, held_out, collect_statistics(context.model(), samples, context)};
+    Calibration calibration{samples, held_out,
+                            collect_statistics(context.model(), samples, histograms_for(settings), context)};
     if (settings.has_integer_activations()) {
-      if (settings.drop_outliers) drop_outliers(calibration, context);
+      if (settings.drop_outliers) drop_outliers(calibration, histograms_for(settings), context);
       warn_of_silent_inputs(calibration.statistics, context);
     }
     return calibration;

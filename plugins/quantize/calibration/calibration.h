@@ -17,6 +17,10 @@ struct Calibration {
   const Dataset& test_samples() const { return held_out.size() > 0 ? held_out : samples; }
 };
 
+inline Histograms histograms_for(const Settings& settings) {
+  return settings.mode == Mode::Int8 && settings.fit_ranges ? Histograms::With : Histograms::Without;
+}
+
 /// Leaves out, with a warning, the few samples that are far louder than all others: a range wide enough for them
 /// would cost every ordinary sample several bits.
 Calibration calibrate(PassContext& context, const Settings& settings);

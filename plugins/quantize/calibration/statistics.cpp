@@ -47,7 +47,8 @@ void resize(ChannelSums& channels, std::size_t count) {
 }
 
 /// Returns the largest magnitude among the values.
-float record(TensorStatistics& statistics, std::span<const float> values, std::size_t channel_count) {
+float record(TensorStatistics& statistics, std::span<const float> values, std::size_t channel_count,
+             Histograms histograms) {
   // A few channels are summed several rows at a time, to fill the vector registers.
   const std::size_t period = std::max<std::size_t>(channel_count, 1);
   const Columns columns(values, period * ((63 / period) + 1));
@@ -55,10 +56,10 @@ float record(TensorStatistics& statistics, std::span<const float> values, std::s
     statistics.unbounded = true;
     std::vector<float> cleaned(values.begin(), values.end());
     for (float& value : cleaned) value = is_ordinary(value) ? value : 0;
-    return record(statistics, cleaned, channel_count);
+    return record(statistics, cleaned, channel_count, histograms);
   }
   statistics.range = statistics.range.joined(columns.range());
-  statistics.histogram.add(values);
+  if (histograms == Histograms::With) statistics.histogram.add(values);
 
   ChannelSums& channels = statistics.channels;
   if (channel_count > 0 && (channels.size() == 0 || channels.size() == channel_count)) {
@@ -84,7 +85,8 @@ void record_row_maxima(TensorStatistics& statistics, const Array& value) {
   }
 }
 
-void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& model, const Sample& sample) {
+void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& model, const Sample& sample,
+                    Histograms histograms) {
   Loudness loudness;
   double log_sum = 0;
   double log_count = 0;
@@ -94,7 +96,7 @@ void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& m
     if (value.size() == 0) return;
     const bool has_channels =
         value.shape().rank() > 0 && (tensor.shape().rank() == 0 || !tensor.shape().dim(-1).dynamic);
-    const float peak = record(seen, value.view<float>(), has_channels ? value.shape()[-1] : 0);
+    const float peak = record(seen, value.view<float>(), has_channels ? value.shape()[-1] : 0, histograms);
     if (tensor.only_reader().is(OpCode::Softmax)) record_row_maxima(seen, value);
     if (!tensor.producer()) loudness.inputs = std::max(loudness.inputs, peak);
     if (peak == 0) return;
@@ -133,7 +135,7 @@ const TensorStatistics* Statistics::find(Tensor tensor) const {
   return found == tensors.end() ? nullptr : &found->second;
 }
 
-Statistics collect_statistics(const Model& model, const Dataset& dataset, PassContext& context) {
+Statistics collect_statistics(const Model& model, const Dataset& dataset, Histograms histograms, PassContext& context) {
   std::vector<Evaluator> evaluators = evaluators_for(model, context.jobs());
   Statistics total;
   std::mutex mutex;
@@ -145,7 +147,7 @@ Statistics collect_statistics(const Model& model, const Dataset& dataset, PassCo
   parallel_for(block_count, static_cast<int>(evaluators.size()), [&](std::size_t block, int worker) {
     Statistics part;
     for (std::size_t i = block * block_samples; i < std::min((block + 1) * block_samples, dataset.size()); ++i) {
-      observe_sample(part, evaluators[worker], model, dataset[i]);
+      observe_sample(part, evaluators[worker], model, dataset[i], histograms);
       context.progress("calibrating", ++done, dataset.size());
     }
     const std::scoped_lock lock(mutex);

@@ -54,7 +54,10 @@ struct Statistics {
   const TensorStatistics* find(Tensor tensor) const;
 };
 
+/// Histograms take a third of the time, and only int8 ranges need them.
+enum class Histograms : std::uint8_t { With, Without };
+
 /// Runs the model on all samples. The result does not depend on the number of threads.
-Statistics collect_statistics(const Model& model, const Dataset& dataset, PassContext& context);
+Statistics collect_statistics(const Model& model, const Dataset& dataset, Histograms histograms, PassContext& context);
 
 }  // namespace tflpipe::quantizer

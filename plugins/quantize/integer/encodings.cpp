@@ -33,11 +33,12 @@ std::optional<Encoding> existing_encoding(Tensor tensor, DType dtype) {
   return has_encoding(other) && other.dtype() == dtype ? std::optional(Encoding::of(other.type())) : std::nullopt;
 }
 
-Range chosen_range(Tensor tensor, const TensorStatistics& seen, DType dtype, RangeRule rule) {
+Range chosen_range(Tensor tensor, const TensorStatistics& seen, DType dtype, RangePolicy policy) {
   Range range = seen.range;
-  if (dtype == DType::Int16) range = {range.low * int16_headroom, range.high * int16_headroom};
-  else if (rule != RangeRule::Extremes) range = seen.histogram.least_error_range(range, 255);
-  if (rule == RangeRule::Widened) range = range.joined(seen.range);
+  if (dtype == DType::Int16) range = range.times(int16_headroom);
+  else if (policy.rule != RangeRule::Extremes) range = seen.histogram.least_error_range(range, 255);
+  if (policy.rule == RangeRule::Widened) range = range.joined(seen.range);
+  if (dtype == DType::Int8 && tensor.producer() && !tensor.is_graph_output()) range = range.times(policy.headroom);
 
   const Op producer = tensor.producer();
   const Activation activation =
@@ -50,8 +51,8 @@ bool shares_encoding(Op op, DType dtype) { return quantization_rule(op.code(), d
 
 }  // namespace
 
-Encodings::Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangeRule rule)
-    : plan_(plan), statistics_(statistics), rule_(rule) {
+Encodings::Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangePolicy policy)
+    : plan_(plan), statistics_(statistics), policy_(policy) {
   std::vector<Op> ops = all_ops(model);
   std::erase_if(ops, [&](Op op) { return !plan.contains(op); });
   for (const Op op : ops) tie(op, plan.at(op));
@@ -149,7 +150,7 @@ void Encodings::cover(Tensor tensor, DType dtype) {
   const TensorStatistics* seen = statistics_.find(tensor);
   if (seen == nullptr) return;
   const std::size_t group = group_of(tensor, dtype);
-  const Range range = chosen_range(tensor, *seen, dtype, rule_);
+  const Range range = chosen_range(tensor, *seen, dtype, policy_);
   Range needed = tensor.is_graph_output() ? range.joined(seen->range) : Range();
 
   for (const auto& [reader, index] : tensor.uses()) {

@@ -18,11 +18,17 @@ enum class RangeRule : std::uint8_t {
   LeastError,
 };
 
+struct RangePolicy {
+  RangeRule rule = RangeRule::Extremes;
+  /// A further factor for the tensors inside the model.
+  float headroom = 1;
+};
+
 /// The scale and zero point of each activation under a plan. Tensors that operators tie together form a group with
 /// one encoding; where a tie would cost precision, the groups stay apart and a QUANTIZE has to join them.
 class Encodings {
  public:
-  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangeRule rule);
+  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangePolicy policy);
 
   /// For a tensor that a planned operator of this type reads or writes.
   Encoding of(Tensor tensor, DType dtype) const;
@@ -51,7 +57,7 @@ class Encodings {
 
   const Plan& plan_;
   const Statistics& statistics_;
-  RangeRule rule_;
+  RangePolicy policy_;
   std::vector<Group> groups_;
   std::map<std::pair<TensorId, DType>, std::size_t> members_;
   std::map<OpId, std::size_t> variables_;

@@ -7,7 +7,7 @@ namespace tflpipe::quantizer {
 struct IntegerOptions {
   bool per_axis_dense = true;
   bool corrects_bias = false;
-  RangeRule ranges = RangeRule::Extremes;
+  RangePolicy ranges{};
   /// Mean errors to take off biases. They were measured with every layer quantised, and hold for no other plan.
   std::map<OpId, std::vector<float>> measured_errors{};
 };
