@@ -1,6 +1,7 @@
 #include "daemon.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <csignal>
 
@@ -153,6 +154,9 @@ class Daemon {
 void watch(Config config) {
   // A reader of the log that goes away must not end the daemon.
   std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise each thread keeps the memory of its largest survey for good, and the heap that of the largest reply.
+  ::mallopt(M_ARENA_MAX, 1);
+  ::mallopt(M_MMAP_THRESHOLD, 128 << 10);
   EventLoop loop;
   for (const SharedSettings& settings : config.watches) require_valid_pipeline(loop, *settings);
   Daemon daemon(loop, std::move(config));

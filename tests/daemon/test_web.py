@@ -17,7 +17,7 @@ MARKUP = "<img src=x onerror=alert(1)>&amp;"
 def served(rig):
     rig.write("in/good é.tflite", model(1, 100_000))
     rig.write(f"in/{MARKUP}.tflite", "not a model")
-    rig.start_with_trouble(http=":0", http_hosts=["models.example"])
+    rig.start_with_trouble({"retries": 0}, http=":0", http_hosts=["models.example"])
     rig.wait_for_runs(2)
     return rig
 
@@ -59,6 +59,19 @@ def test_only_listed_products_are_served(served):
     (served.output / "good é.tflite").unlink()
     (served.output / "good é.tflite").symlink_to(served.root / "watch.yaml")
     assert served.get(f"{job}/product.tflite").status == 404
+
+
+def test_every_kind_of_job_has_a_report_page(served):
+    served.write("in/gone.tflite", model(1))
+    served.wait_for_state("gone.tflite", "ok")
+    (served.incoming / "gone.tflite").unlink()
+    served.write("in/crash.tflite", model(1))
+    served.wait_for_state("crash.tflite", "failed")
+    jobs = served.jobs()
+    for name, text in {"gone": b"trouble", "crash": b"Segmentation fault", MARKUP: b"not a .tflite model"}.items():
+        page = served.get(f"/jobs/{jobs[name + '.tflite']['id']}/report")
+        assert page.status == 200 and text in page.body, name
+        assert MARKUP.encode() not in page.body
 
 
 def test_the_host_is_checked_and_nothing_can_be_changed(served):
