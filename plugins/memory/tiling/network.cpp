@@ -43,6 +43,11 @@ bool repeats_pixels(Op op) {
   return constant_ints(op.input(1)) == std::vector{to[1], to[2]} && is_repeated(1) && is_repeated(2);
 }
 
+/// A dynamic-range convolution quantises its input by the range of the whole of it, which no tile sees.
+bool scales_by_its_input(Op op) {
+  return is_float(op.input(0).dtype()) && op.input(1) && is_integer(op.input(1).dtype());
+}
+
 Layer::Kind kind_of(Op op) {
   if (op.output_count() != 1 || !can_be_cut(op.output()) || op.has_effects()) return Opaque;
   const Tensor result = op.output();
@@ -61,7 +66,7 @@ Layer::Kind kind_of(Op op) {
   if (!can_be_cut(op.input(0)) || !std::all_of(inputs.begin() + 1, inputs.end(), is_fixed)) return Opaque;
   if (repeats_pixels(op)) return Enlarge;
   if (!sweep_of(op)) return Opaque;
-  if (window_of(op)) return Window;
+  if (window_of(op)) return scales_by_its_input(op) ? Opaque : Window;
   if (has_pixels(op.input(0))) return Pointwise;
   return op.input(0).shape()[3] == result.shape()[3] ? Border : Opaque;
 }
