@@ -27,6 +27,13 @@ struct Options {
 
 std::string size_text(std::int64_t bytes) { return to_string(ByteSize{bytes}); }
 
+/// With a shape, since the tensors of tiles have no telling names.
+std::string peak_text(const Arena& arena) {
+  if (!arena.peak_op || arena.peak_tensors.empty()) return "";
+  return fmt::format("; fullest at {}, where the largest tensor is {}", describe(arena.peak_op),
+                     to_string(arena.peak_tensors.front().shape()));
+}
+
 Rules rules_of(const PassContext& context) {
   const Options options;
   const Rules rules{placement::board_of(context).kernels, context.get(options.in_place), context.get(options.overlap)};
@@ -39,11 +46,9 @@ Rules rules_of(const PassContext& context) {
 Arena report(PassContext& context, const Board& board) {
   Arena arena = placement::predict_arena(context.model(), board.kernels);
   placement::report_arena(context, arena, board);
-  std::string note =
-      fmt::format("arena {} (head {}, tail {}) with {} kernels", size_text(board.ram_for(arena)), size_text(arena.head),
-                  size_text(arena.tail), placement::kernels_names[static_cast<int>(board.kernels)]);
-  if (arena.peak_op) note += fmt::format("; fullest at {}", describe(arena.peak_op));
-  context.note(note);
+  context.note(fmt::format("arena {} (head {}, tail {}) with {} kernels{}", size_text(board.ram_for(arena)),
+                           size_text(arena.head), size_text(arena.tail),
+                           placement::kernels_names[static_cast<int>(board.kernels)], peak_text(arena)));
   return arena;
 }
 
@@ -132,8 +137,7 @@ void fit_memory(PassContext& context) {
     const std::int64_t reached = goal.board.ram_for(arena);
     throw CheckError(
         fmt::format("the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes){}",
-                    size_text(*goal.ram), *goal.ram, size_text(reached), reached,
-                    arena.peak_op ? ", which is fullest at " + describe(arena.peak_op) : ""));
+                    size_text(*goal.ram), *goal.ram, size_text(reached), reached, peak_text(arena)));
   }
   require_sound_plan(model, rules);
 }
