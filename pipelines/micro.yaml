@@ -1,0 +1,64 @@
+description: A model and a C header for stock TFLite Micro, in as little RAM as asked
+params:
+  ram:
+    help: the arena's size, such as 256KiB, or min; without it memory is planned but no layer is tiled
+    default: null
+  max_extra_macs:
+    help: the share by which tiles may raise the model's MACs; 5% unless given
+    default: null
+  overlap:
+    help: let convolutions write over input that they have read; for the reference kernels only
+    default: false
+  kernels:
+    help: what the firmware's runtime is built with, one of reference, cmsis-nn or cmsis-nn-helium
+    default: reference
+  margin:
+    help: bytes to add to the predicted arena
+    default: null
+  calibration:
+    help: typical inputs, as a .npy or .npz file or a folder of pictures, to quantise to int8 first
+    default: null
+  mean:
+    help: calibration pictures become (pixel - mean) / std
+    default: null
+  std:
+    help: see mean; 255 unless given
+    default: null
+  io:
+    help: with calibration, the type of the inputs and outputs; int8 takes a quarter of the RAM of float32
+    default: float32
+  name:
+    help: what the header's identifiers start with; by default the file's name
+    default: null
+steps:
+  - include: optimize
+  - uint8-to-int8:
+      io: uint8
+  - fuse-quantized
+  - quantize:
+      mode: int8
+      calibration: ${calibration}
+      mean: ${mean}
+      std: ${std}
+      io: ${io}
+    when: ${calibration}
+  - legalize:
+      target: tflite-micro
+  - check-target:
+      target: tflite-micro
+  - plan-memory:
+      overlap: ${overlap}
+      kernels: ${kernels}
+      margin: ${margin}
+    unless: ${ram}
+  - fit-memory:
+      ram: ${ram}
+      max_extra_macs: ${max_extra_macs}
+      overlap: ${overlap}
+      kernels: ${kernels}
+      margin: ${margin}
+    when: ${ram}
+  - export-c:
+      name: ${name}
+      kernels: ${kernels}
+      margin: ${margin}

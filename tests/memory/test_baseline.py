@@ -1,0 +1,57 @@
+"""Predictions and plans against what a real TFLite Micro took for each model of the corpus."""
+
+import re
+
+import pytest
+from harness import SHARED, run_report, table
+
+pytestmark = pytest.mark.corpus
+ROWS = {row["model"]: row for row in table("reference/arena-baseline.tsv")}
+
+
+def figure(model, column):
+    return int(ROWS[model][column])
+
+
+@pytest.mark.parametrize("model", ROWS)
+def test_prediction_is_the_runtimes_own_figure(model, tmp_path):
+    report = run_report("--pass", "predict-arena", SHARED / model, "-o", tmp_path)
+    predicted = report["steps"][0]["details"]
+    assert predicted["head_bytes"] == report["before"]["arena_bytes"] == figure(model, "tflm_head_bytes")
+    assert predicted["tail_bytes"] == figure(model, "tflm_tail_bytes")
+    assert 1 <= predicted["total_bytes"] / figure(model, "smallest_arena_bytes") <= 1.03
+
+
+@pytest.mark.parametrize("model", ROWS)
+def test_plan_meets_the_lower_bound(model, tmp_path):
+    report = run_report("--pass", "plan-memory", SHARED / model, "-o", tmp_path, "--verify", "off")
+    assert report["after"]["arena_bytes"] <= figure(model, "lower_bound_with_scratch_bytes")
+    assert report["steps"][0]["details"]["tail_bytes"] <= figure(model, "tflm_tail_bytes") + 16
+
+
+def test_a_plan_from_vela_is_kept(tmp_path):
+    model = SHARED / "models/features/vela_person_detect.tflite"
+    fitted = run_report("--pass", "fit-memory", "--set", "fit-memory.ram=min", model, "-o", tmp_path)
+    assert fitted["after"]["hash"] == run_report("copy", model, "-o", tmp_path)["after"]["hash"]
+
+
+@pytest.mark.parametrize(
+    ("model", "overlap", "share"),
+    [
+        ("models/vision/mobilenet_v2_nchw_int8.tflite", "false", 0.25),
+        ("models/vision/mobilenet_v2_nchw_int8.tflite", "true", 0.22),
+        ("models/tinyml/tinymaix/mbnet128_0.25_q.tflite", "false", 0.68),
+        ("models/tinyml/tinymaix/mbnet128_0.25_q.tflite", "true", 0.54),
+        ("models/tinyml/mlperf_vww_96_int8.tflite", "false", 0.75),
+        ("models/tinyml/mlperf_vww_96_int8.tflite", "true", 0.61),
+        ("models/tinyml/tflm_person_detect_int8.tflite", "false", 0.81),
+        ("models/tinyml/tflm_person_detect_int8.tflite", "true", 0.67),
+    ],
+)
+def test_micro_cuts_the_whole_arena(model, overlap, share, tmp_path):
+    settings = ["--set", "ram=min", "--set", f"overlap={overlap}"]
+    report = run_report("micro", SHARED / model, *settings, "-o", tmp_path / "model.tflite")
+    arena = int(re.search(r"MODEL_ARENA_SIZE (\d+)", (tmp_path / "model.h").read_text())[1])
+    assert arena <= share * figure(model, "smallest_arena_bytes")
+    assert report["after"]["macs"] <= 1.05 * report["before"]["macs"]
+    assert report["verification"]["status"] == "passed"
