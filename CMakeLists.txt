@@ -25,6 +25,7 @@ tflpipe_ship_data(pipelines pipelines)
 if(EXISTS ${PROJECT_SOURCE_DIR}/daemon/CMakeLists.txt)
   add_subdirectory(daemon)
 endif()
+add_subdirectory(packaging)
 
 if(TFLPIPE_TESTS)
   enable_testing()

@@ -14,12 +14,10 @@ function(tflpipe_core_part name)
 endfunction()
 
 tflpipe_add_each_subdirectory(.)
-target_link_options(tflpipe PRIVATE LINKER:-Bsymbolic-functions)
-install(TARGETS tflpipe tflpipe_headers EXPORT tflpipe LIBRARY DESTINATION lib)
+target_link_options(tflpipe PRIVATE
+  LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
-  add_executable(tflpipe_program main.cpp)
-  target_link_libraries(tflpipe_program PRIVATE tflpipe)
-  set_target_properties(tflpipe_program PROPERTIES OUTPUT_NAME tflpipe)
-  install(TARGETS tflpipe_program RUNTIME DESTINATION bin)
-endif()
+add_executable(tflpipe_program main.cpp)
+target_link_libraries(tflpipe_program PRIVATE tflpipe)
+set_target_properties(tflpipe_program PROPERTIES OUTPUT_NAME tflpipe EXPORT_NAME program)
+install(TARGETS tflpipe tflpipe_headers tflpipe_program EXPORT tflpipe LIBRARY DESTINATION lib RUNTIME DESTINATION bin)

@@ -53,6 +53,7 @@ Model load_with_plugins(const std::string& path, const Arguments& arguments);
 Command diff_command();
 Command eval_command();
 Command inspect_command();
+Command new_plugin_command();
 Command passes_command();
 Command pipelines_command();
 Command report_command();

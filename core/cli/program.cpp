@@ -29,6 +29,7 @@ std::vector<Command> all_commands() {
                                 passes_command(),
                                 pipelines_command(),
                                 validate_command(),
+                                new_plugin_command(),
                                 test_command()};
   for (auto* make : {inspect_command, diff_command, report_command}) {
     if (make != nullptr) commands.push_back(make());

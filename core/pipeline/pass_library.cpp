@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "pipeline/installation.h"
@@ -17,11 +18,15 @@ struct detail::Registrations {
   std::vector<std::pair<std::string, CustomOperator>> operators;
 };
 
-void Registry::add(Pass pass) {
+bool is_pass_name(std::string_view name) {
+  constexpr auto keywords = std::to_array<std::string_view>({"include", "repeat", "when", "unless", "with"});
   const bool is_word =
-      !pass.name.empty() && pass.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos;
-  const auto is_keyword = [&](const char* keyword) { return pass.name == keyword; };
-  if (!is_word || std::ranges::any_of(std::array{"include", "repeat", "when", "unless", "with"}, is_keyword)) {
+      !name.empty() && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string_view::npos;
+  return is_word && std::ranges::count(keywords, name) == 0;
+}
+
+void Registry::add(Pass pass) {
+  if (!is_pass_name(pass.name)) {
     throw Error(fmt::format("'{}' cannot be the name of a pass; use lower-case words joined by hyphens", pass.name));
   }
   if (!pass.run && pass.rewrites.empty())

@@ -12,6 +12,9 @@ namespace tflpipe {
 /// The option that every pass with rewrites gains.
 inline constexpr std::string_view disable_option = "disable";
 
+/// Whether a pipeline file could call a pass by this name.
+bool is_pass_name(std::string_view name);
+
 /// The passes and custom operators of the loaded plugins.
 class PassLibrary {
  public:

@@ -70,7 +70,10 @@ def options_off_their_defaults(name):
     types = dict(re.findall(r"self\.(\w+) = .*# type: (.*)", inspect.getsource(type(options).__init__)))
     for field, default in vars(options).items():
         by_type = {"bool": not default, "str": b"text", "List[bool]": [True, False], "List[float]": [0.5, -2.0]}
-        value = by_type.get(types[field].removeprefix("Optional[").replace("]]", "]").replace("str]", "str"), [1, 0, 2] if default is None else None)
+        value = by_type.get(
+            types[field].removeprefix("Optional[").replace("]]", "]").replace("str]", "str"),
+            [1, 0, 2] if default is None else None,
+        )
         setattr(options, field, default + 1 if value is None else value)
     return options
 
