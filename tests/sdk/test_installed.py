@@ -1,0 +1,139 @@
+"""An installed tflpipe, moved to another folder, as a plugin's author and a user meet it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+from harness import BUILD, EXAMPLES, PROGRAM, ROOT
+
+MODEL = EXAMPLES / "models/raw_export.tflite"
+
+
+def shell(script, folder, prefix):
+    environment = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True, capture_output=True)
+    return (folder / "first").rename(folder / "moved here")
+
+
+def test_nothing_points_at_the_source_or_the_build(prefix):
+    binaries = [*prefix.glob("bin/*"), *prefix.rglob("*.so")]
+    assert len(binaries) > 4
+    for binary in binaries:
+        assert str(ROOT) not in subprocess.run(["ldd", binary], capture_output=True, text=True, check=True).stdout
+    assert all(str(ROOT) not in path.read_text() for path in prefix.rglob("*.cmake"))
+    assert all(prefix in path.resolve().parents for path in prefix.rglob("*"))
+
+
+def test_it_optimises_and_watches(prefix, tmp_path):
+    assert "verification: passed" in shell(f"tflpipe run optimize '{MODEL}'", tmp_path, prefix)
+    (tmp_path / "in").mkdir()
+    shutil.copy(MODEL, tmp_path / "in")
+    result = tmp_path / "ready" / MODEL.name
+    with subprocess.Popen([prefix / "bin/tflpipe", "watch", "in", "--pipeline", "optimize", "-o", "ready"], cwd=tmp_path) as daemon:
+        deadline = time.monotonic() + 120
+        while not result.exists() and time.monotonic() < deadline and daemon.poll() is None:
+            time.sleep(0.05)
+        daemon.terminate()
+    assert result.read_bytes() == (tmp_path / "out" / MODEL.name).read_bytes()
+
+
+def test_the_tutorial_works(prefix, tmp_path):
+    commands = re.findall(r"```sh\n(.*?)```", (prefix / "share/doc/tflpipe/docs/tutorial.md").read_text(), re.S)
+    unedited = f"tflpipe run pipeline.yaml '{MODEL}'\n"
+    output = shell("".join([commands[0], unedited, *commands[1:]]), tmp_path, prefix)
+    assert output.count("100% tests passed") == 2
+    assert "1 x merge-exponentials" in output
+    assert "'y' changed" in json.loads((tmp_path / "my-rules/out/model.report.json").read_text())["error"]
+
+
+@pytest.mark.parametrize("name", ["simplify", "test", "---", "taken"])
+def test_new_plugin_refuses_a_name_that_cannot_work(tflpipe, tmp_path, name):
+    (tmp_path / "taken").mkdir()
+    (tmp_path / "taken/mine.txt").touch()
+    tflpipe("new-plugin", "--", name, status=2)
+    assert [path.name for path in tmp_path.rglob("*")] == ["taken", "mine.txt"]
+
+
+def check_example_plugins(prefix, folder):
+    (folder / "m.tfltext").write_text(
+        "%x = input f32[1,2]\n%d = fully_connected %x, f32[2,2](1,2,0,0), _\n%g = logistic %d\n%y = mul %d, %g\noutput %y"
+    )
+    report = json.loads(shell("tflpipe run pipeline.yaml m.tfltext --json", folder, prefix))
+    assert report["verification"]["status"] == "passed"
+    assert report["after"]["operators"] == {"FULLY_CONNECTED": 1, "Swish": 1}
+    assert report["steps"][-2]["details"] == {"layers": [{"name": "d", "channels": [1]}]}
+    assert (folder / "out/m.layers.csv").read_text().splitlines()[1] == '"d","FULLY_CONNECTED","[1,2]",4'
+
+
+def test_the_example_plugins_build_against_it(prefix, tmp_path):
+    folder = shutil.copytree(EXAMPLES / "plugins", tmp_path / "plugins")
+    shell(f"cmake -S . -B build -DCMAKE_PREFIX_PATH='{prefix}' && cmake --build build && ctest --test-dir build", folder, prefix)
+    check_example_plugins(prefix, folder)
+
+
+def test_plugins_built_by_clang_against_the_frozen_headers_still_work(prefix, tmp_path):
+    folder = shutil.copytree(EXAMPLES / "plugins", tmp_path / "plugins")
+    (folder / "build").mkdir()
+    for source in folder.glob("*.cpp"):
+        flags = ["-std=c++20", "-shared", "-fPIC", "-I", ROOT / "tests/sdk/frozen-1.0", "-L", prefix / "lib"]
+        subprocess.run(["clang++", *flags, source, "-ltflpipe", "-o", folder / f"build/lib{source.stem}.so"], check=True)
+    check_example_plugins(prefix, folder)
+
+
+def test_the_engine_works_as_a_library(prefix, tmp_path):
+    script = f"cmake -S '{EXAMPLES}/embed' -B build -DCMAKE_PREFIX_PATH='{prefix}' && cmake --build build\n"
+    script += f"build/embed '{MODEL}' embedded.tflite && tflpipe run optimize '{MODEL}' -o run.tflite"
+    assert "38 -> " in shell(script, tmp_path, prefix)
+    assert (tmp_path / "embedded.tflite").read_bytes() == (tmp_path / "run.tflite").read_bytes()
+
+
+def exported_symbols(*options):
+    listing = subprocess.run(["nm", "-D", "--defined-only", *options, BUILD / "lib/libtflpipe.so"], capture_output=True, text=True, check=True)
+    return [line.split(" ", 2)[2] for line in listing.stdout.splitlines()]
+
+
+def test_the_library_exports_the_sdk_and_nothing_else():
+    declared = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "sdk/include/tflpipe").iterdir())))
+    for symbol in exported_symbols("--demangle"):
+        name = re.match(r"(?:\w+ (?:name )?for )?(tflpipe::[\w:~]+)", symbol)
+        assert name and set(re.findall(r"\w+", name[1])) <= declared, symbol
+
+
+def test_no_symbol_of_the_first_release_is_gone():
+    assert set((ROOT / "tests/sdk/frozen-1.0/symbols.txt").read_text().split()) <= set(exported_symbols())
+
+
+def test_the_man_page_and_completion_know_the_commands(prefix, tmp_path):
+    page = (prefix / "share/man/man1/tflpipe.1").read_text()
+    assert ".SS watch" in page
+    assert r"\-\-plugin\-path" in page
+    complete = f"source '{prefix}/share/bash-completion/completions/tflpipe'\n"
+    for words, expected in (("ins", "inspect"), ("run optim", "optimize"), ("run --expl", "--explain")):
+        typed = f"COMP_WORDS=(tflpipe {words}); COMP_CWORD={len(words.split())}; _tflpipe; echo ${{COMPREPLY[*]}}"
+        assert shell(complete + typed, tmp_path, prefix).split() == [expected]
+
+
+def test_the_packages_hold_a_working_program(tmp_path):
+    shell(f"cpack --config '{BUILD}/CPackConfig.cmake' -B .", tmp_path, "")
+    shell("dpkg-deb -x tflpipe_*.deb deb && mkdir tar && tar -xf tflpipe-*.tar.gz -C tar --strip-components 1", tmp_path, "")
+    depends = shell("dpkg-deb -f tflpipe_*.deb Depends", tmp_path, "")
+    assert all(package in depends for package in ("libyaml-cpp", "libsqlite3", "libarchive", "graphviz"))
+    for unpacked in ("deb/usr", "tar"):
+        assert "verification: passed" in shell(f"tflpipe run optimize '{MODEL}'", tmp_path, tmp_path / unpacked)
+
+
+def test_the_reference_page_is_current():
+    generated = subprocess.run([ROOT / "scripts/reference", PROGRAM], capture_output=True, text=True, check=True).stdout
+    assert (ROOT / "docs/passes.md").read_text() == generated, "run scripts/reference > docs/passes.md"
