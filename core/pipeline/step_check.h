@@ -9,19 +9,12 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/comparison.h"
+#include "pipeline/evidence.h"
 #include "pipeline/model_change.h"
 #include "pipeline/step_state.h"
 #include "pipeline/trial.h"
 
 namespace tflpipe {
-
-struct StepFindings {
-  std::size_t tensors_compared = 0;
-  double max_error = 0;
-  /// What could not be checked, and why.
-  std::vector<std::string> gaps{};
-};
 
 /// Throws CheckError that names the first tensor that differs. `trials` hold the values of the model before the step;
 /// afterwards they hold those of the model after it, or are empty if they no longer fit it.

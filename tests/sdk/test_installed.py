@@ -15,7 +15,9 @@ MODEL = EXAMPLES / "models/raw_export.tflite"
 
 def shell(script, folder, prefix):
     environment = {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
-    result = subprocess.run(["bash", "-euo", "pipefail", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -41,7 +43,9 @@ def test_it_optimises_and_watches(prefix, tmp_path):
     (tmp_path / "in").mkdir()
     shutil.copy(MODEL, tmp_path / "in")
     result = tmp_path / "ready" / MODEL.name
-    with subprocess.Popen([prefix / "bin/tflpipe", "watch", "in", "--pipeline", "optimize", "-o", "ready"], cwd=tmp_path) as daemon:
+    with subprocess.Popen(
+        [prefix / "bin/tflpipe", "watch", "in", "--pipeline", "optimize", "-o", "ready"], cwd=tmp_path
+    ) as daemon:
         deadline = time.monotonic() + 120
         while not result.exists() and time.monotonic() < deadline and daemon.poll() is None:
             time.sleep(0.05)
@@ -68,7 +72,8 @@ def test_new_plugin_refuses_a_name_that_cannot_work(tflpipe, tmp_path, name):
 
 def check_example_plugins(prefix, folder):
     (folder / "m.tfltext").write_text(
-        "%x = input f32[1,2]\n%d = fully_connected %x, f32[2,2](1,2,0,0), _\n%g = logistic %d\n%y = mul %d, %g\noutput %y"
+        "%x = input f32[1,2]\n%d = fully_connected %x, f32[2,2](1,2,0,0), _\n"
+        "%g = logistic %d\n%y = mul %d, %g\noutput %y"
     )
     report = json.loads(shell("tflpipe run pipeline.yaml m.tfltext --json", folder, prefix))
     assert report["verification"]["status"] == "passed"
@@ -79,7 +84,11 @@ def check_example_plugins(prefix, folder):
 
 def test_the_example_plugins_build_against_it(prefix, tmp_path):
     folder = shutil.copytree(EXAMPLES / "plugins", tmp_path / "plugins")
-    shell(f"cmake -S . -B build -DCMAKE_PREFIX_PATH='{prefix}' && cmake --build build && ctest --test-dir build", folder, prefix)
+    shell(
+        f"cmake -S . -B build -DCMAKE_PREFIX_PATH='{prefix}' && cmake --build build && ctest --test-dir build",
+        folder,
+        prefix,
+    )
     check_example_plugins(prefix, folder)
 
 
@@ -88,7 +97,9 @@ def test_plugins_built_by_clang_against_the_frozen_headers_still_work(prefix, tm
     (folder / "build").mkdir()
     for source in folder.glob("*.cpp"):
         flags = ["-std=c++20", "-shared", "-fPIC", "-I", ROOT / "tests/sdk/frozen-1.0", "-L", prefix / "lib"]
-        subprocess.run(["clang++", *flags, source, "-ltflpipe", "-o", folder / f"build/lib{source.stem}.so"], check=True)
+        subprocess.run(
+            ["clang++", *flags, source, "-ltflpipe", "-o", folder / f"build/lib{source.stem}.so"], check=True
+        )
     check_example_plugins(prefix, folder)
 
 
@@ -100,7 +111,12 @@ def test_the_engine_works_as_a_library(prefix, tmp_path):
 
 
 def exported_symbols(*options):
-    listing = subprocess.run(["nm", "-D", "--defined-only", *options, BUILD / "lib/libtflpipe.so"], capture_output=True, text=True, check=True)
+    listing = subprocess.run(
+        ["nm", "-D", "--defined-only", *options, BUILD / "lib/libtflpipe.so"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     return [line.split(" ", 2)[2] for line in listing.stdout.splitlines()]
 
 
@@ -127,7 +143,11 @@ def test_the_man_page_and_completion_know_the_commands(prefix, tmp_path):
 
 def test_the_packages_hold_a_working_program(tmp_path):
     shell(f"cpack --config '{BUILD}/CPackConfig.cmake' -B .", tmp_path, "")
-    shell("dpkg-deb -x tflpipe_*.deb deb && mkdir tar && tar -xf tflpipe-*.tar.gz -C tar --strip-components 1", tmp_path, "")
+    shell(
+        "dpkg-deb -x tflpipe_*.deb deb && mkdir tar && tar -xf tflpipe-*.tar.gz -C tar --strip-components 1",
+        tmp_path,
+        "",
+    )
     depends = shell("dpkg-deb -f tflpipe_*.deb Depends", tmp_path, "")
     assert all(package in depends for package in ("libyaml-cpp", "libsqlite3", "libarchive", "graphviz"))
     for unpacked in ("deb/usr", "tar"):
