@@ -1,6 +1,7 @@
 // The program's entry: picks the command, and turns what it throws into a message and an exit status.
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -85,6 +86,9 @@ int dispatch(std::span<char*> words) {
 }  // namespace cli
 
 int run_command_line(int argc, char** argv) {
+  // Tensors come and go by the megabyte; handing each back to the system would cost a page fault on every reuse.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw files::FileError("write", "the standard output", errno);

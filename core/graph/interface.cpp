@@ -78,9 +78,17 @@ void require_place(const GraphData& graph, const Side& side, int index) {
 }
 
 void add_to(GraphData& graph, const Side& side, Tensor tensor) {
-  std::vector<Tensor> tensors = Access::tensors(&graph, graph.*side.list);
-  tensors.push_back(tensor);
-  set_tensors(graph, side, tensors);
+  const int id = Access::id_in(graph, tensor);
+  const bool is_new = graph.tensors[id].*side.count == 0;
+  (graph.*side.list).push_back(id);
+  count(graph, side, id, 1);
+  for (SignatureData& signature : graph.model->signatures) {
+    if (signature.graph != graph.id || !is_new) continue;
+    Entries& entries = signature.*side.entries;
+    entries.push_back({unused_entry_name(entries, tensor.name()), id});
+    count(graph, side, id, side.count_per_entry);
+  }
+  graph.note_layout_change();
 }
 
 void remove_from(GraphData& graph, const Side& side, int index) {

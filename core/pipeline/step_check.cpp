@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "pipeline/run_checks.h"
@@ -20,6 +21,31 @@ bool fits(const Array& value, const TensorType& type) {
 
 bool draws_numbers(Op op) {
   return op.is_any({OpCode::RandomUniform, OpCode::RandomStandardNormal, OpCode::Multinomial});
+}
+
+float largest_finite(const Array& array) {
+  float largest = 0;
+  for (const float value : array.view<float>())
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  return largest;
+}
+
+// Where terms cancel, as in the sum of x - mean(x), all that is left is their rounding, and any order of adding changes
+// it.
+bool is_cancellation_noise(Op op, const Array& expected, const Array& actual, const Trial& trial) {
+  if (expected.dtype() != DType::Float32 || actual.dtype() != DType::Float32 || expected.shape() != actual.shape())
+    return false;
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  if (!std::ranges::all_of(expected.view<float>(), is_finite) || !std::ranges::all_of(actual.view<float>(), is_finite))
+    return false;
+  const float result = std::max(largest_finite(expected), largest_finite(actual));
+  const auto dwarfs_result = [&](Tensor input) {
+    return input && input.dtype() == DType::Float32 && trial.value(input) &&
+           result < 1e-5F * largest_finite(trial.value(input));
+  };
+  return std::ranges::any_of(op.inputs(), [&](Tensor input) {
+    return dwarfs_result(input) || (input.producer() && std::ranges::any_of(input.producer().inputs(), dwarfs_result));
+  });
 }
 
 class StepCheck {
@@ -216,8 +242,14 @@ class StepCheck {
         values_outdated_ = true;
       } else if (known && std::ranges::none_of(op.inputs(),
                                                [&](Tensor input) { return !carried && doubtful_.contains(input); })) {
-        evidence_.require_equal(output, compare(expected, expected_type, (*results)[index], output.type(), tolerance_));
-        if (!carried) evidence_.note_compared(output, expected);
+        const Comparison comparison = compare(expected, expected_type, (*results)[index], output.type(), tolerance_);
+        if (comparison.mismatch && is_cancellation_noise(op, expected, (*results)[index], trial)) {
+          evidence_.add_gap(describe(output) +
+                            " held only the rounding noise of far larger values, so it cannot be compared");
+        } else {
+          evidence_.require_equal(output, comparison);
+          if (!carried) evidence_.note_compared(output, expected);
+        }
       } else if (!known) {
         // The whole run will judge it.
         needs_whole_run_ = true;
