@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "cli/command.h"
+#include "files/staged_file.h"
+#include "pipeline/model_file.h"
+#include "pipeline/pass_library.h"
+#include "targets/verdict.h"
+#include "tflpipe/error.h"
+#include "tflpipe/format.h"
+#include "view/description.h"
+#include "view/drawing.h"
+
+namespace tflpipe::cli {
+namespace {
+
+constexpr int seconds_for_a_drawing = 300;
+
+void check_flags(const Arguments& arguments) {
+  const auto given = [&](std::initializer_list<const char*> flags) {
+    return std::ranges::count_if(flags, [&](const char* flag) { return arguments.has(flag); });
+  };
+  if (given({"--json", "--ops", "--text", "--dot", "--svg"}) > 1) {
+    throw UsageError("give only one of --json, --ops, --text, --dot and --svg");
+  }
+  if (arguments.has("--target") && given({"--text", "--dot", "--svg"}) > 0) {
+    throw UsageError("--target does not go with --text, --dot or --svg");
+  }
+  if (arguments.has("--release") && !arguments.has("--target")) throw UsageError("--release needs --target");
+  if (arguments.has("--constants") && given({"--text", "--dot", "--svg"}) == 0) {
+    throw UsageError("--constants needs --text, --dot or --svg");
+  }
+}
+
+void write_weights(const Model& model, const std::string& path) {
+  if (has_model_extension(path)) throw UsageError("--weights names the .npz file to write, not a model");
+  const std::vector<NamedArray> arrays = view::collect_weights(model);
+  files::StagedFile(path, write_npz(arrays).span()).commit();
+  fmt::print(stderr, "wrote {} arrays to {}\n", arrays.size(), printable(path));
+}
+
+std::string chosen_view(const Model& model, std::int64_t file_bytes, const std::optional<targets::Verdict>& verdict,
+                        const Arguments& arguments) {
+  constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
+  const bool constants = arguments.has("--constants");
+  if (arguments.has("--text")) return constants ? to_text(model, all) : to_text(model);
+  if (arguments.has("--dot")) return view::to_dot(model, constants);
+  if (arguments.has("--svg")) return view::dot_to_svg(view::to_dot(model, constants), seconds_for_a_drawing);
+  if (arguments.has("--json")) {
+    Value description = view::describe_model(model, file_bytes);
+    if (verdict) description.set("target", Value::Map{{"name", verdict->target}, {"problems", to_value(*verdict)}});
+    return to_json(description) + '\n';
+  }
+  const std::string tables = arguments.has("--ops") ? view::list_operators(model)
+                                                    : view::summarize_model(model, arguments.get("MODEL"), file_bytes);
+  return verdict ? tables + to_string(*verdict, all) + '\n' : tables.substr(0, tables.size() - 1);
+}
+
+int run_inspect(const Arguments& arguments) {
+  check_flags(arguments);
+  std::optional<targets::Target> target;
+  if (arguments.has("--target")) target = targets::load_target(arguments.get("--target"), arguments.get("--release"));
+  const PassLibrary library(arguments.all("--plugin-path"));
+  const Bytes file = read_model_file(arguments.get("MODEL"));
+  Model model = read_tflite(file);
+  library.define_operators(model);
+
+  if (arguments.has("--weights")) write_weights(model, arguments.get("--weights"));
+  const auto verdict = target ? std::optional(targets::judge(model, *target)) : std::nullopt;
+  fmt::print("{}", chosen_view(model, static_cast<std::int64_t>(file.size()), verdict, arguments));
+  return 0;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "Show what is in a model",
+          {{"MODEL", "", "the model", Parameter::Count::Required},
+           {"--json", "", "everything, for a program"},
+           {"--ops", "", "a row for each operator"},
+           {"--text", "", "the graph in the text form"},
+           {"--dot", "", "a drawing in Graphviz's language"},
+           {"--svg", "", "a drawing as SVG; needs Graphviz"},
+           {"--constants", "", "draw the constants too, or print all of their values"},
+           {"--weights", "W.npz", "also write each layer's weights, bias and scales"},
+           {"--target", "TARGET", "also say what this target, by name or profile, would not take"},
+           {"--release", "X.Y", "hold the target to the operator versions of this LiteRT release"},
+           plugin_path_parameter()},
+          run_inspect};
+}
+
+}  // namespace tflpipe::cli

@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/command.h"
+#include "files/digest.h"
+#include "files/read.h"
+#include "pipeline/model_file.h"
+#include "tflpipe/error.h"
+#include "tflpipe/format.h"
+#include "view/report_page.h"
+
+namespace tflpipe::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The model with the report's hash: at the report's path for it, or beside the report if their folder has moved.
+std::optional<Model> find_model(const Value& path, const Value& hash, const fs::path& report) {
+  if (path.is_null() || hash.is_null()) return std::nullopt;
+  const fs::path named = path.as_string();
+  for (const fs::path& candidate : {named, report.parent_path() / named.filename()}) {
+    try {
+      const Bytes file = read_model_file(candidate.string());
+      if (files::digest(file.span()) == hash.as_string()) return read_tflite(file);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  fmt::print(stderr, "warning: {} is gone or has changed, so the page does not draw it\n", printable(named.string()));
+  return std::nullopt;
+}
+
+int run_report(const Arguments& arguments) {
+  const std::string path = arguments.get("REPORT");
+  Value report;
+  try {
+    report = parse_json(files::read_file(path).text());
+  } catch (const Error& error) {
+    throw UsageError(fmt::format("{}: {}", printable(path), error.what()));
+  }
+  if (report.kind() != Value::Kind::Map || report["format"] != Value(1) || report["verification"].is_null()) {
+    throw UsageError(printable(path) + " is not a report of tflpipe run");
+  }
+  const std::optional<Model> before = find_model(report["input"], report["before"]["hash"], path);
+  const std::optional<Model> after = find_model(report["output"], report["after"]["hash"], path);
+  fmt::print("{}", render_report_page(report, before ? &*before : nullptr, after ? &*after : nullptr));
+  return 0;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {"report",
+          "Print the report of an earlier run as an HTML page",
+          {{"REPORT", "", "a .report.json file", Parameter::Count::Required}},
+          run_report};
+}
+
+}  // namespace tflpipe::cli

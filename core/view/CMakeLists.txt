@@ -1,0 +1,5 @@
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
+find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
+tflpipe_core_part(view tflpipe_files tflpipe_lowering tflpipe_placement PkgConfig::libarchive)
+target_include_directories(core_view SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
+tflpipe_ship_data(page page)

@@ -1,0 +1,98 @@
+#include "view/description.h"
+
+#include "tflpipe/facts.h"
+#include "tflpipe/format.h"
+#include "view/statistics.h"
+
+namespace tflpipe::view {
+namespace {
+
+Value describe_quantization(Tensor tensor) {
+  if (const auto blocks = tensor.block_quantization()) {
+    return Value::Map{{"block_size", blocks->block_size},
+                      {"scales_tensor", blocks->scales.id()},
+                      {"zero_points_tensor", blocks->zero_points ? Value(blocks->zero_points.id()) : Value()}};
+  }
+  const Quantization& quantization = tensor.quantization();
+  if (quantization.empty()) return {};
+  return Value::Map{
+      {"scales", quantization.scales}, {"zero_points", quantization.zero_points}, {"axis", quantization.axis}};
+}
+
+Value describe_tensor(Tensor tensor) {
+  if (!tensor) return {};
+  Value::List signature;
+  for (const Dim dim : tensor.shape().dims()) signature.emplace_back(dim.dynamic ? -1 : dim.size);
+  return Value::Map{{"index", tensor.id()},
+                    {"name", tensor.name()},
+                    {"dtype", to_string(tensor.dtype())},
+                    {"shape", tensor.shape().sizes()},
+                    {"shape_signature", tensor.shape().has_rank() ? Value(signature) : Value()},
+                    {"quantization", describe_quantization(tensor)},
+                    {"is_constant", tensor.is_constant()},
+                    {"is_variable", tensor.is_variable()}};
+}
+
+template <class Item, class Describe>
+Value each(const std::vector<Item>& items, const Describe& describe_item) {
+  Value::List list;
+  list.reserve(items.size());
+  for (const Item& item : items) list.push_back(describe_item(item));
+  return list;
+}
+
+Value describe_operator(Op op) {
+  const bool custom = op.is(OpCode::Custom);
+  const Value options = custom ? read_flexbuffer(op.custom_options()) : all_options(op);
+  return Value::Map{{"type", to_string(op.code())},
+                    {"custom_type", custom ? Value(op.custom_name()) : Value()},
+                    {"version", operator_version(op)},
+                    {"options", options.kind() == Value::Kind::Map ? options : Value::Map{}},
+                    {"macs", macs(op)},
+                    {"inputs", each(op.inputs(), describe_tensor)},
+                    {"outputs", each(op.outputs(), describe_tensor)}};
+}
+
+Value describe_graph(Graph graph) {
+  return Value::Map{{"name", graph.name()},
+                    {"inputs", each(graph.inputs(), describe_tensor)},
+                    {"outputs", each(graph.outputs(), describe_tensor)},
+                    {"operators", each(graph.ops(), describe_operator)}};
+}
+
+Value describe_signature(const Signature& signature) {
+  const auto describe_entry = [](const Signature::Entry& entry) -> Value {
+    return Value::Map{{"name", entry.name}, {"tensor", describe_tensor(entry.tensor)}};
+  };
+  return Value::Map{{"key", signature.key},
+                    {"subgraph", index_of(signature.graph)},
+                    {"inputs", each(signature.inputs, describe_entry)},
+                    {"outputs", each(signature.outputs, describe_entry)}};
+}
+
+Value describe_attachment(const Attachment& attachment) {
+  Value entry = Value::Map{{"name", attachment.name}, {"bytes", attachment.size}};
+  if (!attachment.text.empty()) entry.set("text", attachment.text);
+  return entry;
+}
+
+}  // namespace
+
+Value describe_model(const Model& model, std::int64_t file_bytes) {
+  const Statistics totals = statistics_of(model);
+  return Value::Map{{"description", model.description()},
+                    {"bytes", file_bytes},
+                    {"ops", totals.ops},
+                    {"parameters", totals.parameters},
+                    {"macs", totals.macs},
+                    {"arena_bytes", totals.arena_bytes},
+                    {"runtime_version", totals.runtime_version},
+                    {"inputs", each(model.main().inputs(), describe_tensor)},
+                    {"outputs", each(model.main().outputs(), describe_tensor)},
+                    {"signatures", each(model.signatures(), describe_signature)},
+                    {"metadata", each(metadata_of(model), describe_attachment)},
+                    {"files", each(attached_files(model), describe_attachment)},
+                    {"subgraphs", each(model.graphs(), describe_graph)}};
+}
+
+}  // namespace tflpipe::view

@@ -1,0 +1,73 @@
+// Graphviz runs as a child, since loading its libraries would slow the start of every command.
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "tflpipe/error.h"
+#include "view/drawing.h"
+
+namespace tflpipe::view {
+namespace {
+
+/// A nameless file for one of the child's streams. Unlike a pipe, it cannot fill up.
+class Stream {
+ public:
+  explicit Stream(std::string_view contents = {})
+      : file_(std::tmpfile(), [](std::FILE* file) { return std::fclose(file); }) {
+    if (!file_ || write(number(), contents.data(), contents.size()) != std::ssize(contents)) {
+      throw Error(fmt::format("cannot write a temporary file for Graphviz: {}", std::strerror(errno)));
+    }
+    lseek(number(), 0, SEEK_SET);
+  }
+
+  int number() const { return fileno(file_.get()); }
+  std::string contents() const {
+    std::string text(lseek(number(), 0, SEEK_END), '\0');
+    if (pread(number(), text.data(), text.size(), 0) != std::ssize(text)) throw Error("cannot read Graphviz's output");
+    return text;
+  }
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+}  // namespace
+
+std::string dot_to_svg(const std::string& dot, int most_seconds) {
+  const std::array<Stream, 3> streams{Stream(dot), Stream(), Stream()};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_adddup2(&actions, streams[stream].number(), stream);
+  }
+  std::string program = "dot";
+  std::string format = "-Tsvg";
+  const std::array<char*, 3> arguments{program.data(), format.data(), nullptr};
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw Error(fmt::format("cannot start dot: {}; drawings need Graphviz", std::strerror(error)));
+
+  const rlimit limit{static_cast<rlim_t>(most_seconds), static_cast<rlim_t>(most_seconds)};
+  prlimit(child, RLIMIT_CPU, &limit, nullptr);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    throw Error(fmt::format("Graphviz did not lay the graph out in {} seconds; the pass extract can cut out a part",
+                            most_seconds));
+  }
+  if (status != 0) throw Error("Graphviz failed: " + printable(streams[STDERR_FILENO].contents()));
+  return streams[STDOUT_FILENO].contents();
+}
+
+}  // namespace tflpipe::view

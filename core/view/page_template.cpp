@@ -1,0 +1,41 @@
+#include "view/page_template.h"
+
+#include <kainjow/mustache.hpp>
+
+#include "files/read.h"
+#include "tflpipe/error.h"
+#include "tflpipe/installation.h"
+
+namespace tflpipe::view {
+namespace {
+
+using kainjow::mustache::data;
+
+data as_data(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::Null: return false;
+    case Value::Kind::Bool: return value.as_bool();
+    case Value::Kind::String: return value.as_string().empty() ? data(false) : data(value.as_string());
+    case Value::Kind::List: {
+      data list(data::type::list);
+      for (const Value& item : value.as_list()) list.push_back(as_data(item));
+      return list;
+    }
+    case Value::Kind::Map: {
+      data object;
+      for (const auto& [key, item] : value.as_map()) object.set(key, as_data(item));
+      return object;
+    }
+    default: return to_json(value);
+  }
+}
+
+}  // namespace
+
+std::string fill_template(const std::string& name, const Value& fields) {
+  kainjow::mustache::mustache page(std::string(files::read_file(data_folder() + "/page/" + name).text()));
+  if (!page.is_valid()) throw Error(name + ": " + page.error_message());
+  return page.render(as_data(fields));
+}
+
+}  // namespace tflpipe::view

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "tflpipe/model.h"
+
+namespace tflpipe {
+
+/// A run's report as one self-contained HTML page with no script. Either model may be null, and the page then leaves
+/// out its interface, memory curve and drawing.
+std::string render_report_page(const Value& report, const Model* before, const Model* after);
+
+}  // namespace tflpipe

@@ -1,0 +1,229 @@
+#include "view/value_diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "pipeline/trial.h"
+#include "tflpipe/eval.h"
+#include "tflpipe/samples.h"
+#include "view/wording.h"
+
+namespace tflpipe::view {
+namespace {
+
+constexpr std::size_t seeded_calls = 3;
+
+/// The tensors of a graph that are computed or fed, by name. A name that repeats stands for none of them.
+std::unordered_map<std::string, Tensor> named_tensors(Graph graph) {
+  std::unordered_map<std::string, Tensor> named;
+  for (const Tensor tensor : graph.tensors()) {
+    if (tensor.name().empty() || !(tensor.producer() || tensor.is_graph_input())) continue;
+    if (!named.emplace(tensor.name(), tensor).second) named[tensor.name()] = {};
+  }
+  std::erase_if(named, [](const auto& entry) { return !entry.second; });
+  return named;
+}
+
+/// The same real values in another tensor's encoding.
+Array converted(const Array& value, const TensorType& from, const TensorType& to) {
+  const auto is_real = [](const TensorType& type) { return is_float(type.dtype) || is_integer(type.dtype); };
+  if (from.same_encoding(to) || !is_real(from) || !is_real(to)) return value;
+  return quantize(dequantize(value, from.quantization), to.dtype, to.quantization);
+}
+
+bool accepts(Tensor input, const Array& value) {
+  const Shape& shape = input.shape();
+  const auto fits = [](Dim declared, Dim given) { return declared.dynamic || declared.size == given.size; };
+  return value.dtype() == input.dtype() &&
+         (!shape.has_rank() || std::ranges::equal(shape.dims(), value.shape().dims(), fits));
+}
+
+/// For each tensor of `second` and the graphs that it runs, the tensor of `first` that should hold the same.
+class Pairing {
+ public:
+  Pairing(Graph first, Graph second) {
+    pair_by_name(first, second);
+    pair_by_place(first.inputs(), second.inputs());
+    pair_by_place(first.outputs(), second.outputs());
+    const std::vector<Graph> others = first.model().graphs();
+    for (const Graph inner : second.model().graphs()) {
+      if (inner == second || std::ranges::count(others, inner.name(), &Graph::name) != 1) continue;
+      pair_by_name(*std::ranges::find(others, inner.name(), &Graph::name), inner);
+    }
+  }
+
+  /// Null if there is none.
+  Tensor operator[](Tensor of_second) const {
+    const auto found = pairs_.find(of_second);
+    return found == pairs_.end() ? Tensor() : found->second;
+  }
+
+ private:
+  void pair_by_name(Graph first, Graph second) {
+    const auto named = named_tensors(first);
+    for (const auto& [name, tensor] : named_tensors(second)) {
+      if (const auto found = named.find(name); found != named.end()) pairs_[tensor] = found->second;
+    }
+  }
+
+  /// Callers go by place, so that counts unless the ports have only been reordered, or there are more or fewer.
+  void pair_by_place(const std::vector<Tensor>& first, const std::vector<Tensor>& second) {
+    const auto keeps_its_name = [&](Tensor port) { return std::ranges::count(first, (*this)[port]) > 0; };
+    if (first.size() != second.size() || std::ranges::all_of(second, keeps_its_name)) return;
+    for (std::size_t index = 0; index < first.size(); ++index) {
+      // A port that is an inner tensor of the first model is where a part was cut out.
+      const bool is_cut = (*this)[second[index]] && !keeps_its_name(second[index]);
+      if (!is_cut) pairs_[second[index]] = first[index];
+    }
+  }
+
+  std::unordered_map<Tensor, Tensor> pairs_;
+};
+
+class Differ {
+ public:
+  Differ(const Model& first, const Model& second, const Tolerance& tolerance)
+      : first_(first), second_(second), tolerance_(tolerance) {}
+
+  /// One call of both graphs.
+  void call(Graph first, Graph second, std::vector<Array> inputs) {
+    const Pairing pairing(first, second);
+    round_to_both(first, second, pairing, inputs);
+    expected_.clear();
+    const auto record = [&](Tensor tensor, const Array& value) {
+      expected_.emplace(tensor, value);
+      order_.emplace(tensor, order_.size());
+    };
+    const std::vector<Array> outputs = first_.run(first, inputs, hooks(record));
+    for (std::size_t index = 0; index < outputs.size(); ++index) record(first.outputs()[index], outputs[index]);
+
+    const auto fed = inputs_for(second, pairing);
+    if (!fed) return;
+    std::unordered_set<Tensor> seen;
+    const auto check = [&](Tensor tensor, const Array& value) {
+      const bool was_fed = tensor.graph() == second && tensor.is_graph_input() && !tensor.is_graph_output();
+      if (!was_fed && seen.insert(tensor).second) compare_with(pairing[tensor], tensor, value);
+    };
+    const std::vector<Array> results = second_.run(second, *fed, hooks(check));
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      const Tensor output = second.outputs()[index];
+      check(output, results[index]);
+      if (!pairing[output]) gaps_.insert(fmt::format("the second model's output {} has no counterpart", index));
+    }
+  }
+
+  ValueDiff result() && {
+    ValueDiff diff{compared_.size(), max_error_, {}, {gaps_.begin(), gaps_.end()}};
+    for (auto& [place, difference] : differences_) diff.differences.push_back(std::move(difference));
+    return diff;
+  }
+
+ private:
+  /// An operator with no kernel gives values seeded by its results' names, and so the same in both models.
+  RunHooks hooks(std::function<void(Tensor, const Array&)> observe) {
+    return {std::move(observe), [this](Op op, const std::string& reason) {
+              gaps_.insert(fmt::format("seeded values stand in for {}: {}", describe(op), reason));
+              std::vector<Array> values;
+              for (const Tensor output : op.outputs()) {
+                values.push_back(seeded_value(output, output.shape().fixed(),
+                                              content_hash(std::as_bytes(std::span(output.name())))));
+              }
+              return values;
+            }};
+  }
+
+  /// Where only the second model's input is quantised, the first gets values that the second can hold.
+  static void round_to_both(Graph first, Graph second, const Pairing& pairing, std::vector<Array>& inputs) {
+    const std::vector<Tensor> ports = first.inputs();
+    for (const Tensor other : second.inputs()) {
+      const auto port = std::ranges::find(ports, pairing[other]);
+      if (port == ports.end()) continue;
+      Array& value = inputs[port - ports.begin()];
+      value = converted(converted(value, port->type(), other.type()), other.type(), port->type());
+    }
+  }
+
+  std::optional<std::vector<Array>> inputs_for(Graph second, const Pairing& pairing) {
+    std::vector<Array> inputs;
+    for (const Tensor input : second.inputs()) {
+      const auto source = expected_.find(pairing[input]);
+      const Array value =
+          source == expected_.end() ? Array() : converted(source->second, source->first.type(), input.type());
+      if (!value || !accepts(input, value)) {
+        const std::string offered = value ? "is " + type_text(source->first) : "has no such tensor";
+        differences_.emplace(
+            0, ValueDifference{
+                   input.name(), "", false,
+                   fmt::format("the models cannot be given the same input: the second takes {}, and the first {}",
+                               type_text(input), offered)});
+        return std::nullopt;
+      }
+      inputs.push_back(value);
+    }
+    return inputs;
+  }
+
+  void compare_with(Tensor original, Tensor tensor, const Array& value) {
+    const auto expected = expected_.find(original);
+    if (expected == expected_.end() || original.dtype() == DType::Resource) return;
+    const Comparison comparison = compare(expected->second, original.type(), value, tensor.type(), tolerance_);
+    compared_.insert(order_.at(original));
+    max_error_ = std::max(max_error_, comparison.relative_error);
+    if (!comparison.mismatch) return;
+    const Op producer = original.producer();
+    differences_.emplace(order_.at(original), ValueDifference{original.name(), producer ? producer.kind() : "",
+                                                              original.is_graph_output(), *comparison.mismatch});
+  }
+
+  Evaluator first_;
+  Evaluator second_;
+  Tolerance tolerance_;
+  /// The first model's values in this call; for a loop's body, those of its first round.
+  std::unordered_map<Tensor, Array> expected_;
+  /// Each of its tensors' place in the order of execution.
+  std::unordered_map<Tensor, std::size_t> order_;
+  std::map<std::size_t, ValueDifference> differences_;
+  std::set<std::size_t> compared_;
+  std::set<std::string> gaps_;
+  double max_error_ = 0;
+};
+
+std::vector<std::pair<Graph, Graph>> shared_entries(const Model& first, const Model& second) {
+  std::vector<std::pair<Graph, Graph>> entries;
+  const std::vector<Signature> others = second.signatures();
+  for (const Signature& signature : first.signatures()) {
+    const auto other = std::ranges::find(others, signature.key, &Signature::key);
+    if (other != others.end()) entries.emplace_back(signature.graph, other->graph);
+  }
+  if (std::ranges::count(entries, second.main(), &std::pair<Graph, Graph>::second) == 0) {
+    entries.emplace(entries.begin(), first.main(), second.main());
+  }
+  return entries;
+}
+
+}  // namespace
+
+ValueDiff diff_values(const Model& first, const Model& second, const Tolerance& tolerance,
+                      const std::optional<std::string>& data) {
+  Differ differ(first, second, tolerance);
+  if (data) {
+    const Samples samples(*data, first.main());
+    for (std::size_t index = 0; index < samples.size(); ++index)
+      differ.call(first.main(), second.main(), samples[index]);
+    return std::move(differ).result();
+  }
+  for (std::size_t call = 0; call < seeded_calls; ++call) {
+    // Wider noise in the second call reaches the limits of activations such as RELU6.
+    const float spread = call == 1 ? 4 : 1;
+    for (const auto& [own, other] : shared_entries(first, second))
+      differ.call(own, other, seeded_inputs(own, call, spread));
+  }
+  return std::move(differ).result();
+}
+
+}  // namespace tflpipe::view

@@ -1,0 +1,32 @@
+#pragma once
+
+// Numbers, types and operators as every view words them.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "tflpipe/graph.h"
+
+namespace tflpipe::view {
+
+/// `1,234,567`.
+std::string count_text(std::int64_t count);
+std::string size_text(std::int64_t bytes);
+/// `-12.5%`; empty if nothing changed or there was nothing before.
+std::string change_text(std::int64_t before, std::int64_t after);
+/// `int8[1,8]`.
+std::string type_text(Tensor tensor);
+/// `scale 0.5, zero point -3` or `8 scales on axis 0`; empty if there are none.
+std::string scales_text(Tensor tensor);
+/// What sets an operator apart from others of its kind, such as `3x3 stride 2 RELU6`. It holds no text of the user's.
+std::string options_text(Op op);
+/// The name of an operator's first result.
+std::string result_name(Op op);
+
+/// How many characters UTF-8 text has.
+std::size_t length_of(std::string_view text);
+/// A name made printable and cut to `most` characters. Its end is kept, since converters' names start alike.
+std::string shortened(std::string_view name, std::size_t most);
+
+}  // namespace tflpipe::view
