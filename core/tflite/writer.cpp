@@ -126,16 +126,14 @@ class Writer {
   }
 
   Offset<schema::Model> write_model(bool weights_behind) {
-    // The builder fills the file from its end, so the weights come last and the tables stay together in front.
+    // The builder fills the file from its end, so the weights come last. Each buffer's table fits in the padding
+    // before its data.
     const std::vector<Bytes>& contents = buffers_.contents();
-    std::vector<Offset<flatbuffers::Vector<std::uint8_t>>> data(contents.size());
-    for (std::size_t index = contents.size(); !weights_behind && index-- > 0;)
-      data[index] = write_aligned(builder_, contents[index]);
-    std::vector<Offset<schema::Buffer>> buffers;
-    for (std::size_t index = 0; index < contents.size(); ++index) {
-      const bool behind = weights_behind && index > 0;
-      buffers.push_back(
-          schema::CreateBuffer(builder_, data[index], behind ? 1 : 0, behind ? contents[index].size() : 0));
+    std::vector<Offset<schema::Buffer>> buffers(contents.size());
+    for (std::size_t index = contents.size(); index-- > 0;) {
+      buffers[index] = weights_behind && index > 0
+                           ? schema::CreateBuffer(builder_, 0, 1, contents[index].size())
+                           : schema::CreateBuffer(builder_, write_aligned(builder_, contents[index]));
     }
 
     std::vector<Offset<schema::SubGraph>> graphs;
