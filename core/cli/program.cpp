@@ -16,26 +16,22 @@
 
 namespace tflpipe {
 namespace cli {
-__attribute__((weak)) Command inspect_command();
-__attribute__((weak)) Command diff_command();
-__attribute__((weak)) Command report_command();
 namespace {
 
 // The daemon's commands have no `run`: tflpiped parses and runs them.
 std::vector<Command> all_commands() {
-  std::vector<Command> commands{run_command(),
-                                {"watch", "Run a pipeline on each model that lands in a folder", {}, {}},
-                                {"status", "Show what the watch daemon has done", {}, {}},
-                                eval_command(),
-                                passes_command(),
-                                pipelines_command(),
-                                validate_command(),
-                                new_plugin_command(),
-                                test_command()};
-  for (auto* make : {inspect_command, diff_command, report_command}) {
-    if (make != nullptr) commands.push_back(make());
-  }
-  return commands;
+  return {run_command(),
+          {"watch", "Run a pipeline on each model that lands in a folder", {}, {}},
+          {"status", "Show what the watch daemon has done", {}, {}},
+          inspect_command(),
+          diff_command(),
+          eval_command(),
+          report_command(),
+          passes_command(),
+          pipelines_command(),
+          validate_command(),
+          new_plugin_command(),
+          test_command()};
 }
 
 void print_overview(std::FILE* stream, const std::vector<Command>& commands) {

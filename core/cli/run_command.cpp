@@ -13,10 +13,8 @@
 #include "tflpipe/eval.h"
 #include "tflpipe/format.h"
 #include "tflpipe/pipeline.h"
+#include "view/report_page.h"
 
-namespace tflpipe {
-__attribute__((weak)) std::string render_report_page(const Value& report, const Model* before, const Model* after);
-}
 namespace tflpipe::cli {
 namespace {
 

@@ -4,25 +4,14 @@
 
 #include <map>
 
-#include "tflpipe/bytes.h"
 #include "tflpipe/error.h"
+#include "view/wording.h"
 
 namespace tflpipe::cli {
 namespace {
 
-std::string size_text(std::int64_t bytes) { return to_string(ByteSize{bytes}); }
-
-std::string count_text(std::int64_t count) {
-  std::string digits = std::to_string(count);
-  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, ",");
-  return digits;
-}
-
-std::string change_text(std::int64_t before, std::int64_t after) {
-  if (before == after || before == 0) return "";
-  const double percent = 100.0 * static_cast<double>(after - before) / static_cast<double>(before);
-  return fmt::format("{:+9.1f}%", percent);
-}
+using view::count_text;
+using view::size_text;
 
 std::string verdict(const Value& verification) {
   const std::string& status = verification["status"].as_string();
@@ -57,7 +46,7 @@ std::string summary_table(const Value& report) {
     const std::int64_t before = report["before"][row.field].as_int();
     const std::int64_t after = report["after"][row.field].as_int();
     table += fmt::format("  {:<12}{:>14}{:>14}{}\n", row.label, row.text(before), row.text(after),
-                         change_text(before, after));
+                         before == after ? "" : "   " + view::change_text(before, after));
   }
   for (const Value& step : report["steps"].as_list()) {
     for (const Value& note : items_of(step["notes"]))

@@ -4,7 +4,9 @@
 #include <array>
 #include <optional>
 
+#include "eval/limits.h"
 #include "pipeline/model_change.h"
+#include "tflpipe/error.h"
 
 namespace tflpipe {
 namespace {
@@ -23,6 +25,13 @@ std::uint64_t seed_for(std::uint64_t trial, int graph, int place) {
   return (trial << 48) ^ (static_cast<std::uint64_t>(graph) << 32) ^ place;
 }
 
+Array made_up_value(Tensor tensor, const Shape& shape, std::uint64_t seed, float spread = 1) {
+  if (shape.element_count() > limits::tensor_bytes / static_cast<std::int64_t>(sizeof(double))) {
+    throw ModelError(describe(tensor) + " is too large to make up values for");
+  }
+  return seeded_value(tensor, shape, seed, spread);
+}
+
 Shape resized(const Shape& shape, Resize resize) {
   std::vector<Dim> dims = shape.dims();
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -34,8 +43,8 @@ Shape resized(const Shape& shape, Resize resize) {
 std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread, Resize resize) {
   std::vector<Array> inputs;
   for (const Tensor input : graph.inputs()) {
-    inputs.push_back(seeded_value(input, resized(input.shape(), resize),
-                                  seed_for(seed, graph.id(), static_cast<int>(inputs.size())), spread));
+    inputs.push_back(made_up_value(input, resized(input.shape(), resize),
+                                   seed_for(seed, graph.id(), static_cast<int>(inputs.size())), spread));
   }
   return inputs;
 }
@@ -125,7 +134,7 @@ std::vector<Array> Trial::stand_ins(Op op) const {
   std::vector<Array> results;
   for (const Tensor output : op.outputs()) {
     const int place = ((op.id() + 1) << 8) + static_cast<int>(results.size());
-    results.push_back(seeded_value(output, output.shape().fixed(), seed_for(seed, op.graph().id(), place)));
+    results.push_back(made_up_value(output, output.shape().fixed(), seed_for(seed, op.graph().id(), place)));
   }
   return results;
 }
