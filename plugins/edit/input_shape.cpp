@@ -60,11 +60,13 @@ Request read_request(PassContext& context, const Tensors& inputs, const Mapping<
   Request request{shapes_of(inputs), std::nullopt};
   for (std::size_t i = 0; batch && i < inputs.size(); ++i) {
     Shape& shape = request.shapes[i];
-    if (shape.rank() > 0 && !request.batch) request.batch = shape[0];
-    if (shape.rank() > 0 && shape[0] == request.batch) shape = shape.with(0, given_dim(*batch, shape.dim(0)));
+    // A plain vector is a signal or a sequence.
+    const bool has_batch = shape.rank() > 1 || (shape.rank() == 1 && (shape[0] == 1 || shape.dim(0).dynamic));
+    if (has_batch && !request.batch) request.batch = shape[0];
+    if (has_batch && shape[0] == request.batch) shape = shape.with(0, given_dim(*batch, shape.dim(0)));
     else context.note(fmt::format("{} has no batch axis, and stays {}", describe(inputs[i]), to_string(shape)));
   }
-  if (batch && !request.batch) throw ModelError("no input has an axis that could be the batch");
+  if (batch && !request.batch) throw ModelError("no input has a batch axis; to change a length, give `shapes`");
 
   for (const auto& [reference, sizes] : shapes) {
     const Tensor input = find_tensor(inputs, reference, "input");

@@ -139,7 +139,7 @@ Mend mend_pool(Op old, Op op, const Resizing& resizing) {
           fmt::format("it pooled all of {}x{}, and now pools all of {}x{}", before[1], before[2], after[1], after[2])};
 }
 
-/// A slice that ran through a whole axis still does.
+/// A slice that ran through a whole axis still does, and one that trimmed its ends trims as much.
 Mend mend_slice(Op old, Op op, const Resizing& resizing) {
   const std::optional<std::vector<SliceRange>> ranges = slice_ranges(old);
   const Shape& before = old.input(0).shape();
@@ -160,6 +160,10 @@ Mend mend_slice(Op old, Op op, const Resizing& resizing) {
     if (entries_are_axes && ran_through && !is_set(attr::shrink_axis_mask)) {
       const std::int64_t open_end = is_strided ? std::numeric_limits<std::int32_t>::max() : -1;
       ends[axis] = resizing.is_open ? open_end : after[axis] - (is_strided ? 0 : range.begin);
+    } else if (entries_are_axes && range.stride == 1 && 2 * range.count > before[axis] && !resizing.is_open) {
+      ends[axis] = std::max<std::int64_t>(range.count + after[axis] - before[axis], 0) + (is_strided ? range.begin : 0);
+      doubt = fmt::format("it took {} of {} along axis {}, and now leaves out as many of {}", range.count, before[axis],
+                          axis, after[axis]);
     } else if (entries_are_axes || !ran_through) {
       doubt = fmt::format("its bounds along axis {} are kept, though that went from {} to {}", axis, before[axis],
                           after[axis]);
@@ -195,6 +199,25 @@ Mend mend_concatenation(Op old, Op op, const Resizing& resizing) {
   }};
 }
 
+/// Converters leave out the RESHAPE that gives an operand its batch axis back where broadcasting does the same.
+Mend mend_operands(Op old, Op op, const Resizing& resizing) {
+  const Shape& result = old.output().shape();
+  if (resizing.batch != 1 || result.rank() == 0 || result[0] != 1 || result.element_count() == 0) return {};
+  std::vector<std::pair<int, Shape>> targets;
+  for (int index = 0; index < old.input_count(); ++index) {
+    const Shape& before = old.input(index).shape();
+    const std::int64_t rows = op.input(index).shape().element_count() / result.element_count();
+    if (before.rank() < result.rank() && before.element_count() == result.element_count() && rows > 1)
+      targets.emplace_back(index, result.fixed().with(0, rows));
+  }
+  if (targets.empty()) return {};
+  require_closed(resizing);
+  return {[targets](Op reader) {
+    for (const auto& [index, shape] : targets)
+      reader.set_input(index, Builder(reader).reshape(reader.input(index), shape));
+  }};
+}
+
 /// The runtime would take more features for more rows.
 void check_features(Op old, Op op, const Resizing& resizing) {
   const Shape& before = old.input(0).shape();
@@ -227,7 +250,7 @@ Mend mend_for(Op old, Op op, const Resizing& resizing) {
       if (old.input(1).shape().sizes() != op.input(1).shape().sizes())
         throw ModelError("the variable that it writes has a fixed shape");
       return {};
-    default: return {};
+    default: return has_trait(old, Trait::Broadcasts) ? mend_operands(old, op, resizing) : Mend{};
   }
 }
 

@@ -79,7 +79,13 @@ class Walk {
       resize_state(op, old);
       resize_subgraphs(op);
       const std::vector<Shape> shapes = result_shapes(op);
-      for (int index = 0; index < op.output_count(); ++index) set_shape(op.output(index), shapes[index], changed);
+      for (int index = 0; index < op.output_count(); ++index) {
+        if (shapes[index].element_count() == 0 && old.output(index).shape().element_count() > 0 &&
+            shapes[index].is_static()) {
+          throw ModelError(fmt::format("its input is too small, and leaves a result of {}", to_string(shapes[index])));
+        }
+        set_shape(op.output(index), shapes[index], changed);
+      }
     }
     fold(op, is_affected, changed);
   }

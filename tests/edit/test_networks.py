@@ -66,6 +66,8 @@ def test_a_batch_equals_single_runs(model, tmp_path):
     [
         ("models/tinyml/tinymaix/mbnet128_0.25_f.tflite", [1, 96, 96, 3], "passed"),
         ("models/tinyml/mlperf_vww_96_int8.tflite", [1, 128, 160, 3], "partial"),
+        ("raw-exports/unet.tflite", [1, 96, 128, 3], "partial"),
+        ("models/vision/palm_detection_lite_fp16.tflite", [1, 96, 128, 3], "partial"),
     ],
 )
 def test_a_resized_network_runs_and_agrees_with_the_evaluator(model, shape, verification, tmp_path):
