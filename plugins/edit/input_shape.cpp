@@ -99,7 +99,7 @@ void resize_in_steps(PassContext& context, Graph graph, const Request& request) 
     });
     resize(context, graph, trial, {.batch = of_batch ? request.batch : std::nullopt, .is_open = true});
   }
-  mark_dynamic(graph, request.shapes);
+  set_shapes(graph, request.shapes);
 }
 
 /// The one axis along which `shape` is `old` for `rows` samples rather than `old_rows`.
@@ -110,11 +110,13 @@ std::optional<int> batch_axis(const Shape& old, const Shape& shape, std::int64_t
   return std::nullopt;
 }
 
-/// A batch must give what its samples give one by one. False if some output has no axis for them.
-bool expect_single_runs(PassContext& context, Graph old, Graph graph, std::int64_t old_rows, std::int64_t rows) {
+/// A batch must give what its samples give one by one. `sized` is `graph` with the shapes of `rows` samples.
+/// False if some output has no axis for them.
+bool expect_single_runs(PassContext& context, Graph old, Graph graph, Graph sized, std::int64_t old_rows,
+                        std::int64_t rows) {
   constexpr std::int64_t most_runs = 4;
-  const Tensors inputs = graph.inputs();
-  const Tensors outputs = graph.outputs();
+  const Tensors inputs = sized.inputs();
+  const Tensors outputs = sized.outputs();
   std::vector<std::vector<Array>> input_rows(inputs.size());
   std::vector<std::vector<Array>> output_rows(outputs.size());
   std::vector<int> axes;
@@ -170,11 +172,22 @@ std::optional<std::int64_t> rows_if_only_batch(const Shapes& old, const Shapes& 
   return rows;
 }
 
+/// A dynamic batch is tried at a size that it was not written for.
+Model with_batch_fixed(Model model, int graph_id) {
+  const Shapes shapes = shapes_of(model.graph(graph_id).inputs());
+  const Shapes fixed =
+      with_each_dim(shapes, [](Dim dim, int axis) { return Dim(dim.dynamic && axis == 0 ? 3 * dim.size : dim.size); });
+  if (fixed != shapes) set_shapes(model.graph(graph_id), fixed);
+  return model;
+}
+
 /// Says what the resized graph must give, where the old one can tell.
 void state_expectation(PassContext& context, Graph old, Graph graph, std::optional<std::int64_t> batch) {
-  const std::optional<std::int64_t> rows = rows_if_only_batch(shapes_of(old.inputs()), shapes_of(graph.inputs()));
+  const Model trial = batch ? with_batch_fixed(graph.model(), graph.id()) : graph.model();
+  const Graph sized = trial.graph(graph.id());
+  const std::optional<std::int64_t> rows = rows_if_only_batch(shapes_of(old.inputs()), shapes_of(sized.inputs()));
   if (batch && rows) {
-    if (!expect_single_runs(context, old, graph, *batch, *rows))
+    if (!expect_single_runs(context, old, graph, sized, *batch, *rows))
       context.warn("an output has no axis for the batch, so the samples may be mixed");
     return;
   }

@@ -163,7 +163,7 @@ void resize(PassContext& context, Graph graph, const std::vector<Shape>& inputs,
   if (!resizing.is_open) walk.store_shapes();
 }
 
-void mark_dynamic(Graph graph, const std::vector<Shape>& inputs) {
+void set_shapes(Graph graph, const std::vector<Shape>& inputs) {
   Walk walk(graph.model(), nullptr, {});
   walk.through(graph.id(), inputs);
   walk.store_shapes();

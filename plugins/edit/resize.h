@@ -10,7 +10,7 @@ namespace tflpipe::edit {
 /// Throws ModelError that names the operator which cannot follow.
 void resize(PassContext& context, Graph graph, const std::vector<Shape>& inputs, const Resizing& resizing);
 
-/// Gives the inputs shapes of their present sizes, and marks the dimensions that follow from dynamic ones.
-void mark_dynamic(Graph graph, const std::vector<Shape>& inputs);
+/// The same with no mending, for shapes that the graph already suits. They may be dynamic.
+void set_shapes(Graph graph, const std::vector<Shape>& inputs);
 
 }  // namespace tflpipe::edit
