@@ -24,7 +24,7 @@ signature "decode" inputs(code=%c) outputs(samples=%z)
 def edit(tflpipe, tmp_path):
     """Runs a pass on m.tflite in place, and gives the report. The model is first made from `text`, if that is given."""
 
-    def run(name, text=None, status=0, **options):
+    def run(name, text=None, /, status=0, **options):
         if text:
             (tmp_path / "m.tfltext").write_text(text)
             tflpipe("run", "copy", "m.tfltext", "-o", "m.tflite")
