@@ -26,7 +26,7 @@ std::uint64_t seed_for(std::uint64_t trial, int graph, int place) {
 }
 
 Array made_up_value(Tensor tensor, const Shape& shape, std::uint64_t seed, float spread = 1) {
-  if (shape.element_count() > limits::tensor_bytes / static_cast<std::int64_t>(sizeof(double))) {
+  if (shape.element_count() > eval::limits::tensor_bytes / static_cast<std::int64_t>(sizeof(double))) {
     throw ModelError(describe(tensor) + " is too large to make up values for");
   }
   return seeded_value(tensor, shape, seed, spread);
