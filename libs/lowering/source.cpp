@@ -8,16 +8,6 @@
 #include "tflpipe/facts.h"
 
 namespace tflpipe::lowering {
-namespace {
-
-void require_fixed_size(Tensor input, std::string_view target) {
-  const Shape& shape = input.shape();
-  if (shape.has_rank() && (shape.rank() == 0 || shape.without(0).is_static())) return;
-  throw ModelError(fmt::format("{} needs fixed shapes, but input {} is {}; give its size with --set shapes=...", target,
-                               describe(input), to_string(shape)));
-}
-
-}  // namespace
 
 void refuse(std::string_view target, Op op, std::string_view limit) {
   throw ModelError(fmt::format("{} cannot run {}: {}", target, describe(op), limit));
@@ -28,8 +18,17 @@ Tensor constant_behind(Tensor tensor) {
   return tensor.is_constant() ? tensor : Tensor();
 }
 
+void require_fixed_sizes(Graph graph, std::string_view target) {
+  for (const Tensor input : graph.inputs()) {
+    const Shape& shape = input.shape();
+    if (shape.has_rank() && (shape.rank() == 0 || shape.without(0).is_static())) continue;
+    throw ModelError(fmt::format("{} needs fixed shapes, but input {} is {}; give its size with --set shapes=...",
+                                 target, describe(input), to_string(shape)));
+  }
+}
+
 std::vector<Op> fixed_shape_operators(Graph graph, std::string_view target) {
-  for (const Tensor input : graph.inputs()) require_fixed_size(input, target);
+  require_fixed_sizes(graph, target);
   const std::vector<InferredTensor> inferred = infer_shapes(graph);
 
   std::vector<bool> needed(graph.tensor_id_limit());

@@ -1,0 +1,106 @@
+#include "tflpipe/plugin.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "buffer.h"
+#include "compatible.h"
+#include "header.h"
+#include "lowering/source.h"
+#include "options.h"
+#include "rewrites.h"
+#include "translate.h"
+
+namespace tflpipe::tinymaix {
+namespace {
+
+struct ExportOptions {
+  Option<bool> dequantize_output{"dequantize_output", "have the runtime give the output as float32", true};
+  Option<bool> big_endian{"big_endian", "write the file for a big-endian processor", false};
+  Option<bool> compatible{"compatible", "write what TinyMaix's own converter would, faults included", false};
+};
+
+ElementType element_type(const PassContext& context, Tensor input) {
+  const std::map<std::string, ElementType> types{{"int8", ElementType::Int8},
+                                                 {"fp32", ElementType::Fp32},
+                                                 {"fp16", ElementType::Fp16},
+                                                 {"fp8_143", ElementType::Fp8E4M3},
+                                                 {"fp8_152", ElementType::Fp8E5M2}};
+  const bool quantized = input.dtype() == DType::Int8;
+  const std::string name = context.get(type_option()).value_or(quantized ? "int8" : "fp32");
+  if (name == "int8" && !quantized) throw ModelError("type int8 needs an int8 model; quantise this one first");
+  if (name != "int8" && quantized) {
+    throw ModelError(fmt::format("type {} needs a float model; add --set dequantize=true", name));
+  }
+  return types.at(name);
+}
+
+void publish(PassContext& context, const Network& network, const Tmdl& file, const std::string& header) {
+  for (const Limit& limit : runtime_limits(network)) {
+    if (!limit.must_be_raised()) continue;
+    context.warn(fmt::format("{} needs {} raised from {} to {} in tm_port.h", describe(limit.origin), limit.macro,
+                             limit.stock, limit.needed));
+  }
+  context.note(fmt::format("TinyMaix: {} layers in {}, and a buffer of {}", network.layers.size(),
+                           to_string(ByteSize{std::ssize(file.bytes)}), to_string(ByteSize{network.buffer_bytes})));
+  context.report("layers", network.layers.size());
+  context.report("buffer_bytes", network.buffer_bytes);
+  context.add_product(".tmdl", Bytes::copy_of(file.bytes));
+  context.add_product(".h", Bytes::copy_of(header));
+}
+
+void export_like_original(PassContext& context, const Format& format) {
+  const CompatibleNetwork converted = convert_like_original(context.model().main(), format);
+  for (const std::string& fault : converted.faults) context.warn("a fault of TinyMaix's converter is kept: " + fault);
+  const Tmdl file = write_tmdl(converted.network);
+  publish(context, converted.network, file, original_c_header(converted, file));
+}
+
+void export_correctly(PassContext& context, const Interface& interface, const Format& format) {
+  Network network = translate(context.model().main(), format);
+  plan_buffer(network);
+  for (const Tensor end : {interface.input, interface.output}) {
+    if (end.is_graph_input() || end.is_graph_output()) continue;
+    context.note(fmt::format("the {} of the layers is {}; tm_preprocess and the runtime's float output convert",
+                             end == interface.input ? "input" : "output", to_string(end.type())));
+  }
+  if (needs_input_in_buffer(network))
+    context.note("write the input where tm_load points it, not in an array of your own");
+  const Tmdl file = write_tmdl(network);
+  publish(context, network, file, c_header(network, file, context.stem()));
+}
+
+void lower(PassContext& context) {
+  lowering::require_fixed_sizes(context.model().main(), runtime_name);
+  context.apply(lowering_rewrites(), context.model().main());
+}
+
+void export_tinymaix(PassContext& context) {
+  const ExportOptions options;
+  const Interface interface = Interface::of(context.model().main());
+  const Format format{.type = element_type(context, interface.input),
+                      .dequantize_output = context.get(options.dequantize_output),
+                      .big_endian = context.get(options.big_endian)};
+  lowering::warn_of_other_signatures(context);
+  if (context.get(options.compatible)) export_like_original(context, format);
+  else export_correctly(context, interface, format);
+}
+
+}  // namespace
+}  // namespace tflpipe::tinymaix
+
+TFLPIPE_PLUGIN(registry) {
+  using namespace tflpipe::tinymaix;
+  const ExportOptions options;
+  registry.add({.name = "lower-tinymaix",
+                .summary = "Rewrite operators into the layers that TinyMaix's stock runtime computes correctly",
+                .fidelity = tflpipe::Fidelity::Close,
+                .options = {type_option()},
+                .rewrites = lowering_rewrites(),
+                .run = lower});
+  registry.add({.name = "export-tinymaix",
+                .summary = "Write <stem>.tmdl and the C header <stem>.h for TinyMaix",
+                .options = {type_option(), options.dequantize_output, options.big_endian, options.compatible},
+                .run = export_tinymaix});
+}

@@ -1,0 +1,202 @@
+#include "translate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "layers.h"
+#include "lowering/source.h"
+#include "tflpipe/builder.h"
+#include "tflpipe/error.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::tinymaix {
+namespace {
+
+[[noreturn]] void refuse(Op op, std::string_view limit) { lowering::refuse(runtime_name, op, limit); }
+
+class Translator {
+ public:
+  Translator(const Interface& interface, const Format& format)
+      : interface_(interface), format_(format), layers_(format), values_{{interface.input, {}}} {}
+
+  void translate(Op op) {
+    if (op.output() == interface_.input || op.input(0) == interface_.output) return;
+    // The convolutions that read it do its work.
+    if (pads_image(op) && !op.output().is_graph_output()) return;
+    if (op.output().dtype() != interface_.input.dtype() || op.output().quantization().is_per_axis()) {
+      refuse(op, fmt::format("all tensors must be {}, like the input, but its result is {}",
+                             to_string(interface_.input.dtype()), to_string(op.output().type())));
+    }
+    if (op.output().shape().element_count() == 0) refuse(op, "its result is empty");
+    values_[op.output()] = compute(op, Operand::of(op.output()));
+  }
+
+  Network finish() && {
+    const Operand output = operand(interface_.output, interface_.output.producer());
+    if (output.value == 0) throw ModelError("the model computes nothing, so there is no layer for TinyMaix to run");
+    return std::move(layers_).finish(Operand::of(interface_.input), output);
+  }
+
+ private:
+  Operand operand(Tensor tensor, Op reader) const {
+    if (!values_.contains(tensor)) {
+      if (tensor.producer().is(OpCode::Pad)) refuse(tensor.producer(), "only a convolution can pad its input");
+      refuse(reader, fmt::format("it cannot take {} as data", describe(tensor)));
+    }
+    Operand result = Operand::of(tensor);
+    result.value = values_.at(tensor).value;
+    result.error = values_.at(tensor).error;
+    return result;
+  }
+  Operand input(Op op, int index = 0) const { return operand(op.input(index), op); }
+
+  Operand compute(Op op, const Operand& result) {
+    if (has_trait(op, Trait::Reshapes)) return input(op);
+    if (const auto activation = as_activation(op.code())) {
+      return layers_.affine(op, input(op), {.activation = *activation}, result);
+    }
+    switch (op.code()) {
+      case OpCode::Conv2D:
+      case OpCode::DepthwiseConv2D: return convolution(op);
+      case OpCode::FullyConnected: return dense(op, result);
+      case OpCode::Add:
+      case OpCode::Sub:
+      case OpCode::Mul: return arithmetic(op, result);
+      case OpCode::Quantize: return layers_.affine(op, input(op), {}, result);
+      case OpCode::Mean: return mean(op, result);
+      case OpCode::MaxPool2D: return max_pool(op, result);
+      case OpCode::Softmax:
+        if (result.dims.count() != result.dims.channels) refuse(op, "its softmax takes a single row");
+        return layers_.softmax(op, input(op), op.get(attr::beta), result);
+      case OpCode::AveragePool2D: refuse(op, "an average over a padded window cannot be built from its layers");
+      case OpCode::Pad: refuse(op, "it pads only rows and columns, and only before a convolution");
+      default: refuse(op, "it has no such layer");
+    }
+  }
+
+  Operand convolution(Op op) {
+    Layer layer = weighted_layer(op, format_);
+    Tensor image = op.input(0);
+    for (; pads_image(image.producer()); image = image.producer().input(0)) absorb_padding(layer, image.producer());
+    layer.input = operand(image, op);
+    return layers_.weighted(std::move(layer));
+  }
+
+  Operand dense(Op op, const Operand& result) {
+    Layer layer = weighted_layer(op, format_);
+    if (result.dims.count() != std::ssize(layer.bias)) refuse(op, "its dense layer takes a single row");
+    if (layer.scales.size() > 1) refuse(op, "its dense layer has one weight scale");
+    const Activation activation = layer.activation;
+    if (format_.is_int8() && activation != Activation::None) refuse(op, "its dense layer has no activation");
+    layer.input = input(op);
+    layer.input.dims = {.rank = 1, .channels = layer.input.dims.count()};
+    const Operand product = layers_.weighted(std::move(layer));
+    return activation == Activation::None ? product : layers_.affine(op, product, {.activation = activation}, result);
+  }
+
+  Operand arithmetic(Op op, const Operand& result) {
+    for (const int index : {1, 0}) {
+      if (lowering::constant_behind(op.input(index))) return with_constant(op, index, result);
+    }
+    if (op.is(OpCode::Mul)) refuse(op, "it can only multiply by a constant");
+    const Operand first = input(op, 0);
+    Operand second = input(op, 1);
+    if (first.dims.count() != result.dims.count() || second.dims.count() != result.dims.count()) {
+      refuse(op, "its addition does not broadcast");
+    }
+    if (op.is(OpCode::Sub) && format_.is_int8()) second.scale = -second.scale;
+    else if (op.is(OpCode::Sub)) second = layers_.affine(op, second, {.gains = {-1}}, second);
+    return layers_.add(op, first, second, op.get(attr::activation), result);
+  }
+
+  Operand with_constant(Op op, int constant_index, const Operand& result) {
+    const Array constant = lowering::constant_behind(op.input(constant_index)).real_value();
+    const Dims layout = Dims::of(constant.shape());
+    Operand data = input(op, 1 - constant_index);
+    if (layout.count() != layout.channels || data.dims.count() != result.dims.count()) {
+      refuse(op, "its constant must be one number, or one for each channel");
+    }
+    data.dims = result.dims;
+
+    Affine map{.activation = op.get(attr::activation)};
+    (op.is(OpCode::Mul) ? map.gains : map.offsets) = constant.to_floats();
+    if (op.is(OpCode::Sub)) {
+      for (float& value : constant_index == 1 ? map.offsets : map.gains) value = -value;
+    }
+    return layers_.affine(op, data, map, result);
+  }
+
+  Operand mean(Op op, const Operand& result) {
+    const Shape& shape = op.input(0).shape();
+    const auto axes = constant_ints(op.input(1));
+    const auto is_channels = [&](std::int64_t axis) { return shape.normalize(axis) == shape.rank() - 1; };
+    const Operand image = input(op);
+    if (!axes || result.dims.count() != image.dims.channels ||
+        (image.dims.channels > 1 && std::ranges::any_of(*axes, is_channels))) {
+      refuse(op, "its mean is over all axes but the last");
+    }
+    return layers_.mean(op, image, result);
+  }
+
+  // A window of n cells is n - 1 maxima of neighbours, first along the rows and then down the columns.
+  Operand max_pool(Op op, const Operand& result) {
+    const Window2D window = *window_of(op);
+    Operand image = input(op);
+    if (op.input(0).shape()[0] != 1) refuse(op, "the batch must be 1");
+    for (const bool vertical : {false, true}) {
+      const Window& along = vertical ? window.height : window.width;
+      const std::int64_t length = vertical ? image.dims.height : image.dims.width;
+      if (along.pad_after(length) > 0 || (along.size == 1 && along.stride > 1 && length > 1)) {
+        refuse(op, "a maximum can be built from its layers only over an unpadded window of several cells");
+      }
+      for (std::int64_t rounds = along.size - 1; rounds > 0; --rounds) {
+        image = layers_.pairwise_maximum(op, image, vertical, rounds == 1 ? along.stride : 1);
+      }
+    }
+    const Activation activation = op.get(attr::activation);
+    return activation == Activation::None ? image : layers_.affine(op, image, {.activation = activation}, result);
+  }
+
+  Interface interface_;
+  Format format_;
+  LayerList layers_;
+  std::unordered_map<Tensor, Operand> values_;
+};
+
+}  // namespace
+
+Interface Interface::of(Graph graph) {
+  if (graph.inputs().size() != 1 || graph.outputs().size() != 1) {
+    throw ModelError(fmt::format("TinyMaix takes one input and one output, and this model has {} and {}",
+                                 graph.inputs().size(), graph.outputs().size()));
+  }
+  Interface interface{graph.inputs().front(), graph.outputs().front()};
+  if (!interface.output.producer() || lowering::constant_behind(interface.output)) {
+    throw ModelError("the model computes nothing, so there is no layer for TinyMaix to run");
+  }
+  const Op first = interface.input.only_reader();
+  if (first.is(OpCode::Quantize) && interface.input.dtype() != DType::Int8) interface.input = first.output();
+  const Op last = interface.output.producer();
+  if (last.is_any({OpCode::Quantize, OpCode::Dequantize}) && interface.output.dtype() != DType::Int8) {
+    interface.output = last.input(0);
+  }
+
+  const TensorType& type = interface.input.type();
+  if (type.dtype != DType::Float32 && !(type.dtype == DType::Int8 && type.quantization.scales.size() == 1)) {
+    throw ModelError(
+        fmt::format("TinyMaix computes in int8 or floats, but {} is {}; --set dequantize=true makes a "
+                    "quantised model float32",
+                    describe(interface.input), to_string(type)));
+  }
+  return interface;
+}
+
+Network translate(Graph graph, const Format& format) {
+  Translator translator(Interface::of(graph), format);
+  for (const Op op : lowering::fixed_shape_operators(graph, runtime_name)) translator.translate(op);
+  return std::move(translator).finish();
+}
+
+}  // namespace tflpipe::tinymaix

@@ -1,0 +1,43 @@
+"""Small models in the text form, and what a pipeline makes of them."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from harness import run_report, run_tflpipe
+
+
+def cases(name):
+    """The models of a file in cases/, by the names on their `## ` lines."""
+    sections = (Path(__file__).parent / "cases" / f"{name}.txt").read_text().split("\n## ")[1:]
+    return dict(section.split("\n", 1) for section in sections)
+
+
+def write_model(folder, text, name="m"):
+    """Semicolons may stand for line ends."""
+    source = folder / f"{name}.tfltext"
+    source.write_text(text.replace(";", "\n"))
+    run_tflpipe("run", "copy", source, "-o", folder / f"{name}.tflite")
+    return folder / f"{name}.tflite"
+
+
+def export(pipeline, model, folder, status=0, verify="builtin", **params):
+    """The report. Products are in `folder / "out"`."""
+    settings = [word for name, value in params.items() for word in ("--set", f"{name}={json.dumps(value)}")]
+    return run_report(pipeline, model, "-o", folder / "out", "--verify", verify, *settings, status=status)
+
+
+def warnings_of(report):
+    return "\n".join(report["warnings"])
+
+
+def random_inputs(text, seed=0):
+    """For the float32 and int8 inputs that a text model declares: wide enough to reach the ends of RELU6."""
+    rng = np.random.default_rng(seed)
+    inputs = []
+    for dtype, sizes in re.findall(r"input (\w+)\[(.*?)\]", text):
+        shape = [int(size.lstrip("?") or 1) for size in sizes.split(",") if size]
+        floats = np.asarray(4 * rng.standard_normal(shape), np.float32)
+        inputs.append(floats if dtype == "f32" else rng.integers(-128, 128, shape, np.int8))
+    return inputs
