@@ -1,0 +1,14 @@
+description: Make a model float32 and lower it for MACE Micro, then write <stem>.mace and its kernel array
+params:
+  shapes:
+    help: "new shapes by input, such as {image: [1,96,96,3]}"
+    default: null
+steps:
+  - set-input-shape:
+      shapes: ${shapes}
+    when: ${shapes}
+  - include: float32
+  - repeat:
+      - lower-mace
+      - legalize: {target: mace-micro}
+  - export-mace

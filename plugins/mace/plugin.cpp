@@ -1,0 +1,46 @@
+#include "tflpipe/plugin.h"
+
+#include <fmt/core.h>
+
+#include "files.h"
+#include "lowering/source.h"
+#include "rewrites.h"
+#include "translate.h"
+
+namespace tflpipe::mace {
+namespace {
+
+void lower(PassContext& context) {
+  lowering::require_fixed_sizes(context.model().main(), runtime_name);
+  context.apply(lowering_rewrites(), context.model().main());
+}
+
+void export_mace(PassContext& context) {
+  Net net = translate(context.model().main());
+  plan_arena(net);
+  const std::string file = model_file(net);
+
+  lowering::warn_of_other_signatures(context);
+  context.note(fmt::format("MACE Micro: {} float32 operators; RAM for the model {}, the arena {} and scratch {}",
+                           net.operators.size(), to_string(ByteSize{std::ssize(file)}),
+                           to_string(ByteSize{net.arena_bytes}), to_string(ByteSize{net.scratch_bytes()})));
+  context.report("arena_bytes", net.arena_bytes);
+  context.report("scratch_bytes", net.scratch_bytes());
+  context.add_product(".mace", Bytes::copy_of(file));
+  context.add_product(".mace.cc", Bytes::copy_of(kernel_source(net, context.stem())));
+  context.add_product(".mace.json", Bytes::copy_of(to_json(graph_description(net), 1) + "\n"));
+}
+
+}  // namespace
+}  // namespace tflpipe::mace
+
+TFLPIPE_PLUGIN(registry) {
+  registry.add({.name = "lower-mace",
+                .summary = "Rewrite operators that MACE Micro lacks into ones that it has",
+                .fidelity = tflpipe::Fidelity::Close,
+                .rewrites = tflpipe::mace::lowering_rewrites(),
+                .run = tflpipe::mace::lower});
+  registry.add({.name = "export-mace",
+                .summary = "Write <stem>.mace, its kernel array <stem>.mace.cc and <stem>.mace.json for MACE Micro",
+                .run = tflpipe::mace::export_mace});
+}
