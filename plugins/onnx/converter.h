@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "layout.h"
+#include "network.h"
+#include "tflpipe/graph.h"
+
+namespace tflpipe::onnx {
+
+struct ConversionOptions {
+  /// Inputs and outputs of rank 4 are NCHW.
+  bool channels_first = false;
+  /// Store int8 weights as uint8, with zero points 128 higher.
+  bool unsigned_weights = false;
+  /// See ops/dynamic_range.h.
+  bool round_hybrid_inputs = false;
+};
+
+/// What all graphs of one model share while they are converted.
+struct Conversion {
+  ConversionOptions options;
+  Network network{};
+  std::vector<std::string> warnings{};
+};
+
+/// A constant in a type that ONNX has.
+struct Constant {
+  Array value;
+  Quantization quantization;
+
+  /// Looks behind DEQUANTIZE and DENSIFY.
+  static std::optional<Constant> of(Tensor tensor);
+  /// Its scales follow their axis.
+  Constant transposed(const Permutation& permutation) const;
+};
+
+/// Converts one call of one graph, and knows the ONNX values of its tensors.
+///
+/// Operators compute on *real* values. Those of a quantised tensor come out of a DequantizeLinear and go into a
+/// QuantizeLinear; between the two it has its *stored* value. For any other tensor the two are the same.
+class Converter {
+ public:
+  explicit Converter(Conversion& conversion) : net(conversion.network), conversion_(conversion) {}
+
+  /// Converts the operators of a graph whose inputs are defined. Throws ModelError with the operator and the limit.
+  void convert(Graph graph);
+  /// Converts a subgraph in place, from and to stored values in the natural layout.
+  std::vector<Wire> call(Graph graph, const std::vector<Wire>& inputs) const;
+
+  /// The layout in which the tensor is to be had for nothing.
+  Layout layout_of(Tensor tensor) const;
+  /// The layout of the largest of the tensors that have this rank. Among equals, one that layers want.
+  Layout common_layout(const std::vector<Tensor>& tensors, int rank) const;
+
+  /// The layout may have more axes than the tensor, which then gets leading ones, as in broadcasting.
+  Wire stored(Tensor tensor, const Layout& layout);
+  Wire stored(Tensor tensor) { return stored(tensor, natural(tensor.shape())); }
+  Wire real(Tensor tensor, const Layout& layout);
+  Wire real(Tensor tensor) { return real(tensor, natural(tensor.shape())); }
+  Wire real(const Constant& constant);
+  /// As int64, which ONNX wants for sizes and indices.
+  Wire indices(Tensor tensor);
+  /// The real value of a stored one, where `type` has the axes of that value.
+  Wire decode(Wire stored, const TensorType& type);
+
+  void define_stored(Tensor tensor, Wire stored, const Layout& layout);
+  void define_stored(Tensor tensor, Wire stored) { define_stored(tensor, stored, natural(tensor.shape())); }
+  void define(Tensor tensor, Wire real, const Layout& layout);
+  void define(Tensor tensor, Wire real) { define(tensor, real, natural(tensor.shape())); }
+  /// Defines an operator's result, after its fused activation.
+  void define_activated(Op op, Wire real, const Layout& layout);
+  /// Makes another layout the one that `layout_of` gives.
+  void prefer(Tensor tensor, const Layout& layout);
+
+  const ConversionOptions& options() const { return conversion_.options; }
+  void warn(std::string message) { conversion_.warnings.push_back(std::move(message)); }
+
+  Network& net;
+
+ private:
+  struct Held {
+    Layout layout;
+    Wire stored;
+  };
+  Wire activate(Wire real, Activation activation, Tensor result);
+  Wire encode(Wire real, const TensorType& type);
+  Wire with_scales(const char* node_type, Wire x, const TensorType& type);
+
+  Conversion& conversion_;
+  /// Each layout that a tensor has been made in, the preferred one first.
+  std::unordered_map<Tensor, std::vector<Held>> held_;
+};
+
+/// The element type of a tensor's real value.
+DType real_type(Tensor tensor);
+
+/// Gives up on the operator that is being converted, which the message then names.
+[[noreturn]] void unsupported(std::string_view limit);
+
+/// The elements of an integer input that must be constant. `what` is such as "axes".
+Ints required_ints(Tensor tensor, std::string_view what);
+
+}  // namespace tflpipe::onnx

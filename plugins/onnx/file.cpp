@@ -1,0 +1,123 @@
+#include "file.h"
+
+#include <fmt/core.h>
+#include <onnx.pb.h>
+
+#include <limits>
+#include <unordered_map>
+
+#include "tflpipe/error.h"
+
+namespace tflpipe::onnx {
+namespace {
+
+using ::onnx::AttributeProto;
+
+class Writer {
+ public:
+  Writer(const Network& network, const Body& main) : network_(network), names_(network.wire_count()) {
+    for (const auto* ports : {&main.inputs, &main.outputs}) {
+      for (const Port& port : *ports) name_of(port.wire);
+    }
+  }
+
+  void write(const Body& body, ::onnx::GraphProto& graph) {
+    for (const Port& port : body.inputs) write(port, *graph.add_input());
+    for (const Port& port : body.outputs) write(port, *graph.add_output());
+    for (const Node& node : body.nodes) write(node, *graph.add_node());
+  }
+
+  void write(Wire wire, const Array& value, ::onnx::TensorProto& tensor) {
+    tensor.set_name(name_of(wire));
+    tensor.set_data_type(element_type(value.dtype()));
+    for (const std::int64_t size : value.shape().sizes()) tensor.add_dims(size);
+    if (value.dtype() != DType::String) {
+      tensor.set_raw_data(value.bytes().data(), TensorType{value.dtype(), value.shape()}.byte_size());
+      return;
+    }
+    for (const std::string& text : value.to_strings()) tensor.add_string_data(text);
+  }
+
+ private:
+  const std::string& name_of(Wire wire) {
+    std::string& name = names_[wire.id];
+    if (!name.empty()) return name;
+    const std::string& label = network_.label_of(wire.id);
+    for (name = label; !repeats_.emplace(name, 0).second;) name = fmt::format("{}_{}", label, ++repeats_[label]);
+    return name;
+  }
+
+  void write(const Port& port, ::onnx::ValueInfoProto& info) {
+    info.set_name(name_of(port.wire));
+    auto& type = *info.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(element_type(port.dtype));
+    if (!port.shape.has_rank()) return;
+    auto& shape = *type.mutable_shape();
+    for (int axis = 0; axis < port.shape.rank(); ++axis) {
+      // Equal names would promise equal sizes, which the model does not.
+      if (port.shape.dim(axis).dynamic) shape.add_dim()->set_dim_param(fmt::format("dim_{}", ++unknown_dims_));
+      else shape.add_dim()->set_dim_value(port.shape[axis]);
+    }
+  }
+
+  void write(const Node& node, ::onnx::NodeProto& proto) {
+    proto.set_op_type(node.type);
+    proto.set_name(fmt::format("{}_{}", node.type, node.outputs.front().id));
+    for (const Wire input : node.inputs) proto.add_input(input ? name_of(input) : "");
+    for (const Wire output : node.outputs) proto.add_output(name_of(output));
+    for (const auto& [name, value] : node.attributes) write(name, value, *proto.add_attribute());
+    for (const auto& [name, body] : node.bodies) {
+      AttributeProto& attribute = *proto.add_attribute();
+      attribute.set_name(name);
+      attribute.set_type(AttributeProto::GRAPH);
+      attribute.mutable_g()->set_name(name);
+      write(body, *attribute.mutable_g());
+    }
+  }
+
+  static void write(const std::string& name, const Value& value, AttributeProto& attribute) {
+    attribute.set_name(name);
+    if (value.kind() == Value::Kind::Int) {
+      attribute.set_type(AttributeProto::INT);
+      attribute.set_i(value.as_int());
+    } else if (value.kind() == Value::Kind::Real) {
+      attribute.set_type(AttributeProto::FLOAT);
+      attribute.set_f(static_cast<float>(value.as_real()));
+    } else if (value.kind() == Value::Kind::String) {
+      attribute.set_type(AttributeProto::STRING);
+      attribute.set_s(value.as_string());
+    } else {
+      attribute.set_type(AttributeProto::INTS);
+      for (const Value& item : value.as_list()) attribute.add_ints(item.as_int());
+    }
+  }
+
+  const Network& network_;
+  std::vector<std::string> names_;
+  /// For each name that is taken, the last number that was tried after it.
+  std::unordered_map<std::string, int> repeats_;
+  int unknown_dims_ = 0;
+};
+
+}  // namespace
+
+std::string write_onnx(const Network& network, const Body& main, const std::string& name) {
+  constexpr int ir_version = 8;
+  ::onnx::ModelProto model;
+  model.set_ir_version(ir_version);
+  model.set_producer_name("tflpipe");
+  model.add_opset_import()->set_version(opset);
+  ::onnx::GraphProto& graph = *model.mutable_graph();
+  graph.set_name(name);
+
+  Writer writer(network, main);
+  writer.write(main, graph);
+  const std::vector<bool> used = wires_in_use(main, network.wire_count());
+  for (const auto& [id, value] : network.constants()) {
+    if (used[id]) writer.write(Wire{id}, value, *graph.add_initializer());
+  }
+  if (model.ByteSizeLong() > std::numeric_limits<int>::max()) throw ModelError("an ONNX file holds at most 2 GiB");
+  return model.SerializeAsString();
+}
+
+}  // namespace tflpipe::onnx

@@ -1,0 +1,45 @@
+#include "ops/dynamic_range.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace tflpipe::onnx {
+namespace {
+
+bool has_zero_point(Op op) {
+  const Tensor weights = op.input(1);
+  if (op.is(OpCode::DepthwiseConv2D)) return true;
+  if (op.is(OpCode::Conv2D)) {
+    const std::vector<float>& scales = weights.quantization().scales;
+    return std::ranges::count(scales, weights.quantization().scale()) != std::ssize(scales) ||
+           weights.shape()[3] != op.input(0).shape()[3];
+  }
+  return op.get(attr::asymmetric_quantize_inputs) || weights.block_quantization();
+}
+
+// The range is 0 only if all the values are, and then any step will do.
+Wire step_of(Network& net, Wire range, float steps) {
+  return net.add("Max", {net.add("Div", {range, net.scalar(steps)}), net.scalar(std::numeric_limits<float>::min())});
+}
+
+}  // namespace
+
+Wire as_kernel_sees(Converter& c, Op op, Wire x, const Ints& axes) {
+  const bool is_hybrid = op.input(0).dtype() == DType::Float32 && is_integer(op.input(1).dtype());
+  if (!is_hybrid || !c.options().round_hybrid_inputs) return x;
+  Network& net = c.net;
+  const Value::Map along{{"axes", axes}};
+  const auto in_steps = [&](Wire value, Wire step) { return net.add("Round", {net.add("Div", {value, step})}); };
+
+  if (!has_zero_point(op)) {
+    const Wire step = step_of(net, net.add("ReduceMax", {net.add("Abs", {x})}, along), 127);
+    return net.add("Mul", {in_steps(x, step), step});
+  }
+  const Wire low = net.add("Min", {net.add("ReduceMin", {x}, along), net.scalar(0)});
+  const Wire high = net.add("Max", {net.add("ReduceMax", {x}, along), net.scalar(0)});
+  const Wire step = step_of(net, net.add("Sub", {high, low}), 255);
+  const Wire last = net.add("Add", {in_steps(low, step), net.scalar(255)});
+  return net.add("Mul", {net.add("Min", {in_steps(x, step), last}), step});
+}
+
+}  // namespace tflpipe::onnx

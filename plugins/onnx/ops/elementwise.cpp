@@ -1,0 +1,151 @@
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "ops/families.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::onnx {
+namespace {
+
+/// The ONNX operator that does just the same, if there is one.
+const char* counterpart(OpCode code) {
+  switch (code) {
+    case OpCode::Abs: return "Abs";
+    case OpCode::Add: return "Add";
+    case OpCode::Ceil: return "Ceil";
+    case OpCode::Cos: return "Cos";
+    case OpCode::Div: return "Div";
+    case OpCode::Elu: return "Elu";
+    case OpCode::Equal: return "Equal";
+    case OpCode::Exp: return "Exp";
+    case OpCode::Floor: return "Floor";
+    case OpCode::Greater: return "Greater";
+    case OpCode::GreaterEqual: return "GreaterOrEqual";
+    case OpCode::HardSwish: return "HardSwish";
+    case OpCode::Less: return "Less";
+    case OpCode::LessEqual: return "LessOrEqual";
+    case OpCode::Log: return "Log";
+    case OpCode::LogicalAnd: return "And";
+    case OpCode::LogicalNot: return "Not";
+    case OpCode::LogicalOr: return "Or";
+    case OpCode::Logistic: return "Sigmoid";
+    case OpCode::Maximum: return "Max";
+    case OpCode::Minimum: return "Min";
+    case OpCode::Mul: return "Mul";
+    case OpCode::Neg: return "Neg";
+    case OpCode::Pow: return "Pow";
+    case OpCode::Prelu: return "PRelu";
+    case OpCode::Relu: return "Relu";
+    case OpCode::Round: return "Round";
+    case OpCode::Sign: return "Sign";
+    case OpCode::Sin: return "Sin";
+    case OpCode::Sqrt: return "Sqrt";
+    case OpCode::Sub: return "Sub";
+    case OpCode::Tanh: return "Tanh";
+    default: return nullptr;
+  }
+}
+
+Wire gelu(Network& net, Wire x, bool approximate) {
+  Wire gate;
+  if (approximate) {
+    const Wire cubic = net.add("Mul", {net.add("Pow", {x, net.scalar(3)}), net.scalar(0.044715F)});
+    const float slope = std::sqrt(2 / std::numbers::pi_v<float>);
+    gate = net.add("Tanh", {net.add("Mul", {net.add("Add", {x, cubic}), net.scalar(slope)})});
+  } else {
+    gate = net.add("Erf", {net.add("Div", {x, net.scalar(std::numbers::sqrt2_v<float>)})});
+  }
+  return net.add("Mul", {net.add("Mul", {x, net.add("Add", {gate, net.scalar(1)})}), net.scalar(0.5)});
+}
+
+// The result has the divisor's sign. ONNX's Mod gives that for integers, and the dividend's for floats.
+Wire floor_mod(Network& net, Wire x, Wire y, DType dtype) {
+  if (is_integer(dtype)) return net.add("Mod", {x, y});
+  const Wire rest = net.add("Mod", {x, y}, {{"fmod", 1}});
+  const Wire opposed = net.add("Less", {net.add("Mul", {rest, net.add("Sign", {y})}), net.scalar(0, dtype)});
+  return net.add("Where", {opposed, net.add("Add", {rest, y}), rest});
+}
+
+Wire floor_div(Network& net, Wire x, Wire y, DType dtype) {
+  if (is_integer(dtype)) return net.add("Div", {net.add("Sub", {x, net.add("Mod", {x, y})}), y});
+  return net.add("Floor", {net.add("Div", {x, y})});
+}
+
+// Runtimes have no Where for booleans.
+Wire select(Network& net, Wire condition, Wire x, Wire y, DType dtype) {
+  if (dtype != DType::Bool) return net.add("Where", {condition, x, y});
+  return net.add("Or", {net.add("And", {condition, x}), net.add("And", {net.add("Not", {condition}), y})});
+}
+
+/// Null if the operator is not elementwise after all.
+Wire compute(Network& net, Op op, const std::vector<Wire>& x) {
+  if (const char* type = counterpart(op.code())) return net.add(type, x);
+  const DType dtype = real_type(op.output());
+  switch (op.code()) {
+    case OpCode::Quantize:
+    case OpCode::Dequantize: return x[0];
+    case OpCode::Relu6: return net.clip(x[0], 0, 6, dtype);
+    case OpCode::ReluN1To1: return net.clip(x[0], -1, 1, dtype);
+    case OpCode::Relu0To1: return net.clip(x[0], 0, 1, dtype);
+    case OpCode::LeakyRelu: return net.add("LeakyRelu", x, {{"alpha", op.get(attr::alpha)}});
+    case OpCode::Gelu: return gelu(net, x[0], op.get(attr::approximate));
+    case OpCode::Square: return net.add("Mul", {x[0], x[0]});
+    case OpCode::Rsqrt: return net.add("Reciprocal", {net.add("Sqrt", x)});
+    case OpCode::NotEqual: return net.add("Not", {net.add("Equal", x)});
+    case OpCode::FloorMod: return floor_mod(net, x[0], x[1], dtype);
+    case OpCode::FloorDiv: return floor_div(net, x[0], x[1], dtype);
+    case OpCode::Select:
+    case OpCode::SelectV2: return select(net, x[0], x[1], x[2], dtype);
+    case OpCode::SquaredDifference: {
+      const Wire difference = net.add("Sub", x);
+      return net.add("Mul", {difference, difference});
+    }
+    case OpCode::AddN:
+      return std::accumulate(x.begin() + 1, x.end(), x[0],
+                             [&](Wire sum, Wire next) { return net.add("Add", {sum, next}); });
+    case OpCode::ZerosLike: return net.add("Expand", {net.scalar(0, dtype), net.add("Shape", x)});
+    default: return {};
+  }
+}
+
+/// SELECT's vector of conditions picks whole rows.
+void select_rows(Converter& c, Op op) {
+  Ints trailing(op.output().shape().rank() - 1);
+  std::iota(trailing.begin(), trailing.end(), 1);
+  const Wire condition = c.net.unsqueeze(c.real(op.input(0)), trailing);
+  const Wire chosen = c.real(op.input(1));
+  c.define(op.output(), select(c.net, condition, chosen, c.real(op.input(2)), real_type(op.output())));
+}
+
+}  // namespace
+
+bool convert_elementwise(Converter& c, Op op) {
+  const bool is_select = op.is_any({OpCode::Select, OpCode::SelectV2});
+  if (!has_trait(op, Trait::Elementwise) && !is_select && !op.is_any({OpCode::Prelu, OpCode::AddN, OpCode::ZerosLike}))
+    return false;
+  if (op.input(0).dtype() == DType::Complex64) return false;
+  const int rank = op.output().shape().rank();
+  if (op.is(OpCode::Select) && op.input(0).shape().rank() == 1 && rank > 1) {
+    select_rows(c, op);
+    return true;
+  }
+
+  const Layout layout = c.common_layout(op.inputs(), rank);
+  if (op.is(OpCode::Cast)) {
+    c.define_stored(op.output(), c.net.cast(c.stored(op.input(0), layout), op.output().dtype()), layout);
+    return true;
+  }
+  if (op.is_any({OpCode::Equal, OpCode::NotEqual}) && op.input(0).dtype() == DType::String)
+    unsupported("it cannot compare strings");
+  std::vector<Wire> operands;
+  for (const Tensor input : op.inputs()) {
+    const bool broadcasts_as_it_is = input.shape().rank() < rank && (layout.is_identity() || input.shape().rank() == 0);
+    operands.push_back(broadcasts_as_it_is ? c.real(input) : c.real(input, layout));
+  }
+  const Wire result = compute(c.net, op, operands);
+  if (result) c.define_activated(op, result, layout);
+  return static_cast<bool>(result);
+}
+
+}  // namespace tflpipe::onnx

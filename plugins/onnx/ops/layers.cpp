@@ -1,0 +1,217 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "ops/dynamic_range.h"
+#include "ops/families.h"
+#include "tflpipe/builder.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::onnx {
+namespace {
+
+/// An integer kernel adds its bias at the product of the other two scales, whatever the bias tensor says.
+Wire bias_of(Converter& c, Tensor bias, Tensor data, Tensor weights) {
+  if (!bias) return {};
+  if (!is_integer(bias.dtype()) || !data.type().is_quantized()) return c.real(bias);
+  Quantization products{.scales = weights.quantization().scales, .zero_points = {}};
+  for (float& scale : products.scales) scale *= data.quantization().scale();
+  products.zero_points.resize(products.scales.size());
+  if (bias.dtype() == DType::Int32) return c.decode(c.stored(bias), {DType::Int32, bias.shape(), products});
+  if (!bias.is_constant()) unsupported("its bias must be constant");
+  return c.net.constant(dequantize(bias.value(), products));
+}
+
+bool pads_depend_on_size(const Window& window, Dim size) {
+  return window.padding == Padding::Same && size.dynamic && window.stride > 1 && window.extent() > 1;
+}
+
+/// `extra` is further padding: top, left, bottom, right.
+Value::Map window_attributes(const Window2D& window, const Shape& image, const Ints& extra = {0, 0, 0, 0}) {
+  const auto& [height, width] = window;
+  Value::Map attributes{{"kernel_shape", Ints{height.size, width.size}},
+                        {"strides", Ints{height.stride, width.stride}}};
+  const bool dilated = height.dilation > 1 || width.dilation > 1;
+  if (dilated) attributes.emplace_back("dilations", Ints{height.dilation, width.dilation});
+  if (pads_depend_on_size(height, image.dim(1)) || pads_depend_on_size(width, image.dim(2))) {
+    if (dilated || height.size < height.stride || width.size < width.stride) {
+      unsupported("the padding of this window needs a fixed size; give one with --set shapes=...");
+    }
+    attributes.emplace_back("auto_pad", "SAME_UPPER");
+  } else {
+    attributes.emplace_back("pads", Ints{height.pad_before(image[1]) + extra[0], width.pad_before(image[2]) + extra[1],
+                                         height.pad_after(image[1]) + extra[2], width.pad_after(image[2]) + extra[3]});
+  }
+  return attributes;
+}
+
+void convolution(Converter& c, Op op) {
+  const Tensor image = op.input(0);
+  const Tensor filter = op.input(1);
+  const bool depthwise = op.is(OpCode::DepthwiseConv2D);
+
+  // A PAD of rows and columns becomes the convolution's own padding.
+  Tensor source = image;
+  Ints extra(4);
+  const Op pad = image.producer();
+  if (pad.is(OpCode::Pad) && op.get(attr::padding) == Padding::Valid) {
+    const Ints amounts = constant_ints(pad.input(1)).value_or(Ints(8, 1));
+    if (amounts[0] + amounts[1] + amounts[6] + amounts[7] == 0) {
+      source = pad.input(0);
+      extra = {amounts[2], amounts[4], amounts[3], amounts[5]};
+    }
+  }
+
+  Value::Map attributes = window_attributes(*window_of(op), image.shape(), extra);
+  attributes.emplace_back("group", image.shape()[3] / (depthwise ? 1 : filter.shape()[3]));
+  const std::vector inputs{as_kernel_sees(c, op, c.real(source, nchw()), {1, 2, 3}),
+                           c.real(filter, depthwise ? Layout{3, 0, 1, 2} : nchw()),
+                           bias_of(c, op.input(2), image, filter)};
+  c.define_activated(op, c.net.add("Conv", inputs, attributes), nchw());
+}
+
+void pool(Converter& c, Op op, const char* type) {
+  const Tensor image = op.input(0);
+  c.define_activated(op, c.net.add(type, {c.real(image, nchw())}, window_attributes(*window_of(op), image.shape())),
+                     nchw());
+}
+
+/// Cuts a transposed convolution's whole result down to the sizes that the model works out at run time.
+Wire crop_at_run_time(Network& net, Wire whole, Wire sizes, const Window2D& window) {
+  const Wire strides = net.ints({window.height.stride, window.width.stride});
+  Wire begin = net.ints({0, 0});
+  if (window.height.padding == Padding::Same) {
+    const Wire last_step = net.add("Mod", {net.add("Sub", {sizes, net.ints({1})}), strides});
+    const Wire total = net.add("Sub", {net.ints({window.height.size - 1, window.width.size - 1}), last_step});
+    begin = net.add("Div", {net.add("Max", {total, begin}), net.ints({2})});
+  }
+  const Wire roomy = net.add("Pad", {whole, net.ints({0, 0, 0, 0, 0, 0, window.height.stride, window.width.stride})});
+  return net.add("Slice", {roomy, begin, net.add("Add", {begin, sizes}), net.ints({2, 3})});
+}
+
+/// `sizes` is the tensor that holds the result's shape, if there is one.
+void transposed_convolution(Converter& c, Op op, const Window2D& window, Tensor image, Tensor bias, Tensor sizes) {
+  Network& net = c.net;
+  const Tensor filter = op.input(1);
+  const Shape& shape = op.output().shape();
+  std::vector inputs{c.real(image, nchw()), c.real(filter, {3, 0, 1, 2})};
+  const Wire offsets = bias_of(c, bias, image, filter);
+  Value::Map attributes{{"strides", Ints{window.height.stride, window.width.stride}}};
+
+  if (shape.dim(1).dynamic || shape.dim(2).dynamic) {
+    if (!sizes) unsupported("it needs a fixed size; give one with --set shapes=...");
+    const Wire whole = net.add("ConvTranspose", inputs, attributes);
+    const Wire cropped = crop_at_run_time(net, whole, net.slice(c.indices(sizes), 0, 1, 3), window);
+    return c.define_activated(op, offsets ? net.add("Add", {cropped, net.unsqueeze(offsets, {1, 2})}) : cropped,
+                              nchw());
+  }
+
+  Ints pads(4);
+  Ints growth(2);
+  for (const int axis : {0, 1}) {
+    const Window& along = axis == 0 ? window.height : window.width;
+    pads[axis] = along.pad_before(shape[axis + 1]);
+    const std::int64_t excess =
+        ((image.shape()[axis + 1] - 1) * along.stride) + along.size - pads[axis] - shape[axis + 1];
+    pads[axis + 2] = std::max<std::int64_t>(excess, 0);
+    growth[axis] = std::max<std::int64_t>(-excess, 0);
+    if (growth[axis] >= along.stride) unsupported("its result is larger than its input can fill");
+  }
+  attributes.insert(attributes.end(), {{"pads", pads}, {"output_padding", growth}});
+  inputs.push_back(offsets);
+  c.define_activated(op, net.add("ConvTranspose", inputs, attributes), nchw());
+}
+
+/// MediaPipe's operator. Its options are a C structure of padding (1 for SAME), stride across and stride down.
+void mediapipe_transposed_convolution(Converter& c, Op op) {
+  std::array<std::int32_t, 3> options{};
+  if (op.custom_options().size() < sizeof options || op.input_count() != 3) unsupported("its options are malformed");
+  std::memcpy(options.data(), op.custom_options().data(), sizeof options);
+  if (options[1] < 1 || options[2] < 1) unsupported("its strides must be positive");
+  const Padding padding = options[0] == 1 ? Padding::Same : Padding::Valid;
+  const Shape& filter = op.input(1).shape();
+  transposed_convolution(c, op, {{filter[1], options[2], 1, padding}, {filter[2], options[1], 1, padding}}, op.input(0),
+                         op.input(2), {});
+}
+
+/// For each element of a row as `layout` holds it, its place in the row in the natural order.
+Ints natural_places(const Shape& shape, const Layout& layout) {
+  const Shape row = shape.with(0, 1);
+  Ints places(row.element_count());
+  std::iota(places.begin(), places.end(), 0);
+  return Array::from_ints(DType::Int64, row, places).transposed(layout).to_ints();
+}
+
+void dense(Converter& c, Op op) {
+  if (!op.get(attr::weights_format).empty()) unsupported("its weights are shuffled");
+  Network& net = c.net;
+  const Tensor data = op.input(0);
+  const Tensor weights = op.input(1);
+  const std::int64_t depth = weights.shape()[1];
+  const Shape& shape = op.output().shape();
+  if (shape.rank() != 2) {
+    const Wire product = net.add("MatMul", {as_kernel_sees(c, op, c.real(data), {-1}), c.real(weights, {1, 0})});
+    const Wire bias = bias_of(c, op.input(2), data, weights);
+    return c.define_activated(op, bias ? net.add("Add", {product, bias}) : product, natural(shape));
+  }
+
+  // An image is flattened in whatever layout it has, and the weights' columns are put in that order instead.
+  Tensor image = data;
+  while (has_trait(image.producer(), Trait::Reshapes)) image = image.producer().input(0);
+  const Layout layout = c.layout_of(image);
+  auto constant = Constant::of(weights);
+  const bool reorders = constant && !layout.is_identity() && (layout[0] == 0 || image.shape().dim(0) == Dim(1)) &&
+                        image.shape().without(0).is_static() && image.shape().without(0).element_count() == depth;
+  Wire rows = reorders ? c.stored(image, layout) : c.stored(data);
+  if (reorders || data.shape().rank() != 2 || data.shape().dim(1) != Dim(depth)) rows = net.reshape(rows, {-1, depth});
+  if (reorders) constant->value = constant->value.gathered(1, natural_places(image.shape(), layout));
+
+  const std::vector inputs{as_kernel_sees(c, op, c.decode(rows, data.type()), {1}),
+                           constant ? c.real(*constant) : c.real(weights), bias_of(c, op.input(2), data, weights)};
+  c.define_activated(op, net.add("Gemm", inputs, {{"transB", 1}}), natural(shape));
+}
+
+void matrix_product(Converter& c, Op op) {
+  const auto operand = [&](int index, bool adjoint) {
+    Ints axes(op.input(index).shape().rank());
+    std::iota(axes.begin(), axes.end(), 0);
+    if (adjoint) std::swap(axes.at(axes.size() - 2), axes.back());
+    return c.real(op.input(index), *Layout::of(axes));
+  };
+  const Wire rows = as_kernel_sees(c, op, operand(0, op.get(attr::adj_x)), {-1});
+  c.define(op.output(), c.net.add("MatMul", {rows, operand(1, op.get(attr::adj_y))}));
+}
+
+// ONNX divides alpha by the window's size.
+void local_response_normalization(Converter& c, Op op) {
+  const int size = (2 * op.get(Attr<int>{"radius"})) + 1;
+  const Value::Map attributes{{"size", size},
+                              {"alpha", op.get(attr::alpha) * size},
+                              {"beta", op.get(attr::beta)},
+                              {"bias", op.get(Attr<float>{"bias"})}};
+  c.define(op.output(), c.net.add("LRN", {c.real(op.input(0), nchw())}, attributes), nchw());
+}
+
+}  // namespace
+
+bool convert_layer(Converter& c, Op op) {
+  switch (op.code()) {
+    case OpCode::Conv2D:
+    case OpCode::DepthwiseConv2D: convolution(c, op); break;
+    case OpCode::TransposeConv:
+      transposed_convolution(c, op, *window_of(op), op.input(2), op.input(3), op.input(0));
+      break;
+    case OpCode::AveragePool2D: pool(c, op, "AveragePool"); break;
+    case OpCode::MaxPool2D: pool(c, op, "MaxPool"); break;
+    case OpCode::FullyConnected: dense(c, op); break;
+    case OpCode::BatchMatMul: matrix_product(c, op); break;
+    case OpCode::LocalResponseNormalization: local_response_normalization(c, op); break;
+    default:
+      if (op.custom_name() != "Convolution2DTransposeBias") return false;
+      mediapipe_transposed_convolution(c, op);
+  }
+  return true;
+}
+
+}  // namespace tflpipe::onnx
