@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "files/read.h"
+#include "files/utf8_locale.h"
 #include "text/parse.h"
 #include "tflite/survey.h"
 #include "tflpipe/format.h"
@@ -121,6 +122,7 @@ class Archive {
     return count > 0;
   }
 
+  files::Utf8Locale locale_;
   std::unique_ptr<archive, int (*)(archive*)> handle_;
   std::size_t limit_;
   std::size_t declared_ = 0;

@@ -5,31 +5,16 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <clocale>
 #include <memory>
 
 #include "tflpipe/error.h"
+
+#include "files/utf8_locale.h"
 
 namespace tflpipe::edit {
 namespace {
 
 constexpr std::size_t max_unpacked_bytes = std::size_t{1} << 30;
-
-/// libarchive converts names to and from the thread's locale, and the program's own has only ASCII.
-class Utf8Names {
- public:
-  Utf8Names() : own_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(own_)) {}
-  Utf8Names(const Utf8Names&) = delete;
-  Utf8Names& operator=(const Utf8Names&) = delete;
-  ~Utf8Names() {
-    uselocale(previous_);
-    if (own_ != nullptr) freelocale(own_);
-  }
-
- private:
-  locale_t own_;
-  locale_t previous_;
-};
 
 la_ssize_t checked(la_ssize_t result, archive* handle) {
   if (result >= 0) return result;
@@ -47,7 +32,7 @@ la_ssize_t append_to_string(archive* /*handle*/, void* text, const void* data, s
 std::vector<Metadata> read_attachments(const Bytes& zip) {
   std::vector<Metadata> files;
   if (zip.empty()) return files;
-  const Utf8Names utf8;
+  const files::Utf8Locale utf8;
   const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
   archive_read_support_format_zip_seekable(reader.get());
   checked(archive_read_open_memory(reader.get(), zip.data(), zip.size()), reader.get());
@@ -70,7 +55,7 @@ std::vector<Metadata> read_attachments(const Bytes& zip) {
 
 Bytes write_attachments(const std::vector<Metadata>& files) {
   if (files.empty()) return {};
-  const Utf8Names utf8;
+  const files::Utf8Locale utf8;
   std::string zip;
   const std::unique_ptr<archive, decltype(&archive_write_free)> writer(archive_write_new(), archive_write_free);
   archive_write_set_format_zip(writer.get());

@@ -38,23 +38,23 @@ class TFLPIPE_API Array {
   Array() = default;
   /// Shares `bytes` if they are aligned for the type. Throws ModelError if they are too few for the shape.
   Array(DType dtype, const Shape& shape, Bytes bytes);
-  static Array zeros(DType dtype, const Shape& shape);
+  static Array zeros(DType dtype, const Shape& shape);  ///< Zeros, or empty strings.
   /// For a caller that goes on to write every element.
   static Array uninitialized(DType dtype, const Shape& shape);
   /// Converts to any real type; integers round half away from zero and saturate.
   static Array from_floats(DType dtype, const Shape& shape, std::span<const float> values);
   /// Converts to any real type; values that do not fit wrap around.
   static Array from_ints(DType dtype, const Shape& shape, std::span<const std::int64_t> values);
-  static Array from_strings(const Shape& shape, std::span<const std::string> values);
+  static Array from_strings(const Shape& shape, std::span<const std::string> values);  ///< One an element.
   /// Wraps memory that the caller keeps alive; writes go to that memory.
   static Array borrow(DType dtype, const Shape& shape, std::span<std::byte> memory);
 
   explicit operator bool() const { return state_ != State::Absent; }
-  DType dtype() const { return dtype_; }
-  const Shape& shape() const { return shape_; }
+  DType dtype() const { return dtype_; }         ///< The element type.
+  const Shape& shape() const { return shape_; }  ///< Never dynamic.
   /// The number of elements.
   std::size_t size() const { return size_; }
-  const Bytes& bytes() const { return bytes_; }
+  const Bytes& bytes() const { return bytes_; }  ///< The packed elements.
 
   /// Throws ModelError unless `T` is the element type.
   template <class T>
@@ -73,14 +73,14 @@ class TFLPIPE_API Array {
   /// Each element converted, with no scale applied. A complex element gives two floats.
   std::vector<float> to_floats() const;
   std::vector<std::int64_t> to_ints() const;
-  std::vector<std::string> to_strings() const;
+  std::vector<std::string> to_strings() const;  ///< Throws unless the elements are strings.
 
   /// Shares the elements.
   Array reshaped(const Shape& shape) const;
-  Array transposed(const Permutation& permutation) const;
+  Array transposed(const Permutation& permutation) const;  ///< As TRANSPOSE gives it.
   /// The entries at `indices` along `axis`.
   Array gathered(int axis, std::span<const std::int64_t> indices) const;
-  static Array concatenated(std::span<const Array> parts, int axis);
+  static Array concatenated(std::span<const Array> parts, int axis);  ///< As CONCATENATION gives it.
 
   /// Same type, shape and bits.
   bool operator==(const Array& other) const;

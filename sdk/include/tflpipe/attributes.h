@@ -12,9 +12,9 @@
 
 namespace tflpipe {
 
-enum class Padding : std::int8_t { Same, Valid };
-enum class Activation : std::int8_t { None, Relu, ReluN1To1, Relu6, Tanh, SignBit };
-enum class MirrorMode : std::int8_t { Reflect, Symmetric };
+enum class Padding : std::int8_t { Same, Valid };                                     ///< Of a convolution or pool.
+enum class Activation : std::int8_t { None, Relu, ReluN1To1, Relu6, Tanh, SignBit };  ///< A fused one.
+enum class MirrorMode : std::int8_t { Reflect, Symmetric };                           ///< Of MIRROR_PAD.
 
 /// The typed name of an operator's option. `T` is bool, int, std::int64_t, float, std::string, a vector of
 /// std::int64_t or float, DType or one of the enums above. Any other enum of the format is read as its name.
@@ -30,13 +30,13 @@ struct Attr {
 class TFLPIPE_API Attributes {
  public:
   template <class T>
-  T get(Attr<T> key) const {
+  T get(Attr<T> key) const {  ///< Throws if the option is of another kind.
     T result{};
     read(key.name, result);
     return result;
   }
   template <class T>
-  Attributes& set(Attr<T> key, const typename Attr<T>::Type& value) {
+  Attributes& set(Attr<T> key, const typename Attr<T>::Type& value) {  ///< Chains.
     if constexpr (std::is_enum_v<T>) return set(key.name, encode(value));
     else return set(key.name, Value(value));
   }

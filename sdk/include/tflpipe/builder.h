@@ -15,14 +15,14 @@ class TFLPIPE_API Builder {
  public:
   /// With a null `before`, operators go last.
   explicit Builder(Graph graph, Op before = {}) : graph_(graph), before_(before) {}
-  explicit Builder(Op before) : Builder(before.graph(), before) {}
+  explicit Builder(Op before) : Builder(before.graph(), before) {}  ///< In the graph of `before`.
 
-  Graph graph() const { return graph_; }
+  Graph graph() const { return graph_; }  ///< The graph that it adds to.
 
-  Tensor constant(const Array& value, Quantization quantization = {}) const;
+  Tensor constant(const Array& value, Quantization quantization = {}) const;  ///< Shares the elements.
   /// A float32 constant.
   Tensor floats(const Shape& shape, std::span<const float> values) const;
-  Tensor scalar(float value) const;
+  Tensor scalar(float value) const;  ///< A float32 of rank 0.
   /// An int32 vector, and an int32 scalar.
   Tensor ints(const std::vector<std::int64_t>& values) const;
   Tensor index(std::int64_t value) const;
@@ -47,7 +47,7 @@ class TFLPIPE_API Builder {
   Tensor reshape(Tensor x, const Shape& shape) const;
   /// `count` entries from `begin` along `axis`; the other axes are taken whole.
   Tensor slice(Tensor x, int axis, std::int64_t begin, std::int64_t count) const;
-  Tensor concatenate(const std::vector<Tensor>& parts, int axis) const;
+  Tensor concatenate(const std::vector<Tensor>& parts, int axis) const;  ///< A lone part is returned as it is.
 
  private:
   Graph graph_;

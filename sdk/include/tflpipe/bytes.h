@@ -19,14 +19,14 @@ class TFLPIPE_API Bytes {
   Bytes() = default;
   /// A view that keeps `owner` alive.
   Bytes(std::shared_ptr<const void> owner, std::span<const std::byte> view) : owner_(std::move(owner)), view_(view) {}
-  static Bytes copy_of(std::span<const std::byte> bytes);
+  static Bytes copy_of(std::span<const std::byte> bytes);  ///< Aligned for any element type.
   static Bytes copy_of(std::string_view text);
 
-  const std::byte* data() const { return view_.data(); }
-  std::size_t size() const { return view_.size(); }
-  bool empty() const { return view_.empty(); }
-  std::span<const std::byte> span() const { return view_; }
-  std::string_view text() const { return {reinterpret_cast<const char*>(data()), size()}; }
+  const std::byte* data() const { return view_.data(); }     ///< The first byte.
+  std::size_t size() const { return view_.size(); }          ///< How many there are.
+  bool empty() const { return view_.empty(); }               ///< Whether there are none.
+  std::span<const std::byte> span() const { return view_; }  ///< Valid while any copy lives.
+  std::string_view text() const { return {reinterpret_cast<const char*>(data()), size()}; }  ///< As characters.
   /// Throws if the range is not inside these bytes.
   Bytes slice(std::size_t offset, std::size_t length) const;
 

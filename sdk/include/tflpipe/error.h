@@ -14,7 +14,7 @@ class TFLPIPE_API Error : public std::runtime_error {
  public:
   explicit Error(const std::string& message, int exit_status = 1)
       : std::runtime_error(message), exit_status_(exit_status) {}
-  int exit_status() const { return exit_status_; }
+  int exit_status() const { return exit_status_; }  ///< What the program exits with.
 
  private:
   int exit_status_;

@@ -23,7 +23,7 @@ struct RunHooks {
 /// Kernels are prepared on first use. The model must outlive the evaluator, and not change meanwhile.
 class TFLPIPE_API Evaluator {
  public:
-  explicit Evaluator(const Model& model);
+  explicit Evaluator(const Model& model);  ///< Cheap: nothing is prepared yet.
   Evaluator(Evaluator&&) noexcept;
   Evaluator& operator=(Evaluator&&) noexcept;
   ~Evaluator();

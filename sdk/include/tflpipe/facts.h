@@ -11,7 +11,7 @@
 
 namespace tflpipe {
 
-enum class Trait : std::uint8_t {
+enum class Trait : std::uint8_t {  ///< What may be true of an operator.
   /// Each result element depends on the elements at its own index alone, after broadcasting. Any layout will do.
   Elementwise,
   /// Elementwise, and its inputs may differ in shape.
@@ -57,7 +57,7 @@ struct WeightLayout {
   /// The same as `output_channel_axis` for a depthwise convolution.
   int input_channel_axis = 0;
 };
-TFLPIPE_API std::optional<WeightLayout> weight_layout(OpCode code);
+TFLPIPE_API std::optional<WeightLayout> weight_layout(OpCode code);  ///< Nothing for any other operator.
 
 /// How an operator's integer kernels tie the scales of its tensors.
 enum class QuantizationRule : std::uint8_t {
@@ -74,7 +74,7 @@ enum class QuantizationRule : std::uint8_t {
 };
 /// For activations of type `dtype` (int8, uint8 or int16), in LiteRT 2.19.
 TFLPIPE_API QuantizationRule quantization_rule(OpCode code, DType dtype);
-TFLPIPE_API std::optional<Quantization> fixed_output_quantization(OpCode code, DType dtype);
+TFLPIPE_API std::optional<Quantization> fixed_output_quantization(OpCode code, DType dtype);  ///< If any.
 
 /// How a convolution or pool slides along one spatial axis.
 struct TFLPIPE_API Window {
@@ -85,12 +85,12 @@ struct TFLPIPE_API Window {
 
   /// The input cells from its first tap to its last.
   std::int64_t extent() const { return ((size - 1) * dilation) + 1; }
-  Dim output_size(Dim input) const;
+  Dim output_size(Dim input) const;  ///< How many places the window takes.
   /// Cells of implicit padding. SAME puts the odd one last.
   std::int64_t pad_before(std::int64_t input) const;
   std::int64_t pad_after(std::int64_t input) const;
 };
-struct Window2D {
+struct Window2D {  ///< A window for each spatial axis.
   Window height;
   Window width;
 };

@@ -18,7 +18,7 @@ TFLPIPE_API Bytes write_tflite(const Model& model);
 TFLPIPE_API Value all_options(Op op);
 /// Decodes a FlexBuffer, as most custom options are. Null if the bytes are not one.
 TFLPIPE_API Value read_flexbuffer(const Bytes& bytes);
-TFLPIPE_API Bytes write_flexbuffer(const Value& value);
+TFLPIPE_API Bytes write_flexbuffer(const Value& value);  ///< The way back, for `Op::set_custom`.
 
 /// The text form of the graphs and signatures (docs/text-form.md). Longer constants are printed without values.
 TFLPIPE_API std::string to_text(const Model& model, std::size_t max_constant_elements = 16);

@@ -39,11 +39,11 @@ class TFLPIPE_API Tensor {
   int id() const { return id_; }
   /// False for a null handle, and once the tensor is removed.
   bool exists() const;
-  Graph graph() const;
+  Graph graph() const;  ///< The graph that it belongs to.
 
   /// A label only: names may repeat or be empty.
   const std::string& name() const;
-  const TensorType& type() const;
+  const TensorType& type() const;  ///< The next three are its parts.
   DType dtype() const { return type().dtype; }
   const Shape& shape() const { return type().shape; }
   const Quantization& quantization() const { return type().quantization; }
@@ -56,8 +56,8 @@ class TFLPIPE_API Tensor {
   bool is_variable() const;
   /// Stored in the file in a sparse format.
   bool is_sparse() const;
-  bool is_graph_input() const;
-  bool is_graph_output() const;
+  bool is_graph_input() const;   ///< Fed by the caller.
+  bool is_graph_output() const;  ///< An output of its graph, or of a signature.
   /// A constant's elements (dense, even if stored sparsely). Throws if it is not one.
   Array value() const;
   /// A constant's real values as float32: scales of any kind applied, half floats widened.
@@ -74,11 +74,11 @@ class TFLPIPE_API Tensor {
   /// The operator that reads this tensor, if that is its one and only use; else null.
   Op only_reader() const;
 
-  void set_name(std::string name) const;
+  void set_name(std::string name) const;  ///< Changes only the label.
   /// For new facts about the same values. A constant keeps its element type and count.
   void set_type(TensorType type) const;
-  void set_shape(Shape shape) const;
-  void set_block_quantization(const std::optional<BlockQuantization>& blocks) const;
+  void set_shape(Shape shape) const;                                                  ///< As `set_type`.
+  void set_block_quantization(const std::optional<BlockQuantization>& blocks) const;  ///< Nothing clears it.
   /// Points every operator input at `other`, except those of `except`. Graph outputs stay as they are.
   void replace_reads_with(Tensor other, Op except) const;
   void replace_reads_with(Tensor other) const;
@@ -101,33 +101,33 @@ class TFLPIPE_API Op {
   int id() const { return id_; }
   /// False for a null handle, and once the operator is removed.
   bool exists() const;
-  Graph graph() const;
+  Graph graph() const;  ///< The graph that it belongs to.
 
-  OpCode code() const;
+  OpCode code() const;  ///< Its kind.
   /// False for a null handle, so `x.producer().is(...)` needs no other test.
   bool is(OpCode code) const;
-  bool is_any(std::initializer_list<OpCode> codes) const;
+  bool is_any(std::initializer_list<OpCode> codes) const;  ///< As `is`, for several kinds.
   /// `CONV_2D`, or a custom operator's own name.
   std::string kind() const;
-  const std::string& custom_name() const;
-  const Bytes& custom_options() const;
+  const std::string& custom_name() const;  ///< Empty for a built-in operator.
+  const Bytes& custom_options() const;     ///< Most often a FlexBuffer.
   /// Touches state, draws random numbers, runs a subgraph, or is custom and unknown. Such operators keep
   /// their order and must not be folded, merged or dropped.
   bool has_effects() const;
 
-  int input_count() const;
-  int output_count() const;
+  int input_count() const;   ///< Absent inputs count too.
+  int output_count() const;  ///< It may have none.
   /// Null for an absent optional input, and past the last.
   Tensor input(int index) const;
-  Tensor output(int index = 0) const;
-  std::vector<Tensor> inputs() const;
-  std::vector<Tensor> outputs() const;
+  Tensor output(int index = 0) const;   ///< Null past the last.
+  std::vector<Tensor> inputs() const;   ///< In order.
+  std::vector<Tensor> outputs() const;  ///< In order.
   /// Tensors that only carry scales for the inside of the operator, as in a quantised LSTM.
   std::vector<Tensor> intermediates() const;
 
-  const Attributes& attributes() const;
+  const Attributes& attributes() const;  ///< Its options.
   template <class T>
-  T get(Attr<T> key) const {
+  T get(Attr<T> key) const {  ///< One option.
     return attributes().get(key);
   }
   /// The subgraph that an option names, and all that the operator runs.
@@ -135,17 +135,17 @@ class TFLPIPE_API Op {
   std::vector<Graph> subgraphs() const;
 
   template <class T>
-  void set(Attr<T> key, const typename Attr<T>::Type& value) const {
+  void set(Attr<T> key, const typename Attr<T>::Type& value) const {  ///< Sets one option.
     set_attributes(Attributes(attributes()).set(key, value));
   }
-  void set_attributes(Attributes attributes) const;
+  void set_attributes(Attributes attributes) const;  ///< Replaces all options.
   /// `tensor` may be null. An index past the last input appends, leaving any between absent.
   void set_input(int index, Tensor tensor) const;
-  void append_input(Tensor tensor) const;
-  void remove_input(int index) const;
+  void append_input(Tensor tensor) const;  ///< `tensor` may be null.
+  void remove_input(int index) const;      ///< Later inputs move up.
   /// `tensor` must have no producer; the tensor that it replaces is left with none.
   void set_output(int index, Tensor tensor) const;
-  void set_intermediates(std::span<const Tensor> tensors) const;
+  void set_intermediates(std::span<const Tensor> tensors) const;  ///< Replaces them all.
   /// Makes an `OpCode::Custom` operator a particular one.
   void set_custom(std::string name, Bytes options) const;
   /// Fixes the version that is written, until the next edit. See `operator_version`.
@@ -181,16 +181,16 @@ class TFLPIPE_API Graph {
   bool operator==(const Graph&) const = default;
   /// Unique in its model, never reused, and kept by copies of the model.
   int id() const;
-  Model& model() const;
+  Model& model() const;  ///< The model that it belongs to.
   const std::string& name() const;
 
-  std::vector<Tensor> inputs() const;
-  std::vector<Tensor> outputs() const;
+  std::vector<Tensor> inputs() const;   ///< In order.
+  std::vector<Tensor> outputs() const;  ///< In order.
   /// In the order of their ids, which is the order in the file.
   std::vector<Tensor> tensors() const;
   /// In the order of execution: the file's, changed only where an operator must come before its readers.
   std::vector<Op> ops() const;
-  int op_count() const;
+  int op_count() const;  ///< O(1).
   /// Null if there is no such id, or no longer.
   Tensor tensor(int id) const;
   Op op(int id) const;
@@ -222,14 +222,14 @@ class TFLPIPE_API Graph {
   /// The graph's signatures follow: an entry goes with its tensor, and a new tensor gets an entry under its name.
   void set_inputs(std::span<const Tensor> tensors) const;
   void set_outputs(std::span<const Tensor> tensors) const;
-  void add_input(Tensor tensor) const;
-  void add_output(Tensor tensor) const;
-  void remove_input(int index) const;
-  void remove_output(int index) const;
+  void add_input(Tensor tensor) const;   ///< Last.
+  void add_output(Tensor tensor) const;  ///< Last.
+  void remove_input(int index) const;    ///< Later inputs move up.
+  void remove_output(int index) const;   ///< Later outputs move up.
   /// Puts `tensor` in another's place, in the signatures too.
   void replace_input(int index, Tensor tensor) const;
   void replace_output(int index, Tensor tensor) const;
-  void set_name(std::string name) const;
+  void set_name(std::string name) const;  ///< Changes only the label.
 
  private:
   friend struct detail::Access;

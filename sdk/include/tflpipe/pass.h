@@ -32,16 +32,16 @@ enum class Fidelity : std::uint8_t {
 /// A running pass's view of the pipeline: the model, its options, and where its findings go.
 class TFLPIPE_API PassContext {
  public:
-  explicit PassContext(detail::StepState& state) : state_(&state) {}
+  explicit PassContext(detail::StepState& state) : state_(&state) {}  ///< Only the runner makes one.
 
-  Model& model() const;
+  Model& model() const;  ///< The model to read and edit.
   /// The name of the products without their suffix. It is a user's text: escape it.
   const std::string& stem() const;
   /// How many threads the pass may use.
   int jobs() const;
 
   template <class T>
-  T get(const Option<T>& option) const {
+  T get(const Option<T>& option) const {  ///< The checked value of an option that the pass declares.
     return detail::OptionType<T>::read(value_of(option));
   }
   /// The word that a path or size option was given as, if it was one of its words.

@@ -29,7 +29,7 @@ struct PipelineSettings {
   std::vector<std::string> plugin_path{};
 };
 
-enum class Verify : std::uint8_t {
+enum class Verify : std::uint8_t {  ///< As `--verify`.
   Builtin,
   /// The built-in check, and then the user's own LiteRT or TensorFlow.
   LiteRt,
@@ -58,7 +58,7 @@ struct Product {
   Bytes contents;
 };
 
-struct RunResult {
+struct RunResult {  ///< What came of one model.
   /// As the program's. Unless it is 0 there is no model and no product, and `report["error"]` says why.
   int exit_status = 0;
   /// As `<stem>.report.json`.

@@ -37,8 +37,8 @@ inline constexpr const char* standard_library = "libstdc++ with the old or the d
 class TFLPIPE_API Registry {
  public:
   explicit Registry(detail::Registrations& registrations) : registrations_(&registrations) {}
-  void add(Pass pass);
-  void add_operator(std::string custom_name, CustomOperator definition);
+  void add(Pass pass);  ///< Throws if the name is no lower-case word, or the pass would do nothing.
+  void add_operator(std::string custom_name, CustomOperator definition);  ///< For every model that is run.
 
  private:
   detail::Registrations* registrations_;

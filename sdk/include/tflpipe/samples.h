@@ -28,7 +28,7 @@ class TFLPIPE_API Samples {
   /// name, and hold one sample or one a row. Throws UsageError that names the cause.
   Samples(const std::string& path, Graph graph, const PictureScaling& scaling = {});
 
-  std::size_t size() const;
+  std::size_t size() const;  ///< How many samples there are.
   /// One value for each graph input, in its type (real data is quantised for a quantised input). Thread-safe.
   std::vector<Array> operator[](std::size_t index) const;
   /// The class of each sample, if the file has a `labels` array.

@@ -32,7 +32,7 @@ class TFLPIPE_API Shape {
  public:
   /// A scalar.
   Shape() = default;
-  Shape(std::initializer_list<Dim> dims);
+  Shape(std::initializer_list<Dim> dims);  ///< Such as `{1, 224, 224, 3}`.
   /// Throws ModelError if a size is negative or over 2^31 - 1, or their product is over 2^48.
   explicit Shape(std::vector<Dim> dims);
   /// A static shape.
@@ -40,20 +40,20 @@ class TFLPIPE_API Shape {
   /// The shape of a tensor whose rank is only known at run time. It has no dimensions and is not static.
   static Shape unranked();
 
-  int rank() const { return static_cast<int>(dims_.size()); }
-  bool has_rank() const { return has_rank_; }
-  bool is_static() const;
+  int rank() const { return static_cast<int>(dims_.size()); }  ///< The number of axes.
+  bool has_rank() const { return has_rank_; }                  ///< False only for `unranked`.
+  bool is_static() const;                                      ///< Ranked, with no dynamic dimension.
   /// The present size along an axis. Ask `is_static` or `dim(axis).dynamic` before relying on it.
   std::int64_t operator[](int axis) const { return dim(axis).size; }
-  Dim dim(int axis) const;
-  const std::vector<Dim>& dims() const { return dims_; }
-  std::vector<std::int64_t> sizes() const;
-  std::int64_t element_count() const;
+  Dim dim(int axis) const;                                ///< The size with its flag.
+  const std::vector<Dim>& dims() const { return dims_; }  ///< Outermost first.
+  std::vector<std::int64_t> sizes() const;                ///< The present sizes.
+  std::int64_t element_count() const;                     ///< At the present sizes; 1 for a scalar.
   /// `axis` counted from the front.
   int normalize(std::int64_t axis) const;
 
-  Shape with(int axis, Dim dim) const;
-  Shape without(int axis) const;
+  Shape with(int axis, Dim dim) const;  ///< A copy with one dimension replaced.
+  Shape without(int axis) const;        ///< A copy with one dimension removed.
   /// `axis` is the new dimension's place in the result.
   Shape inserted(int axis, Dim dim) const;
   /// With leading 1s up to `rank`.
@@ -78,20 +78,20 @@ TFLPIPE_API std::optional<Shape> broadcast(const Shape& a, const Shape& b);
 class TFLPIPE_API Permutation {
  public:
   Permutation() = default;
-  Permutation(std::initializer_list<int> axes);
+  Permutation(std::initializer_list<int> axes);  ///< Throws unless they are a permutation.
   /// Nothing if `axes` is not a permutation. Negative axes count from the end.
   static std::optional<Permutation> of(std::span<const std::int64_t> axes);
-  static Permutation identity(int rank);
+  static Permutation identity(int rank);  ///< 0, 1, 2, ...
 
-  int rank() const { return static_cast<int>(axes_.size()); }
+  int rank() const { return static_cast<int>(axes_.size()); }  ///< The number of axes.
   int operator[](int axis) const { return axes_.at(axis); }
-  const std::vector<int>& axes() const { return axes_; }
-  bool is_identity() const;
-  Permutation inverse() const;
+  const std::vector<int>& axes() const { return axes_; }  ///< The source's axis for each of the result's.
+  bool is_identity() const;                               ///< Whether it moves nothing.
+  Permutation inverse() const;                            ///< The one that undoes it.
   /// The one transposition that equals this one followed by `next`.
   Permutation then(const Permutation& next) const;
 
-  Shape apply(const Shape& shape) const;
+  Shape apply(const Shape& shape) const;  ///< The shape after transposing.
   /// Reorders a list that has one entry an axis.
   template <class T>
   std::vector<T> apply(const std::vector<T>& per_axis) const {

@@ -44,8 +44,8 @@ TFLPIPE_API std::string_view to_string(DType dtype);
 TFLPIPE_API std::optional<DType> parse_dtype(std::string_view name);
 /// Bits an element; 0 for strings and variants.
 TFLPIPE_API int bit_width(DType dtype);
-TFLPIPE_API bool is_float(DType dtype);
-TFLPIPE_API bool is_integer(DType dtype);
+TFLPIPE_API bool is_float(DType dtype);    ///< Of any width; complex types are not.
+TFLPIPE_API bool is_integer(DType dtype);  ///< Of any width or sign; bool is not.
 
 /// A closed interval of integers.
 struct IntegerRange {
@@ -63,11 +63,11 @@ struct TFLPIPE_API Quantization {
 
   static Quantization per_tensor(float scale, std::int64_t zero_point) { return {{scale}, {zero_point}, 0}; }
 
-  bool empty() const { return scales.empty(); }
-  bool is_per_axis() const { return scales.size() > 1; }
+  bool empty() const { return scales.empty(); }           ///< Whether there are no scales.
+  bool is_per_axis() const { return scales.size() > 1; }  ///< Whether there are several.
   /// The scale of a channel, whether or not each has its own. 1 if there is none.
   float scale(std::int64_t channel = 0) const;
-  std::int64_t zero_point(std::int64_t channel = 0) const;
+  std::int64_t zero_point(std::int64_t channel = 0) const;  ///< Likewise; 0 if there is none.
 
   /// `axis` counts only where there is more than one scale.
   bool operator==(const Quantization& other) const;

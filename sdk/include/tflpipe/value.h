@@ -33,8 +33,8 @@ class TFLPIPE_API Value {
   template <class T>
   Value(const std::vector<T>& items) : Value(List(items.begin(), items.end())) {}
 
-  Kind kind() const { return kind_; }
-  bool is_null() const { return kind_ == Kind::Null; }
+  Kind kind() const { return kind_; }                   ///< Which `as_` function applies.
+  bool is_null() const { return kind_ == Kind::Null; }  ///< As for a missing entry.
 
   /// Each throws if the value is of another kind, except that an Int is also a Real.
   bool as_bool() const;
