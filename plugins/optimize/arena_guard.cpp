@@ -1,5 +1,7 @@
 #include "arena_guard.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -57,10 +59,8 @@ std::vector<int> candidates_for(const Trial& trial, const placement::Head& head,
   return candidates;
 }
 
-}  // namespace
-
-std::int64_t shrink_arena_to(std::int64_t limit, Model& model) {
-  const placement::Head head = placement::describe_head(model, placement::Kernels::Reference);
+// Returns the size that it reaches.
+std::int64_t shrink_arena_to(std::int64_t limit, const placement::Head& head, Model& model) {
   Order order(head.buffers.size());
   std::iota(order.begin(), order.end(), 0);
   Trial best = try_order(order, head, limit);
@@ -95,6 +95,25 @@ std::int64_t shrink_arena_to(std::int64_t limit, Model& model) {
     model.main().remove(old);
   }
   return best.size;
+}
+
+placement::Head head_of(const Model& model) { return placement::describe_head(model, placement::Kernels::Reference); }
+
+}  // namespace
+
+ArenaGuard::ArenaGuard(const Model& model) : old_buffers_(head_of(model).buffers) {}
+
+void ArenaGuard::hold(PassContext& context) const {
+  const placement::Head head = head_of(context.model());
+  if (head.buffers.empty() || old_buffers_.empty()) return;
+  // No placement is smaller than the bytes that live at once, so the old one need not always be made.
+  if (placement::place_greedily(head.buffers).size <= std::ranges::max(placement::live_bytes(old_buffers_))) return;
+  const ByteSize before{placement::place_greedily(old_buffers_).size};
+  const ByteSize after{shrink_arena_to(before.bytes, head, context.model())};
+  if (after.bytes <= before.bytes) return;
+  context.note(
+      fmt::format("TFLite Micro's planner now takes {} for activations, up from {}; plan-memory places them tightly",
+                  to_string(after), to_string(before)));
 }
 
 }  // namespace tflpipe::optimize

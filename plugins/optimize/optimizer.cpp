@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "allowance.h"
@@ -12,7 +13,7 @@
 #include "duplicates.h"
 #include "layout/regions.h"
 #include "match/operands.h"
-#include "placement/arena.h"
+
 #include "true_shapes.h"
 
 namespace tflpipe::optimize {
@@ -25,11 +26,17 @@ constexpr int most_rounds = 100;
 
 // QUANTIZE does it openly; a dynamic-range kernel does it to its float input.
 bool quantizes_floats(Op op) {
-  if (!op.is_any({OpCode::Quantize, OpCode::FakeQuant}) && macs(op) == 0) return false;
-  const std::vector<Tensor> inputs = op.inputs();
-  if (std::ranges::none_of(inputs, is_float32)) return false;
-  return op.is_any({OpCode::Quantize, OpCode::FakeQuant}) ||
-         std::ranges::any_of(inputs, [](Tensor input) { return input && input.type().is_quantized(); });
+  if (op.is_any({OpCode::Quantize, OpCode::FakeQuant})) return is_float32(op.input(0));
+  bool reads_floats = false;
+  bool reads_integers = false;
+  for (int i = 0; i < op.input_count(); ++i) {
+    if (const Tensor input = op.input(i)) {
+      const TensorType& type = input.type();
+      reads_floats |= type.dtype == DType::Float32;
+      reads_integers |= type.is_quantized();
+    }
+  }
+  return reads_floats && reads_integers;
 }
 
 /// Takes one graph to the recipe's fixed point.
@@ -163,7 +170,21 @@ bool has_compiled_npu_code(const Model& model) {
   });
 }
 
-bool is_later_release(const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) > 0; }
+bool is_earlier_release(const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; }
+
+// As `runtime_version(model)`, which looks a release up for every operator.
+std::string release_needed_by(const Model& model) {
+  std::unordered_map<OpCode, int> highest;
+  for (const Graph graph : model.graphs()) {
+    for (int id = 0; id < graph.op_id_limit(); ++id) {
+      if (const Op op = graph.op(id)) highest[op.code()] = std::max(highest[op.code()], operator_version(op));
+    }
+  }
+  std::string latest;
+  for (const auto& [code, version] : highest)
+    latest = std::max(latest, runtime_version(code, version), is_earlier_release);
+  return latest;
+}
 
 }  // namespace
 
@@ -189,20 +210,21 @@ void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context)
     context.note("left as it is: the code compiled for the Ethos-U depends on the model's memory plan");
     return;
   }
-  const std::string old_release = runtime_version(model);
+  const std::string old_release = release_needed_by(model);
 
-  const std::int64_t old_arena = plan.empty() ? placement::arena_head_bytes(model) : 0;
+  const ArenaGuard arena_guard(model);
   const GrowthLimit growth(model, max_growth);
 
   bool has_changed = false;
   std::unordered_set<int> called_with_other_shapes;
-  for (const Graph graph : in_calling_order(model)) {
+  const std::vector<Graph> graphs = in_calling_order(model);
+  for (const Graph graph : graphs) {
     const int dead = context.is_enabled(remove_dead_code_name) ? graph.remove_dead_code() : 0;
     record_removals(context, remove_dead_code_name, dead);
 
     TrueShapes shapes(graph, !called_with_other_shapes.contains(graph.id()));
     has_changed |= GraphOptimizer(recipe, graph, shapes, growth, context).run() || dead > 0;
-    for (const Op op : graph.ops()) {
+    for (const Op op : graphs.size() > 1 ? graph.ops() : std::vector<Op>{}) {
       const std::vector<Graph> callees = op.subgraphs();
       if (callees.empty() || keeps_to_declared_shapes(op)) continue;
       for (const Graph callee : callees) called_with_other_shapes.insert(callee.id());
@@ -217,15 +239,9 @@ void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context)
     record_removals(context, remove_unused_graphs_name, model.remove_unused_graphs());
   }
 
-  if (has_changed && plan.empty()) {
-    if (const std::int64_t arena = shrink_arena_to(old_arena, model); arena > old_arena) {
-      context.note(
-          fmt::format("TFLite Micro's planner now takes {} for activations, up from {}; fit-memory plans them tightly",
-                      to_string(ByteSize{arena}), to_string(ByteSize{old_arena})));
-    }
-  }
-  const std::string new_release = runtime_version(model);
-  if (!old_release.empty() && is_later_release(new_release, old_release)) {
+  if (has_changed && plan.empty()) arena_guard.hold(context);
+  const std::string new_release = has_changed ? release_needed_by(model) : old_release;
+  if (!old_release.empty() && is_earlier_release(old_release, new_release)) {
     context.note(fmt::format("the model now needs runtime {} or later; it needed {}", new_release, old_release));
     context.report("runtime_version", Value::Map{{"before", old_release}, {"after", new_release}});
   }

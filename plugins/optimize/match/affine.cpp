@@ -34,10 +34,10 @@ std::vector<float> Affine::shifts_of(std::vector<float> values) const {
   return values;
 }
 
-std::optional<std::vector<float>> Affine::per_channel(std::int64_t channels) const {
+std::optional<std::vector<float>> Affine::per_channel(std::int64_t channels, int axis) const {
   const Shape& shape = constant_.shape();
   std::vector<float> values;
-  if (shape.rank() > 0 && shape[-1] == channels && shape.element_count() == channels) {
+  if (shape.rank() >= -axis && shape[axis] == channels && shape.element_count() == channels) {
     values = constant_.real_value().to_floats();
   } else if (const auto uniform = uniform_value(constant_)) {
     values.assign(channels, *uniform);

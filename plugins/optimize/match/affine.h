@@ -23,8 +23,9 @@ class Affine {
   /// The scales, and the shifts, that these values of the constant stand for.
   std::vector<float> scales_of(std::vector<float> values) const;
   std::vector<float> shifts_of(std::vector<float> values) const;
-  /// The constant's value for each index of the last axis, if it varies along no other, and all are of modest size.
-  std::optional<std::vector<float>> per_channel(std::int64_t channels) const;
+  /// The constant's value for each index of an axis that is counted from the end, if it varies along no other,
+  /// and all are of modest size.
+  std::optional<std::vector<float>> per_channel(std::int64_t channels, int axis = -1) const;
   /// Whether these values can be multiplied into weights with no risk of overflow.
   bool is_modest(const std::vector<float>& values) const;
 

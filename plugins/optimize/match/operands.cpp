@@ -45,6 +45,17 @@ bool can_reshape_to(const Shape& shape) {
   return shape.has_rank() && shape.element_count() > 0 && std::ranges::count(shape.dims(), true, &Dim::dynamic) <= 1;
 }
 
+std::optional<int> axis_after_reshape(const Shape& from, int axis, const Shape& to) {
+  std::int64_t rows = 1;
+  for (int i = 0; i < axis; ++i) rows *= from[i];
+  std::optional<int> found;
+  std::int64_t product = 1;
+  for (int i = 0; i < to.rank(); product *= to[i++]) {
+    if (product == rows) found = i;
+  }
+  return found;
+}
+
 bool is_non_negative(Tensor tensor) {
   constexpr int furthest = 8;
   Op op = tensor.producer();

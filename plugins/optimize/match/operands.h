@@ -34,6 +34,8 @@ bool keeps_encoding(Op op, int input = 0);
 inline bool is_unit(Dim dim) { return dim == Dim(1); }
 /// A RESHAPE can have it as its constant target.
 bool can_reshape_to(const Shape& shape);
+/// The last axis of `to` before which lie as many rows as before `axis` of `from`.
+std::optional<int> axis_after_reshape(const Shape& from, int axis, const Shape& to);
 /// No element can be below zero.
 bool is_non_negative(Tensor tensor);
 /// The axes of a reduction, counted from the front, sorted and each once.

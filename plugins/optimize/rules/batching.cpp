@@ -80,18 +80,6 @@ Outcome hoist_above_unpack(Op unpack, Rewriter& rewriter, Allowance& allowance) 
   return split_into_results(unpack, {x}, rewriter.copy(first, inputs, attributes).outputs(), readers);
 }
 
-// The axis of `to` before which lie as many rows as before `axis` of `from`.
-std::optional<int> axis_after_reshape(const Shape& from, int axis, const Shape& to) {
-  std::int64_t rows = 1;
-  for (int i = 0; i < axis; ++i) rows *= from[i];
-  std::optional<int> found;
-  std::int64_t product = 1;
-  for (int i = 0; i < to.rank(); product *= to[i++]) {
-    if (product == rows) found = i;
-  }
-  return found;
-}
-
 // Queries, keys and values are cut into heads alike. With one RESHAPE for all, the layout can also join their
 // transposes.
 Outcome hoist_reshape_above_split(Op split, Rewriter& rewriter) {

@@ -1,6 +1,7 @@
 // Joining tensors, above all parts of one tensor.
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "cost.h"
@@ -45,6 +46,29 @@ Outcome merge_concatenations(Op outer, Rewriter& rewriter) {
     return rewriter.replace(outer, rewriter.copy(outer, parts).output());
   }
   return no_match();
+}
+
+// A dense block joins all its earlier results again for each layer, soon more of them than XNNPACK takes.
+Outcome extend_earlier_concatenation(Op join, Rewriter& rewriter, Allowance& allowance) {
+  constexpr int most_searched_readers = 64;
+  if (join.input_count() <= widest_delegated_concatenation || join.input(0).use_count() > most_searched_readers)
+    return no_match();
+  std::vector<Tensor> parts = join.inputs();
+  Op earlier;
+  for (const auto& [op, index] : parts.front().uses()) {
+    if (index != 0 || !op.is(OpCode::Concatenation) || op.input_count() >= join.input_count() || !is_ranked(op))
+      continue;
+    const bool is_prefix =
+        axis_of(op) == axis_of(join) && std::ranges::equal(op.inputs(), std::span(parts).first(op.input_count()));
+    if (is_prefix && op.input_count() > (earlier ? earlier.input_count() : 1) && only_joins(op)) earlier = op;
+  }
+  if (!earlier || !only_joins(join)) return no_match();
+  if (!allowance.reserve(std::array{earlier, join}, earlier.output().type().byte_size())) {
+    return decline("it would raise the peak of activation memory");
+  }
+  parts.erase(parts.begin() + 1, parts.begin() + earlier.input_count());
+  parts.front() = earlier.output();
+  return rewriter.replace(join, rewriter.copy(join, parts).output());
 }
 
 struct Part {
@@ -196,6 +220,8 @@ Rules concatenation_rules() {
       {"recognize-space-to-depth", "Turns four joined slices of stride two into SPACE_TO_DEPTH", join,
        recognize_space_to_depth},
       {"merge-concatenations", "Makes one CONCATENATION of nested ones", join, merge_concatenations},
+      {"extend-earlier-concatenation", "Has a wide CONCATENATION start from an earlier one of its first inputs", join,
+       extend_earlier_concatenation, Late},
       {"join-scalar-operations", "Does the same arithmetic on all inputs of a CONCATENATION once, after it", join,
        join_scalar_operations, Late},
   };

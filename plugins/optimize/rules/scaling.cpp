@@ -82,10 +82,27 @@ std::optional<std::vector<float>> trace_values(const Upstream& way, const Affine
   return affine.is_modest(result) ? std::optional(std::move(result)) : std::nullopt;
 }
 
+// Where the layer's channels are at the end of the way, if they still make up one axis.
+std::optional<int> channel_axis_after(const Upstream& way) {
+  std::optional<int> axis = way.tensors.front().shape().rank() - 1;
+  for (const Op mover : way.movers) {
+    const Shape& from = mover.input(data_index(mover)).shape();
+    const Shape& to = mover.output().shape();
+    if (const auto permutation = constant_permutation(mover)) axis = permutation->inverse()[*axis];
+    else if (*axis == from.rank() - 1 && keeps_channels(mover)) axis = to.rank() - 1;
+    else if (has_trait(mover, Trait::Reshapes) && from.is_static() && to.is_static())
+      axis = axis_after_reshape(from, *axis, to);
+    else return std::nullopt;
+    if (!axis || to[*axis] != way.tensors.front().shape()[-1]) return std::nullopt;
+  }
+  return axis;
+}
+
 std::optional<std::vector<float>> values_by_channel(const Upstream& way, const Affine& affine, std::int64_t channels) {
-  const bool is_direct =
-      !way.passes_a_split() && (uniform_value(affine.constant()) || std::ranges::all_of(way.movers, keeps_channels));
-  return is_direct ? affine.per_channel(channels) : trace_values(way, affine, channels);
+  if (way.passes_a_split()) return trace_values(way, affine, channels);
+  if (uniform_value(affine.constant())) return affine.per_channel(channels);
+  const auto axis = channel_axis_after(way);
+  return axis ? affine.per_channel(channels, *axis - affine.x().shape().rank()) : trace_values(way, affine, channels);
 }
 
 // (W x + b) * s + t -> (s W) x + (s b + t)
