@@ -46,7 +46,6 @@ operators:
   FLOOR_MOD: {types: [float32], max_rank: 4}
   FULLY_CONNECTED:
     types: [float32, int8, int8*int4, int16*int8]
-    without: [block_scales]
     options: {weights_format: DEFAULT}
   GATHER: {types: [float32, int8]}
   GATHER_ND: {types: [float32, int8]}
@@ -141,5 +140,5 @@ operators:
   "CUSTOM:SignalStacker":
   "CUSTOM:SignalWindow":
   "CUSTOM:TFLM_DECODE":
-  "CUSTOM:TFLite_Detection_PostProcess":
+  "CUSTOM:TFLite_Detection_PostProcess": {types: [float32]}
   "CUSTOM:ethos-u":

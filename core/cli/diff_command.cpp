@@ -185,13 +185,13 @@ Command diff_command() {
   using Count = Parameter::Count;
   return {"diff",
           "Compare two models' interfaces, operators, costs and values",
-          {{"A", "", "the first model", Count::Required},
-           {"B", "", "the second model", Count::Required},
-           {"--json", "", "the same, for a program"},
-           {"--input", "DATA", "compare on these samples, a .npy or .npz file or a folder of pictures, not on noise"},
-           {"--tolerance", "SHARE", "how far floats may differ, as a share of their tensor's largest (1e-4)"},
-           {"--exact", "", "allow no float rounding, nor one step of a quantised type"},
-           {"--latency", "", "also time both in your own LiteRT or TensorFlow"},
+          {{"A", "", "The first model", Count::Required},
+           {"B", "", "The second model", Count::Required},
+           {"--json", "", "The same, for a program"},
+           {"--input", "DATA", "Compare on these samples, a .npy or .npz file or a folder of pictures, not on noise"},
+           {"--tolerance", "SHARE", "How far floats may differ, as a share of their tensor's largest (1e-4)"},
+           {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},
+           {"--latency", "", "Also time both in your own LiteRT or TensorFlow"},
            plugin_path_parameter()},
           run_diff};
 }

@@ -53,7 +53,7 @@ int run_report(const Arguments& arguments) {
 Command report_command() {
   return {"report",
           "Print the report of an earlier run as an HTML page",
-          {{"REPORT", "", "a .report.json file", Parameter::Count::Required}},
+          {{"REPORT", "", "A .report.json file", Parameter::Count::Required}},
           run_report};
 }
 

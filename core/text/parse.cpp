@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "graph/storage.h"
 #include "text/literals.h"
 #include "text/result_types.h"
 #include "text/scanner.h"
@@ -172,6 +173,7 @@ class Parser {
     else tensor = graph_.add_tensor(read_type(scanner_), definition.name);
     define(definition, tensor);
     if (word == "input") graph_.add_input(tensor);
+    if (word == "tensor") detail::Access::data(tensor).unfed = true;
     if (scanner_.accept("blocks")) tensor.set_block_quantization(block_quantization());
   }
 

@@ -50,6 +50,12 @@ std::string custom_options(Op op) {
   return " bytes " + string_literal(bytes.text());
 }
 
+std::string decoded_options_comment(Op op) {
+  const Value decoded = read_flexbuffer(op.custom_options());
+  const bool is_raw_map = decoded.kind() == Value::Kind::Map && custom_options(op).starts_with(" bytes");
+  return is_raw_map ? "  # " + format_value(decoded) : "";
+}
+
 class GraphPrinter {
  public:
   GraphPrinter(Graph graph, std::size_t max_constant_elements)
@@ -152,7 +158,7 @@ class GraphPrinter {
     if (operator_version(op) != required_version(op)) text_ += fmt::format(" version {}", operator_version(op));
     if (!outputs.empty())
       text_ += " : " + joined(outputs, ", ", [](Tensor tensor) { return to_string(tensor.type()); });
-    text_ += '\n';
+    text_ += custom ? decoded_options_comment(op) + '\n' : "\n";
   }
 
   Graph graph_;
@@ -170,8 +176,7 @@ std::string tflpipe::to_text(const Model& model, std::size_t max_constant_elemen
   int number = 0;
   for (const Graph graph : model.graphs()) {
     if (number > 0) result += '\n';
-    if (!graph.name().empty()) result += fmt::format("graph {} {}\n", number, text::string_literal(graph.name()));
-    else if (number > 0) result += fmt::format("graph {}\n", number);
+    result += fmt::format("graph {} {}\n", number, text::string_literal(graph.name()));
     result += text::GraphPrinter(graph, max_constant_elements).print();
     ++number;
   }

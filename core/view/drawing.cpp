@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t longest_label = 36;
 constexpr std::size_t longest_tooltip = 200;
 // Past this many operators, curved edges and a thorough layout take many seconds.
-constexpr int most_ops_drawn_with_care = 300;
+constexpr int most_ops_drawn_with_care = 2000;
 
 struct Colors {
   const char* fill;

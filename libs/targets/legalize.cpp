@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "targets/fixed_shapes.h"
+#include "targets/narrow_indices.h"
 #include "targets/operands.h"
 #include "targets/problems.h"
 #include "tflpipe/error.h"
@@ -163,14 +164,6 @@ class Legalizer {
   bool may_quantize_later_ = false;
 };
 
-std::vector<Shape> interface_shapes(Graph graph) {
-  std::vector<Shape> shapes;
-  for (const auto& side : {graph.inputs(), graph.outputs()}) {
-    for (const Tensor tensor : side) shapes.push_back(tensor.shape());
-  }
-  return shapes;
-}
-
 }  // namespace
 
 std::vector<Lowering> all_lowerings() {
@@ -186,11 +179,13 @@ Legalized legalize(Model& model, const Target& target, const std::function<bool(
   Legalized result;
   if (find_problems(model, target).empty()) return result;
 
-  const std::vector<Shape> shapes = interface_shapes(model.main());
   if (is_enabled(settle_shapes_name) &&
       settle_shapes(model.main(), target.dynamic_shapes != DynamicShapes::Allowed) > 0) {
     result.applied.push_back(settle_shapes_name);
-    result.reshapes_interface = shapes != interface_shapes(model.main());
+  }
+  for (const Graph graph : model.graphs()) {
+    if (!is_enabled(narrow_indices_name)) break;
+    result.applied.insert(result.applied.end(), narrow_indices(graph, target), narrow_indices_name);
   }
 
   std::vector<Lowering> lowerings = all_lowerings();

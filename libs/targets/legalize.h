@@ -17,8 +17,9 @@
 
 namespace tflpipe::targets {
 
-/// The name of the step that fixes shapes and folds shape arithmetic, which is not a lowering of one operator.
+/// The two steps that are no lowerings, since they change the types of many tensors and may change the interface.
 inline constexpr std::string_view settle_shapes_name = "settle-shapes";
+inline constexpr std::string_view narrow_indices_name = "narrow-indices";
 
 std::vector<Lowering> all_lowerings();
 
@@ -26,7 +27,6 @@ struct Legalized {
   /// The name of each lowering, as often as it was used.
   std::vector<std::string_view> applied{};
   bool is_lossy = false;
-  bool reshapes_interface = false;
 };
 
 /// A float operator that the target has only in int8 counts as acceptable here, so that `quantize` can follow.

@@ -20,6 +20,12 @@ bool unpacks_constant(Op op) {
          (op.input(0).is_constant() || unpacks_constant(op.input(0).producer()));
 }
 
+/// A size that is wrong or unknown is most likely so because an input's is.
+Kind shape_or_other(Graph graph) {
+  const auto is_static = [](Tensor input) { return input.shape().is_static(); };
+  return std::ranges::all_of(graph.inputs(), is_static) ? Kind::Other : Kind::NeedsFixedShape;
+}
+
 bool matches(const TypePattern& pattern, DType activations, Tensor weights, Tensor output) {
   if (pattern.activations && *pattern.activations != activations) return false;
   if (pattern.output && output && *pattern.output != output.dtype()) return false;
@@ -118,14 +124,20 @@ class OperatorCheck {
     TypePattern own{dtype};
     if (weights && weights.dtype() != dtype) own.weights = weights.dtype();
     if (op_.output() && op_.output().dtype() != dtype) own.output = op_.output().dtype();
-    std::vector<std::string> offered;
-    offered.reserve(limits_.types.size());
-    for (const TypePattern& pattern : limits_.types) offered.push_back(to_string(pattern));
     const auto offers = [&](DType other) {
       return std::ranges::count(limits_.types, other, &TypePattern::activations) > 0;
     };
+    // The forms for these activations if there are any, and else the other activations.
+    std::vector<std::string> offered;
+    for (const TypePattern& pattern : limits_.types) {
+      if (offers(dtype) && pattern.activations != dtype) continue;
+      const std::string text =
+          to_string(offers(dtype) || !pattern.activations ? pattern : TypePattern{pattern.activations});
+      if (std::ranges::count(offered, text) == 0) offered.push_back(text);
+    }
     Kind kind = Kind::Other;
-    if (dtype == DType::Float32 && !own.weights && !offers(dtype) && offers(DType::Int8)) kind = Kind::NeedsInt8;
+    if (offers(dtype)) kind = Kind::Other;
+    else if (dtype == DType::Float32 && !own.weights && offers(DType::Int8)) kind = Kind::NeedsInt8;
     else if (!activations.type().is_quantized()) kind = Kind::Other;
     else if (dtype == DType::UInt8 && offers(DType::Int8)) kind = Kind::NeedsSigned;
     else if (offers(DType::Float32)) kind = Kind::NeedsFloat;
@@ -136,7 +148,8 @@ class OperatorCheck {
     for (const int index : limits_.constant_inputs) {
       const Tensor input = op_.input(index);
       if (input && !input.is_constant() && !(target_.unpacks_weights && unpacks_constant(input.producer()))) {
-        add(fmt::format("input {} is not a constant", index));
+        const bool is_size = input.dtype() == DType::Int32 && !input.type().is_quantized();
+        add(fmt::format("input {} is not a constant", index), is_size ? shape_or_other(op_.graph()) : Kind::Other);
       }
     }
     for (const int index : limits_.required_inputs) {
@@ -236,7 +249,7 @@ void find_stale_shape(Graph graph, std::vector<Problem>& problems) {
       if (!shape || !shape->has_rank() || shape->element_count() == output.shape().element_count()) continue;
       problems.push_back({{},
                           output,
-                          Kind::Other,
+                          shape_or_other(graph),
                           fmt::format("it is stored as {} but comes out as {}, and the target resizes nothing",
                                       to_string(output.shape()), to_string(shape->fixed()))});
       return;

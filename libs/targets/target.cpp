@@ -172,10 +172,9 @@ Target read_profile(const fs::path& path, int depth) {
   if (const Node* operators = root.find("operators")) {
     for (const yaml::Entry& entry : operators->as_map()) {
       const std::string key = operator_key(entry);
-      const auto inherited = target.operators.find(key);
-      const Limits start = inherited == target.operators.end() ? defaults : inherited->second;
-      if (entry.value.try_bool() == false) target.operators.erase(key);
-      else target.operators[key] = read_limits(entry.value, start);
+      std::optional<Limits>& limits = target.operators[key];
+      if (entry.value.try_bool() == false) limits.reset();
+      else limits = read_limits(entry.value, limits.value_or(defaults));
     }
   }
   if (target.operators.empty()) throw root.error("a target needs operators");
@@ -206,7 +205,7 @@ std::optional<Release> parse_release(std::string_view text) {
 const Limits* Target::limits_for(Op op) const {
   auto found = operators.find(op.is(OpCode::Custom) ? "CUSTOM:" + op.custom_name() : op.kind());
   if (found == operators.end() && !op.is(OpCode::Custom)) found = operators.find("*");
-  return found == operators.end() ? nullptr : &found->second;
+  return found == operators.end() || !found->second ? nullptr : &*found->second;
 }
 
 std::vector<std::string> shipped_targets() {

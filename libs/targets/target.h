@@ -85,8 +85,8 @@ struct Target {
   std::vector<DType> refused_types{};
   /// Limits operators to the versions that this release of LiteRT has.
   std::optional<Release> release{};
-  /// By `CONV_2D`, `CUSTOM:Name`, or `*` for all other built-in operators.
-  std::map<std::string, Limits> operators{};
+  /// By `CONV_2D`, `CUSTOM:Name`, or `*` for all other built-in operators. An empty entry takes one away.
+  std::map<std::string, std::optional<Limits>> operators{};
 
   /// Null if the target lacks the operator.
   const Limits* limits_for(Op op) const;

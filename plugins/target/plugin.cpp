@@ -39,14 +39,31 @@ Pass check_target_pass(const TargetOptions& options) {
           }};
 }
 
+std::vector<Tensor> ports_of(Graph graph) {
+  std::vector<Tensor> ports = graph.inputs();
+  for (const Tensor output : graph.outputs()) ports.push_back(output);
+  return ports;
+}
+
+/// Callers must hear of an input or output whose type or shape has changed.
+void report_changed_ports(PassContext& context, const Model& before) {
+  for (const Tensor port : ports_of(context.model().main())) {
+    const TensorType& old = before.counterpart(port).type();
+    if (old == port.type()) continue;
+    context.set_fidelity(Fidelity::ReshapesInterface);
+    const std::string change =
+        fmt::format("{} was {} and is now {}", describe(port), to_string(old), to_string(port.type()));
+    if (old.dtype != port.dtype()) context.warn(change);
+    else context.note(change);
+  }
+}
+
 void run_legalize(PassContext& context, const Target& target) {
+  const Model before = context.model();
   const Legalized result =
       legalize(context.model(), target, [&](std::string_view name) { return context.is_enabled(name); });
   for (const std::string_view name : result.applied) context.record(name, changed());
-  if (result.reshapes_interface) {
-    context.set_fidelity(Fidelity::ReshapesInterface);
-    context.note("the inputs and outputs now have fixed shapes");
-  }
+  report_changed_ports(context, before);
   if (result.is_lossy) {
     context.set_fidelity(Fidelity::Lossy);
     context.note("some quantised operators now run in float32, and so round less");
@@ -60,6 +77,10 @@ void run_legalize(PassContext& context, const Target& target) {
 Pass legalize_pass(const TargetOptions& options) {
   std::vector<Rewrite> rewrites{{std::string(settle_shapes_name),
                                  "Fix dynamic sizes where the target needs that, and fold shape arithmetic",
+                                 {},
+                                 {}},
+                                {std::string(narrow_indices_name),
+                                 "Make the int64 result of ARG_MAX or ARG_MIN int32, even if it is an output",
                                  {},
                                  {}}};
   for (const Lowering& lowering : all_lowerings()) {

@@ -20,6 +20,27 @@ Values requantize_through_float(Op op, const Builder& builder, const Limits&) {
   return builder.copy(op, {in_float(builder, op.input(0))}).outputs();
 }
 
+// uint8 is int8 with 128 added to each value and to the zero point.
+Values quantize_through_int8(Op op, const Builder& builder, const Limits&) {
+  const TensorType& result = op.output().type();
+  if (result.dtype != DType::UInt8 || op.input(0).dtype() == DType::Int8 || result.quantization.scales.size() != 1)
+    return {};
+  const TensorType shifted{
+      DType::Int8, result.shape,
+      Quantization::per_tensor(result.quantization.scale(), result.quantization.zero_point() - 128)};
+  return builder.copy(op, {builder.op(OpCode::Quantize, {op.input(0)}, {}, shifted)}).outputs();
+}
+
+// c a + (1 - c) b. Not for floats, where the arm that is not chosen may be infinite.
+Values select_as_arithmetic(Op op, const Builder& builder, const Limits&) {
+  const TensorType& result = op.output().type();
+  if (result.dtype != DType::Int32 || result.is_quantized()) return {};
+  const Tensor first = builder.op(OpCode::Cast, {op.input(0)}, {}, {DType::Int32, op.input(0).shape()});
+  const Tensor second = builder.op(OpCode::Sub, {builder.index(1), first});
+  const Tensor from_first = builder.op(OpCode::Mul, {first, op.input(1)});
+  return {builder.op(OpCode::Add, {from_first, builder.op(OpCode::Mul, {second, op.input(2)})})};
+}
+
 Values requantize_inputs(Op op, const Builder& builder, const Limits&) {
   const TensorType& result = op.output().type();
   std::vector<Tensor> inputs = op.inputs();
@@ -87,6 +108,11 @@ std::vector<Lowering> type_lowerings() {
        "Spell a change of scale as DEQUANTIZE and QUANTIZE",
        {Quantize},
        requantize_through_float},
+      {"quantize-through-int8", "Quantise to uint8 by way of int8", {Quantize}, quantize_through_int8},
+      {"select-as-arithmetic",
+       "Choose between int32 values by multiplying with the condition",
+       {SelectV2},
+       select_as_arithmetic},
       {"requantize-inputs",
        "Bring the parts of a CONCATENATION to its scale first",
        {Concatenation},
