@@ -59,7 +59,7 @@ def normal(*shape, seed=0):
 
 def sqnr_db(expected, actual):
     expected, actual = np.asarray(expected, np.float64), np.asarray(actual, np.float64)
-    return 10 * np.log10(np.sum(expected**2) / max(np.sum((expected - actual) ** 2), 1e-300))
+    return 10 * np.log10(np.sum(expected**2) / max(np.sum((expected - actual) ** 2), 1e-30))
 
 
 def evaluate(model, data):

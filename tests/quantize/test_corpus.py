@@ -27,11 +27,11 @@ def chosen(names):
 
 
 def samples_for(path, count):
-    """Floats from 0 to 1, as pictures are. Skips the test if TensorFlow cannot run the model as it is."""
-    rows = [judge.sample_inputs(path, seed) for seed in range(count)]
-    columns = [np.stack(column) for column in zip(*rows, strict=True)]
-    columns = [np.abs(column) / 4 if column.dtype.kind == "f" else column for column in columns]
+    """Seeded inputs, with floats mostly from 0 to 1, and their outputs. Skips a model that TensorFlow cannot run."""
     try:
+        rows = judge.in_child(lambda: [judge.sample_inputs(path, seed) for seed in range(count)])
+        columns = [np.stack(column) for column in zip(*rows, strict=True)]
+        columns = [np.abs(column) / 4 if column.dtype.kind == "f" else column for column in columns]
         return columns, interpret(path, columns)
     except judge.Refused as error:
         pytest.skip(f"TensorFlow does not run the original: {error}")
@@ -51,15 +51,15 @@ def test_a_float_network_runs_in_each_mode(tmp_path, path):
         extra = {"calibration": data, "layers": False} if pipeline.startswith("int") else {}
         outputs = interpret(run(pipeline, path, tmp_path / f"{mode}.tflite", **params, **extra).path, inputs)
         pairs = [(a, b) for a, b in zip(expected, outputs, strict=True) if a.dtype.kind == "f" and a.shape == b.shape]
-        print(path.stem, mode, [round(sqnr_db(a, b)) for a, b in pairs])
+        print(path.stem, mode, [f"{sqnr_db(a, b):.0f} dB" for a, b in pairs])
         assert all(np.isfinite(b).all() for a, b in pairs if np.isfinite(a).all()), mode
 
 
-@pytest.mark.parametrize(
-    "path",
-    chosen("mlperf_ad01_int8 mlperf_kws_dynamic_range tflm_dtln_int8 vad_streaming blazeface_front_fp16"),
-    ids=model_id,
-)
+# Noise drives most quantised networks past their ranges, where float does not follow. These stay within theirs.
+UNSATURATED = "mlperf_ad01_int8 mlperf_kws_dynamic_range tflm_dtln_int8 tflm_mnist_lstm_int8 blazeface_front_fp16"
+
+
+@pytest.mark.parametrize("path", chosen(UNSATURATED), ids=model_id)
 def test_float32_undoes_any_form(tmp_path, path):
     inputs, expected = samples_for(path, 2)
     scales = [entry["quantization"] for entry in judge.interpreter(path).get_input_details()]
@@ -71,9 +71,8 @@ def test_float32_undoes_any_form(tmp_path, path):
     for graph in judge.parse(restored).subgraphs:
         assert not any(tensor.quantization and tensor.quantization.scale is not None for tensor in graph.tensors)
     assert not any(kind in ("QUANTIZE", "DEQUANTIZE") for kind, _ in operators(restored))
-    before, after = expected[0], interpret(restored, reals)[0]
-    print(path.stem, round(sqnr_db(before, after)))
-    assert SWEEP or np.abs(before - after).max() <= 0.1 * max(np.abs(before).max(), 0.1)
+    actual = interpret(restored, reals)
+    assert path.stem not in UNSATURATED.split() or sqnr_db(expected[0], actual[0]) > 25
 
 
 @pytest.mark.parametrize("io", ["int8", "uint8"])

@@ -3,7 +3,7 @@
 import judge
 import numpy as np
 import pytest
-from quantizing import interpret, kinds_in, model_from, normal, operators, run, save_inputs, sqnr_db
+from quantizing import DEFAULT_KERNELS, interpret, kinds_in, model_from, normal, operators, run, save_inputs, sqnr_db
 
 pytestmark = pytest.mark.judge
 
@@ -42,6 +42,7 @@ INTEGER = {
     "leaky_relu": "%y = leaky_relu %a {alpha=0.2}",
     "log": POSITIVE + "%y = log %p",
     "softmax": "%y = softmax %a",
+    "softmax_of_zeros": "%n = mul %a, 0.0\n%y = softmax %n",
     "average_pool": "%y = average_pool_2d %a {filter_width=2, filter_height=2}",
     "max_pool_infinite_pad": "%n = sub %a, 1.0\n%p = padv2 %n, [[0,0],[1,1],[1,1],[0,0]], f32[](-inf)\n"
     "%y = max_pool_2d %p {filter_width=2, filter_height=2, padding=VALID}",
@@ -130,7 +131,9 @@ def quantized_and_sqnr(text, folder, inputs, **options):
     data = save_inputs(folder / "data.npz", *inputs)
     result = run("pass", model, folder / "quantized.tflite", calibration=data, layers=False, **options)
     seen = [rows[:4] for rows in inputs]
-    return result, sqnr_db(interpret(model, seen)[0], interpret(result.path, seen)[0])
+    expected = interpret(model, seen)[0]
+    # With AUTO, XNNPACK takes what it can, and it misreads some forms that the other kernels accept.
+    return result, min(sqnr_db(expected, interpret(result.path, seen, kind)[0]) for kind in (DEFAULT_KERNELS, "AUTO"))
 
 
 @pytest.mark.parametrize("name", ALL)

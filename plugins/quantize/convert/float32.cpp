@@ -9,6 +9,7 @@
 #include "calibration/dataset.h"
 #include "convert/conversions.h"
 #include "plan.h"
+#include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
@@ -106,6 +107,8 @@ class Widener {
     Tensor& real = twins_[narrow];
     if (real) return real;
     if (narrow.is_constant()) return real = add_float_constant(narrow);
+    if (narrow.block_quantization())
+      throw ModelError(fmt::format("{} has block scales, but is not a constant", describe(narrow)));
     if (!narrow.is_variable()) return real = add_float_form(narrow);
     return real = narrow.graph().add_variable({DType::Float32, narrow.shape()}, derived_name(narrow, "float"));
   }
@@ -130,6 +133,13 @@ class Widener {
 
 Outcome drop_idle_conversion(Op op, Rewriter& rewriter) {
   if (!is_float32(op.input(0)) || !is_float32(op.output())) return no_match();
+  if (const Op producer = op.input(0).producer();
+      op.input(0).use_count() == 1 && producer && producer.output() == op.input(0)) {
+    const Tensor result = op.output();
+    op.graph().remove(op);
+    producer.set_output(0, result);
+    return changed();
+  }
   const Outcome outcome = rewriter.replace(op, op.input(0));
   if (outcome.kind == Outcome::Kind::Changed || op.is(OpCode::Cast)) return outcome;
   return rewriter.replace(op, rewriter.op(OpCode::Cast, {op.input(0)}, {}, op.output().type()));

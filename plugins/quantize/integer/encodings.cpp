@@ -164,8 +164,15 @@ void Encodings::cover(Tensor tensor, DType dtype) {
 }
 
 // A result far finer than its operands would overflow the kernel's multiplier, and could hold nothing more.
+// The multiplier of a softmax would underflow instead.
 void Encodings::limit_multiplier(Op op, DType dtype) {
   if (!is_float32(op.output())) return;
+  const auto limit = [&](Tensor tensor, float least_scale) {
+    Group& group = groups_[group_of(tensor, dtype)];
+    group.least_scale = std::max(group.least_scale, least_scale);
+  };
+  if (op.is_any({OpCode::Softmax, OpCode::LogSoftmax}) && op.get(attr::beta) > 0)
+    limit(op.input(0), 1e-6F / op.get(attr::beta));
   const auto scale_of = [&](int index) {
     const Tensor input = op.input(index);
     return input.is_constant() ? Encoding::covering(Range::of(input.value().view<float>()), dtype).scale
@@ -183,8 +190,7 @@ void Encodings::limit_multiplier(Op op, DType dtype) {
     const float peak = Range::of(op.input(layout->weights).value().view<float>()).peak();
     least = scale_of(layout->data) * peak / 127 / 64;
   }
-  Group& group = groups_[group_of(op.output(), dtype)];
-  group.least_scale = std::max(group.least_scale, least);
+  limit(op.output(), least);
 }
 
 Encoding Encodings::encoding_of(std::size_t member, DType dtype) const {

@@ -6,6 +6,7 @@
 #include "accuracy/trial.h"
 #include "convert/conversions.h"
 #include "encoding.h"
+#include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
@@ -34,6 +35,13 @@ std::vector<int> recurrent_weights(Op op) {
   return indices;
 }
 
+/// Whether all of the operator's weights must be converted, or none. XNNPACK reads the float32 bias of half-precision
+/// weights as half floats, with no error.
+bool stored_together(Op op, const Settings& settings) {
+  if (settings.mode == Mode::Float16) return weight_layout(op.code()).has_value();
+  return settings.mode == Mode::DynamicRange && is_recurrent(op);
+}
+
 /// The inputs that hold enough weights to be worth storing in fewer bits.
 std::vector<int> large_weights(Op op, const Settings& settings) {
   if (op.is(OpCode::Custom) || !op.subgraphs().empty() || op.is(OpCode::Quantize)) return {};
@@ -44,31 +52,32 @@ std::vector<int> large_weights(Op op, const Settings& settings) {
   std::erase_if(indices, [&](int index) { return !is_float_constant(op.input(index)); });
 
   const auto is_small = [&](int index) { return op.input(index).shape().element_count() < settings.min_elements; };
-  if (is_recurrent(op) && settings.mode == Mode::DynamicRange) {
-    if (std::ranges::all_of(indices, is_small)) indices.clear();
-  } else {
-    std::erase_if(indices, is_small);
-  }
+  if (!stored_together(op, settings)) std::erase_if(indices, is_small);
+  const auto layout = weight_layout(op.code());
+  if (std::ranges::all_of(indices, is_small) || (layout && std::ranges::count(indices, layout->weights) == 0))
+    return {};
   return indices;
 }
 
 Array to_half(const Array& values) { return quantize(values, DType::Float16, {}); }
 
-/// Half floats end at 65504, and lose their precision below 0.00006.
-bool is_representable(Tensor weights, const Settings& settings) {
+/// Half floats end at 65504, and lose their precision below 0.00006, where only a bias no longer matters.
+bool is_representable(Op op, int index, const Settings& settings) {
   constexpr float largest_half = 65504;
   constexpr double least_decibels = 50;
-  const Array values = weights.value();
+  const auto layout = weight_layout(op.code());
+  const bool is_bias = layout && index == layout->bias;
+  const Array values = op.input(index).value();
   if (settings.mode != Mode::Float16) return std::ranges::all_of(values.view<float>(), is_ordinary);
   const auto overflows = [](float value) { return std::isfinite(value) && std::abs(value) > largest_half; };
   return std::ranges::none_of(values.view<float>(), overflows) &&
-         Energy::between(values, dequantize(to_half(values), {})).decibels() >= least_decibels;
+         (is_bias || Energy::between(values, dequantize(to_half(values), {})).decibels() >= least_decibels);
 }
 
 std::vector<int> chosen_weights(Op op, const Settings& settings) {
   std::vector<int> indices = large_weights(op, settings);
-  const auto removed = std::erase_if(indices, [&](int index) { return !is_representable(op.input(index), settings); });
-  if (removed > 0 && is_recurrent(op)) indices.clear();
+  const auto removed = std::erase_if(indices, [&](int index) { return !is_representable(op, index, settings); });
+  if (removed > 0 && stored_together(op, settings)) indices.clear();
   return indices;
 }
 
@@ -154,6 +163,13 @@ class WeightWriter {
 
   static void feed_directly(Op op, int index, Tensor stored) {
     op.set_input(index, stored);
+    // XNNPACK quantises the input by its last axis, and goes wrong if the kernel's rows are others.
+    const Shape input = op.input(0).shape();
+    const std::int64_t row = stored.shape()[-1];
+    if (op.is(OpCode::FullyConnected) && input.rank() > 0 && !input.dim(-1).dynamic && input[-1] != row) {
+      const Dim rows(input.element_count() / row, !input.is_static());
+      op.set_input(0, Builder(op).reshape(op.input(0), {rows, row}));
+    }
     // Convolutions have no such option: with per-axis weights they always do so.
     if (!op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) op.set(attr::asymmetric_quantize_inputs, true);
   }
@@ -212,7 +228,7 @@ std::vector<Tensor> unrepresentable_weights(const Model& model, const Settings& 
   for (const Op op : all_ops(model)) {
     for (const int index : large_weights(op, settings)) {
       const Tensor tensor = op.input(index);
-      if (!is_representable(tensor, settings) && std::ranges::count(weights, tensor) == 0) weights.push_back(tensor);
+      if (!is_representable(op, index, settings) && std::ranges::count(weights, tensor) == 0) weights.push_back(tensor);
     }
   }
   return weights;
