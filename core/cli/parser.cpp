@@ -22,7 +22,7 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
     option->take_all();
     if (!is_option) option->expected(1, -1)->allow_extra_args();
   }
-  if (!parameter.choices.empty()) option->check(CLI::IsMember(parameter.choices));
+  if (!parameter.choices.empty()) option->check(CLI::IsMember(parameter.choices).description(""));
   return option->required(parameter.count == Count::Required || parameter.count == Count::AtLeastOne);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "cli/command.h"
@@ -58,6 +59,11 @@ int dispatch(std::span<char*> words) {
     throw UsageError("name a command");
   }
   const std::string name = words[0];
+  if (name == "help" && words.size() == 2) {
+    std::string flag = "--help";
+    std::array<char*, 2> asked{words[1], flag.data()};
+    return dispatch(asked);
+  }
   if (name == "--help" || name == "-h" || name == "help") {
     print_overview(stdout, commands);
     return 0;

@@ -162,22 +162,25 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  return {
-      "run",
-      "Run a pipeline, or single passes, on models",
-      {{"PIPELINE", "", "A pipeline file or a shipped pipeline's name; left out with --pass", Count::Required},
-       {"INPUT", "", "Models, folders of them, or archives that hold one", Count::Any},
-       {"-o,--output", "PATH", "A .tflite file, or a folder (default: out)"},
-       {"--pass", "NAME", "Run this pass instead of a pipeline; may be repeated", Count::Any},
-       {"--set", "NAME=VALUE", "Set a param, or with PASS.OPTION=VALUE an option; the value is YAML", Count::Any},
-       plugin_path_parameter(),
-       {"--verify", "HOW", "How to check the result (default: builtin)", Count::Optional, {"builtin", "litert", "off"}},
-       {"-j,--jobs", "N", "How many threads to use (default: one a core)"},
-       {"--json", "", "Print each model's report as one line of JSON"},
-       {"--html", "", "Also write <stem>.report.html"},
-       {"--explain", "", "Show which rewrites fired, and why others declined"},
-       {"--dump", "DIR", "Write the graph's text form there after each step that changes it"}},
-      run};
+  return {"run",
+          "Run a pipeline, or single passes, on models",
+          {{"PIPELINE", "", "A pipeline file or a shipped pipeline's name; left out with --pass", Count::Required},
+           {"INPUT", "", "Models, folders of them, or archives that hold one", Count::Any},
+           {"-o,--output", "PATH", "A .tflite file, or a folder (default: out)"},
+           {"--pass", "NAME", "Run this pass instead of a pipeline; may be repeated", Count::Any},
+           {"--set", "NAME=VALUE", "Set a param, or with PASS.OPTION=VALUE an option; the value is YAML", Count::Any},
+           plugin_path_parameter(),
+           {"--verify",
+            "HOW",
+            "How to check the result: builtin (the default), litert or off",
+            Count::Optional,
+            {"builtin", "litert", "off"}},
+           {"-j,--jobs", "N", "How many threads to use (default: one a core)"},
+           {"--json", "", "Print each model's report as one line of JSON"},
+           {"--html", "", "Also write <stem>.report.html"},
+           {"--explain", "", "Show which rewrites fired, and why others declined"},
+           {"--dump", "DIR", "Write the graph's text form there after each step that changes it"}},
+          run};
 }
 
 }  // namespace tflpipe::cli

@@ -33,8 +33,11 @@ int run_cases(const Arguments& arguments) {
   int failed = 0;
   for (const std::string& file : case_files(arguments.all("CASES"))) {
     for (const testkit::TextCase& text_case : testkit::split_cases(files::read_file(file).text(), file)) {
-      const auto failure =
-          testkit::run_case(text_case, arguments.all("--plugin-path"), {.explain = true, .on_pass = set_running_pass});
+      std::vector<std::string> gaps;
+      const auto failure = testkit::run_case(text_case, arguments.all("--plugin-path"),
+                                             {.explain = true, .on_pass = set_running_pass}, gaps);
+      for (const std::string& gap : gaps)
+        fmt::print("{}:{}: not fully verified: {}\n", printable(file), text_case.line, gap);
       if (failure) fmt::print("{}:{}: FAILED: {}\n", printable(file), text_case.line, *failure);
       ++(failure ? failed : passed);
     }

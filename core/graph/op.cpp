@@ -62,11 +62,12 @@ const Bytes& Op::custom_options() const { return Access::data(*this).custom_opti
 
 bool Op::has_effects() const {
   const OpData& data = Access::data(*this);
-  if (always_has_effects(data.code) || !detail::subgraph_ids(data).empty()) return true;
+  if (always_has_effects(data.code) || detail::runs_subgraphs(data.code)) return true;
   if (data.code == OpCode::Custom) {
     const CustomOperator* definition = graph().model().find_operator(data.custom_name);
     if (definition == nullptr || definition->has_effects) return true;
   }
+  if (!graph_->uses_variables) return false;
   const auto is_variable = [&](int id) { return id != none && graph_->tensors[id].variable; };
   return std::ranges::any_of(data.inputs, is_variable, &OpData::Operand::tensor) ||
          std::ranges::any_of(data.outputs, is_variable);

@@ -13,6 +13,7 @@ namespace detail {
 
 void GraphData::note_tensor(int tensor) {
   ++model->revision;
+  if (tensors[tensor].variable) uses_variables = true;
   if (journal != nullptr) journal->tensors.push_back(tensor);
 }
 
@@ -26,48 +27,20 @@ void GraphData::note_layout_change() {
   model->memory_plan.reset();
 }
 
-Tensor Access::tensor(GraphData* graph, int id) {
-  Tensor handle;
-  if (id == none) return handle;
-  handle.graph_ = graph;
-  handle.id_ = id;
-  return handle;
-}
-
-Op Access::op(GraphData* graph, int id) {
-  Op handle;
-  if (id == none) return handle;
-  handle.graph_ = graph;
-  handle.id_ = id;
-  return handle;
-}
-
-Graph Access::graph(GraphData* data) {
-  Graph handle;
-  handle.data_ = data;
-  return handle;
-}
-
-TensorData& Access::data(Tensor tensor) {
+void Access::refuse(Tensor tensor) {
   // A null tensor nearly always comes from an operator that lacks an input, so the model is blamed.
   if (!tensor) throw ModelError("an operator lacks a required input or output (a null tensor was used)");
-  TensorData& data = tensor.graph_->tensors[tensor.id_];
-  if (!data.alive)
-    throw Error(fmt::format("stale handle: the tensor '{}' was used after its removal", printable(data.name)));
-  return data;
+  throw Error(fmt::format("stale handle: the tensor '{}' was used after its removal",
+                          printable(tensor.graph_->tensors[tensor.id_].name)));
 }
 
-OpData& Access::data(Op op) {
+void Access::refuse(Op op) {
   if (!op) throw Error("a null operator was used");
-  OpData& data = op.graph_->ops[op.id_];
-  if (!data.alive) throw Error(fmt::format("stale handle: a {} was used after its removal", to_string(data.code)));
-  return data;
+  throw Error(fmt::format("stale handle: a {} was used after its removal", to_string(op.graph_->ops[op.id_].code)));
 }
 
-GraphData& Access::data(Graph graph) {
-  if (!graph) throw Error("a null graph was used");
-  if (!graph.data_->alive) throw Error("stale handle: a graph was used after its removal");
-  return *graph.data_;
+void Access::refuse(Graph graph) {
+  throw Error(graph ? "stale handle: a graph was used after its removal" : "a null graph was used");
 }
 
 int Access::id_in(const GraphData& graph, Tensor tensor) {
@@ -117,6 +90,8 @@ std::vector<SubgraphOption> subgraph_options(OpCode code) {
 }
 
 }  // namespace
+
+bool runs_subgraphs(OpCode code) { return !subgraph_options(code).empty(); }
 
 std::vector<int> subgraph_ids(const OpData& op) {
   std::vector<int> ids;

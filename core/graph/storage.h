@@ -126,6 +126,8 @@ struct GraphData {
   std::vector<int> inputs;
   std::vector<int> outputs;
   int debug_metadata = none;
+  /// Set for good once an operator has had a variable as an operand; most graphs can skip looking for one.
+  bool uses_variables = false;
   Journal::Edits* journal = nullptr;
 
   void note_tensor(int tensor);
@@ -180,22 +182,50 @@ struct ModelData : ModelFields {
 
 /// Goes between handles and tables. Each `data` throws for a null or stale handle.
 struct Access {
-  static Tensor tensor(GraphData* graph, int id);
-  static Op op(GraphData* graph, int id);
-  static Graph graph(GraphData* data);
+  static Tensor tensor(GraphData* graph, int id) { return handle<Tensor>(graph, id); }
+  static Op op(GraphData* graph, int id) { return handle<Op>(graph, id); }
+  static Graph graph(GraphData* data) {
+    Graph handle;
+    handle.data_ = data;
+    return handle;
+  }
 
-  static TensorData& data(Tensor tensor);
-  static OpData& data(Op op);
-  static GraphData& data(Graph graph);
+  static TensorData& data(Tensor tensor) {
+    TensorData* data = tensor ? &tensor.graph_->tensors[tensor.id_] : nullptr;
+    if (data == nullptr || !data->alive) refuse(tensor);
+    return *data;
+  }
+  static OpData& data(Op op) {
+    OpData* data = op ? &op.graph_->ops[op.id_] : nullptr;
+    if (data == nullptr || !data->alive) refuse(op);
+    return *data;
+  }
+  static GraphData& data(Graph graph) {
+    if (!graph || !graph.data_->alive) refuse(graph);
+    return *graph.data_;
+  }
   static ModelData& data(const Model& model) { return *model.data_; }
 
   /// The id of a tensor that must belong to `graph`.
   static int id_in(const GraphData& graph, Tensor tensor);
   static std::vector<Tensor> tensors(GraphData* graph, const std::vector<int>& ids);
+
+ private:
+  template <class Handle>
+  static Handle handle(GraphData* graph, int id) {
+    Handle result;
+    result.graph_ = id == none ? nullptr : graph;
+    result.id_ = id;
+    return result;
+  }
+  [[noreturn, gnu::cold]] static void refuse(Tensor tensor);
+  [[noreturn, gnu::cold]] static void refuse(Op op);
+  [[noreturn, gnu::cold]] static void refuse(Graph graph);
 };
 
 /// Keeps the counter of generated names above a name that has their form.
 void reserve_name(ModelData& model, const std::string& name);
+bool runs_subgraphs(OpCode code);
 /// The ids of the graphs that an operator runs.
 std::vector<int> subgraph_ids(const OpData& op);
 /// The operator's options, with each graph id passed through `renumber`.

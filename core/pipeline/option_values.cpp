@@ -25,7 +25,10 @@ Value within_limits(const OptionSpec& spec, const yaml::Node& node, Value number
   const double value = number.as_real();
   if (std::isnan(value)) throw node.error(fmt::format("{} must be a number", spec.name));
   if (spec.min && value < *spec.min) throw node.error(fmt::format("{} must be at least {}", spec.name, *spec.min));
-  if (spec.max && value > *spec.max) throw node.error(fmt::format("{} must be at most {}", spec.name, *spec.max));
+  if (spec.max && value > *spec.max) {
+    const std::string hint = *spec.max == 1 && value <= 100 ? fmt::format("; did you mean {}%?", value) : "";
+    throw node.error(fmt::format("{} must be at most {}{}", spec.name, *spec.max, hint));
+  }
   return number;
 }
 

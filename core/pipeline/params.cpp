@@ -38,6 +38,8 @@ Params::Params(const yaml::Node* declared, const std::vector<yaml::Entry>& given
     const yaml::Node* fallback = param.value.find("default");
     const auto setting = std::ranges::find(given.rbegin(), given.rend(), param.name(), &yaml::Entry::name);
     const bool is_given = setting != given.rend() && !setting->value.is_null();
+    // A switch takes only true or false, since `when:` would take a misspelt one for true.
+    if (is_given && fallback != nullptr && fallback->try_bool()) setting->value.as_bool();
     if (!is_given && fallback == nullptr) missing_.push_back(param);
     values_[param.name()] = is_given              ? setting->value
                             : fallback != nullptr ? *fallback

@@ -63,6 +63,10 @@ void Verifier::check_step(const std::string& pass, const ModelChange& change, co
     if (change.touches_any_graph() || change.reorders_effects()) check_values(pass, change, claims);
   } catch (const CheckError& error) {
     throw CheckError(fmt::format("verification failed after the pass {}: {}", pass, error.what()));
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(fmt::format("while verifying the pass {}: {}", pass, error.what()), error.exit_status());
   }
 }
 

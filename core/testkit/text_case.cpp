@@ -97,7 +97,7 @@ std::vector<TextCase> split_cases(std::string_view text, const std::string& file
 }
 
 std::optional<std::string> run_case(const TextCase& text_case, const std::vector<std::string>& plugin_path,
-                                    const RunOptions& options) {
+                                    const RunOptions& options, std::vector<std::string>& gaps) {
   if (text_case.verdict == Verdict::Missing)
     return "the case has no '# becomes', '# unchanged', '# changes' or '# fails:' line";
   try {
@@ -108,6 +108,9 @@ std::optional<std::string> run_case(const TextCase& text_case, const std::vector
       const RunResult result = pipeline_of(stage, plugin_path).run(file, options);
       if (result.exit_status != 0) throw Error(result.report["error"].as_string());
       declined += declined_in(result.report);
+      if (const Value& verification = result.report["verification"]; verification["status"] == Value("partial")) {
+        gaps.push_back(verification["reason"].as_string());
+      }
       file = result.model;
     }
     const auto failure = judge(text_case, original, file);

@@ -30,8 +30,8 @@ struct TextCase {
 
 std::vector<TextCase> split_cases(std::string_view text, const std::string& file);
 
-/// Why the case fails; nothing if it passes.
+/// Why the case fails; nothing if it passes. `gaps` gains what could not be verified by value.
 std::optional<std::string> run_case(const TextCase& text_case, const std::vector<std::string>& plugin_path,
-                                    const RunOptions& options);
+                                    const RunOptions& options, std::vector<std::string>& gaps);
 
 }  // namespace tflpipe::testkit

@@ -40,7 +40,10 @@ std::string in_quotes(std::string_view text) {
 
 std::string to_string(const Position& position) {
   const std::string source = position.source ? *position.source : "";
-  return position.line == 0 ? source : fmt::format("{}:{}:{}", source, position.line, position.column);
+  // A flag's value is one short line.
+  return position.line == 0 || source.starts_with("--")
+             ? source
+             : fmt::format("{}:{}:{}", source, position.line, position.column);
 }
 
 Node::Node(Kind kind, Position position) : kind_(kind), position_(std::move(position)) {}

@@ -178,6 +178,8 @@ std::string explain(const YAML::Exception& problem, const std::string& text) {
       return fmt::format("line {} is indented with a tab; use spaces", number);
     if (line.find("\u00a0") != std::string::npos)
       return fmt::format("line {} has a no-break space; use a plain one", number);
+    if (line.find_first_of("{[") < line.find("${") && line.find("${") != std::string::npos)
+      return fmt::format("on line {}, a ${{param}} inside {{ }} or [ ] needs quotes: \"${{param}}\"", number);
   }
   return "bad YAML: " + printable(problem.msg);
 }

@@ -59,6 +59,11 @@ def test_when_and_unless(run, value, expected):
     assert passes(run(text, "--set", f"go={value}")) == [expected]
 
 
+def test_a_switch_takes_only_true_or_false(tflpipe, tmp_path):
+    (tmp_path / "p.yaml").write_text("params: {go: {default: true}}\nsteps:\n  - echo:\n    when: ${go}\n")
+    assert "'flase'" in tflpipe("validate", "p.yaml", *SAMPLE, "--set", "go=flase", status=2).stderr
+
+
 def test_repeat_runs_until_nothing_changes(run):
     report = run("steps:\n  - repeat: [drop-one-relu]")
     assert [step["changes"] > 0 for step in report["steps"]] == [True, True, True, False]
@@ -115,6 +120,7 @@ MISTAKES = [
     ("steps:\n  - echo:\n    count: 1", "p.yaml:3:5", "indent"),
     ("steps:\n  - echo:\n    wehn: true", "p.yaml:3:5", "did you mean 'when'"),
     ("params: {a: {default: 1}}\nsteps:\n  - echo:\n    when: ${a} > 1", "p.yaml:4:11", "no expressions"),
+    ("steps:\n  - echo: {count: ${n}}", "p.yaml:2:", "needs quotes"),
     ("stpes: []", "p.yaml:1:1", "did you mean 'steps'"),
     ("steps: [copy]", "p.yaml:1:9", "include: copy"),
     ("steps:\n  - include: cpoy", "p.yaml:2:14", "did you mean 'copy'"),

@@ -37,6 +37,10 @@ Shape arg_extreme_shape(const ShapeQuery& query) {
 
 /// The first of equal extremes wins.
 void arg_extreme(Op op, Inputs in, Outputs out) {
+  const DType wanted = op.get(attr::output_type);
+  if ((wanted != DType::Int32 && wanted != DType::Int64) || out[0].dtype() != wanted) {
+    throw ModelError("its option output_type and its result must both be int32, or both int64");
+  }
   const Shape& shape = in[0].shape();
   const int axis = shape.normalize(integer(in[1], "the axis"));
   const std::int64_t size = shape[axis];
