@@ -73,11 +73,11 @@ Command eval_command() {
   using Count = Parameter::Count;
   return {"eval",
           "Run a model on NumPy arrays, with the arithmetic of TFLite Micro",
-          {{"MODEL", "", "the model", Count::Required},
-           {"--input", "IN.npz", "arrays keyed input_0, ... or by name; several rows are several calls, in order",
+          {{"MODEL", "", "The model", Count::Required},
+           {"--input", "IN.npz", "Arrays keyed input_0, ... or by name; several rows are several calls, in order",
             Count::Required},
-           {"-o,--output", "OUT.npz", "where to write the arrays output_0, ...", Count::Required},
-           {"--signature", "KEY", "the signature to call, rather than the main graph"},
+           {"-o,--output", "OUT.npz", "Where to write the arrays output_0, ...", Count::Required},
+           {"--signature", "KEY", "The signature to call, rather than the main graph"},
            plugin_path_parameter()},
           run_eval};
 }

@@ -8,11 +8,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
 #include <cstdlib>
 #include <cstring>
 
 #include "files/descriptor.h"
+#include "files/utf8_locale.h"
 #include "tflpipe/error.h"
 #include "tflpipe/samples.h"
 
@@ -140,29 +140,13 @@ Array StoredArray::whole() const {
 
 namespace {
 
-/// libarchive converts entries' names to and from the thread's locale, which is otherwise plain ASCII.
-class Utf8Locale {
- public:
-  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), earlier_(uselocale(locale_)) {}
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-  ~Utf8Locale() {
-    uselocale(earlier_);
-    if (locale_ != nullptr) freelocale(locale_);
-  }
-
- private:
-  locale_t locale_;
-  locale_t earlier_;
-};
-
 std::string_view error_of(archive* zip) {
   const char* reason = archive_error_string(zip);
   return reason != nullptr ? reason : "the archive is damaged";
 }
 
 std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path) {
-  const Utf8Locale locale;
+  const files::Utf8Locale locale;
   const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(), archive_read_free);
   const auto fail = [&](std::string_view reason) {
     return UsageError(fmt::format("cannot read {}: {}", printable(path), printable(reason)));
@@ -202,7 +186,10 @@ std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string&
 
 std::vector<StoredArray> open_arrays(const std::string& path) {
   const auto file = std::make_shared<SeekableFile>(path);
-  if (file->size() >= 2 && file->read(0, 2) == "PK") return unpack_npz(*file, path);
+  const std::string start = file->read(0, std::min<std::size_t>(file->size(), 4));
+  // A zip with no entries is its end record alone, which libarchive does not recognise.
+  if (start == "PK\5\6") return {};
+  if (start.starts_with("PK")) return unpack_npz(*file, path);
   return {StoredArray("", printable(path), file, 0, file->size())};
 }
 
@@ -217,7 +204,7 @@ std::vector<NamedArray> read_arrays(const std::string& path) {
 }
 
 Bytes write_npz(std::span<const NamedArray> arrays) {
-  const data::Utf8Locale locale;
+  const files::Utf8Locale locale;
   const auto contents = std::make_shared<std::string>();
   const std::unique_ptr<archive, decltype(&archive_write_free)> zip(archive_write_new(), archive_write_free);
   const auto check = [&](la_ssize_t status) {

@@ -69,8 +69,11 @@ class Contest {
 
   void correct_heads() {
     const Scheme scheme = best_.scheme(settings_, excluded_);
-    best_.options.measured_errors = mean_head_errors(*best_.source, scheme.build(*best_.source, scheme.layers),
-                                                     scheme.layers, trial_, context_.jobs());
+    const Model quantized = scheme.build(*best_.source, scheme.layers);
+    Recipe corrected = best_;
+    corrected.options.measured_errors =
+        mean_head_errors(*best_.source, quantized, scheme.layers, trial_, context_.jobs());
+    if (!corrected.options.measured_errors.empty()) enter(corrected, 0);
   }
 
  private:

@@ -58,6 +58,11 @@ def test_a_quantised_input_takes_its_own_type_as_it_is_and_floats_as_real_values
     np.testing.assert_array_equal(evaluate(model, saved(tmp_path, np.float64([1, 7]))), [1, 7])
 
 
+def test_a_model_with_no_inputs_takes_an_empty_file(tmp_path):
+    model = model_from("%y = add [1.0], [2.0]\noutput %y\n", tmp_path)
+    assert evaluate(model, save_inputs(tmp_path / "empty.npz")).tolist() == [3]
+
+
 def test_strings_come_and_go(tmp_path):
     model = model_from("%x = input string[2]\n%y = gather %x, [1,0]\noutput %y\n", tmp_path)
     assert evaluate(model, saved(tmp_path, np.array(["thé", "€"]))).tolist() == ["€".encode(), "thé".encode()]

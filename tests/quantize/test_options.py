@@ -67,6 +67,15 @@ def test_bias_correction_removes_the_mean_error(net):
     assert net.decibels(**options) > net.decibels(**options, correct_bias=False) + 2
 
 
+def test_values_that_a_later_relu_drops_are_not_taken_for_errors(tmp_path):
+    text = "%x = input f32[1,8]\n%w = const f32[8,8]\n%b = const f32[8]\n%h = fully_connected %x, %w, %b\n"
+    model = model_from(text + "%y = relu %h\noutput %y\n", tmp_path)
+    data = save_inputs(tmp_path / "data.npz", normal(100, 8))
+    result = run("pass", model, tmp_path / "int8.tflite", calibration=data)
+    assert sqnr_db(evaluate(model, data), evaluate(result.path, data)) > 30
+    assert min(layer["sqnr_db"] for layer in result.details["layers"]) > 30
+
+
 def test_outliers_are_left_out_unless_they_are_real(net):
     clean = net.decibels()
     net.samples[[3, 4, 77]] *= 30
@@ -82,9 +91,16 @@ def test_widely_varying_loudness_is_not_taken_for_outliers(net):
 
 
 def test_a_floor_widens_only_what_it_must(net):
-    floor = net.decibels() + 3
-    assert net.decibels(min_sqnr_db=floor) >= floor
-    assert {layer["precision"] for layer in net.quantize(min_sqnr_db=10).details["layers"]} == {"int8"}
+    def decibels_and_types(**options):
+        result = net.quantize(**options)
+        types = [layer["precision"] for layer in result.details["layers"]]
+        return sqnr_db(net.scores(net.samples), evaluate(result.path, net.calibration)), types
+
+    plain, _ = decibels_and_types()
+    reached, types = decibels_and_types(min_sqnr_db=plain + 3)
+    assert reached >= plain + 3
+    assert 0 < types.count("int8") < 3
+    assert decibels_and_types(min_sqnr_db=plain - 10) == (plain, ["int8"] * 3)
 
 
 @pytest.mark.parametrize("options", [{"min_sqnr_db": 120}, {"min_sqnr_db": 70, "fallback": "int16"}])

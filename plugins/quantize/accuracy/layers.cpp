@@ -2,7 +2,20 @@
 
 #include <atomic>
 
+#include "encoding.h"
+
 namespace tflpipe::quantizer {
+namespace {
+
+/// A range leaves out the values that no reader tells apart, such as those below zero before a RELU.
+Array within_range_of(Tensor tensor, Array values) {
+  if (!has_encoding(tensor)) return values;
+  const Range range = Encoding::of(tensor.type()).range();
+  for (float& value : values.mutable_view<float>()) value = std::clamp(value, range.low, range.high);
+  return values;
+}
+
+}  // namespace
 
 void compare_results(const Model& source, const Model& quantized, const Plan& plan, const Trial& trial, int jobs,
                      const ResultVisitor& visit) {
@@ -20,7 +33,7 @@ void compare_results(const Model& source, const Model& quantized, const Plan& pl
     };
     const auto compare = [&](Tensor tensor, const Array& value) {
       const auto entry = is_watched(tensor) ? expected.extract(tensor.producer()) : decltype(expected)::node_type();
-      if (entry) visit(index, entry.key(), entry.mapped(), real_values(tensor, value));
+      if (entry) visit(index, entry.key(), within_range_of(tensor, entry.mapped()), real_values(tensor, value));
     };
     run_sample(before[worker], source, trial.sample(index), {.observe = keep});
     run_sample(after[worker], quantized, trial.sample(index), {.observe = compare});

@@ -7,7 +7,7 @@ namespace tflpipe::quantizer {
 
 using ResultVisitor = std::function<void(std::size_t sample, OpId op, const Array& expected, const Array& actual)>;
 /// Runs both models on each sample, and shows `visit` the real values of each planned operator's result in the two.
-/// Different samples are visited on different threads.
+/// The expected ones are clamped to the quantised range. Different samples are visited on different threads.
 void compare_results(const Model& source, const Model& quantized, const Plan& plan, const Trial& trial, int jobs,
                      const ResultVisitor& visit);
 
