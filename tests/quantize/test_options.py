@@ -90,7 +90,7 @@ def test_widely_varying_loudness_is_not_taken_for_outliers(net):
     assert "outlier_samples" not in net.quantize().details
 
 
-def test_a_floor_widens_only_what_it_must(net):
+def test_a_floor_widens_layers_only_if_it_must(net):
     def decibels_and_types(**options):
         result = net.quantize(**options)
         types = [layer["precision"] for layer in result.details["layers"]]
@@ -99,7 +99,7 @@ def test_a_floor_widens_only_what_it_must(net):
     plain, _ = decibels_and_types()
     reached, types = decibels_and_types(min_sqnr_db=plain + 3)
     assert reached >= plain + 3
-    assert 0 < types.count("int8") < 3
+    assert types.count("int8") < 3 and types.count("float32") < 3
     assert decibels_and_types(min_sqnr_db=plain - 10) == (plain, ["int8"] * 3)
 
 

@@ -49,7 +49,7 @@ bool FloorSearch::reaches(const Plan& layers, double margin_db) const {
 Plan FloorSearch::widened(const std::vector<OpId>& ranked, std::size_t count) const {
   Plan layers = scheme_.layers;
   for (const OpId op : std::span(ranked).first(count)) {
-    if (floor_.allows_float) layers.erase(op);
+    if (floor_.allows_float && layers.size() > 1) layers.erase(op);
     else layers[op] = DType::Int16;
   }
   return layers;
@@ -98,8 +98,8 @@ Plan FloorSearch::run(const std::map<OpId, double>& sensitivities) const {
     if (floor_.allows_float || scheme_.widenable.contains(op)) ranked.push_back(op);
   }
   std::ranges::stable_sort(ranked, {}, [&](OpId op) { return sensitivities.at(op); });
-  // A model with nothing quantised is not an answer.
-  if (floor_.allows_float && !ranked.empty()) ranked.pop_back();
+  // A model with nothing quantised is not an answer, so the least sensitive layer goes to 16 bits at most.
+  if (!ranked.empty() && !scheme_.widenable.contains(ranked.back())) ranked.pop_back();
 
   const Plan widest = widened(ranked, ranked.size());
   const double margin_db = reaches(widest, margin_for_luck_db) ? margin_for_luck_db : 0;
