@@ -123,6 +123,7 @@ std::vector<Op> LayoutChange::views_merged_into(const Demand& demand) const {
 
 void LayoutChange::price_demand(const Demand& demand) {
   std::vector<int> readers;
+  readers.reserve(demand.readers.size());
   for (const Reader reader : demand.readers) readers.push_back(reader.member);
   const std::vector<Op> views = views_merged_into(demand);
   const Cost conversion = way_there(demand.tensor, views, demand.layout).cost();

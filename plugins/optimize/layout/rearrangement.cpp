@@ -225,7 +225,7 @@ std::optional<Rearrangement::Spelling> Rearrangement::spelling() const {
     for (int axis = static_cast<int>(source_.size()); axis-- > 0;) {
       if (source_[axis].is_one()) order->insert(order->begin(), axis);
     }
-    if (Spelling reshape_last{.axes = *order, .after = result}; fits(reshape_last)) return reshape_last;
+    if (Spelling reshape_last{.axes = order, .after = result}; fits(reshape_last)) return reshape_last;
   }
   // GPU delegates take the first axis for the batch, so a batch of one is kept if there is room.
   std::vector<Loop> loops = loops_;

@@ -75,6 +75,7 @@ std::vector<Layout> candidate_layouts(const Region& region) {
   }
 
   std::vector<Layout> layouts;
+  layouts.reserve(savings.size());
   for (const auto& [sources, saving] : savings) layouts.emplace_back(rank, sources);
   std::ranges::stable_sort(layouts, std::greater(), [&](const Layout& layout) { return savings[layout.sources()]; });
   if (layouts.size() > most_candidates) layouts.erase(layouts.begin() + most_candidates, layouts.end());
