@@ -32,7 +32,7 @@ Outcome pad_to_concatenation(Op pad, Rewriter& rewriter) {
 Outcome resize_to_concatenation(Op resize, Rewriter& rewriter) {
   const Tensor x = resize.input(0);
   if (!is_fixed_float(x) || !is_fixed_float(resize.output())) return no_match();
-  const Shape from = x.shape();
+  const Shape& from = x.shape();
   const Shape to = resize.output().shape();
   const std::int64_t down = to[1] / from[1];
   const std::int64_t across = to[2] / from[2];

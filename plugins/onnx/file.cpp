@@ -22,6 +22,7 @@ class Writer {
   }
 
   void write(const Body& body, ::onnx::GraphProto& graph) {
+    graph.set_name(body.name);
     for (const Port& port : body.inputs) write(port, *graph.add_input());
     for (const Port& port : body.outputs) write(port, *graph.add_output());
     for (const Node& node : body.nodes) write(node, *graph.add_node());
@@ -66,11 +67,10 @@ class Writer {
     for (const Wire input : node.inputs) proto.add_input(input ? name_of(input) : "");
     for (const Wire output : node.outputs) proto.add_output(name_of(output));
     for (const auto& [name, value] : node.attributes) write(name, value, *proto.add_attribute());
-    for (const auto& [name, body] : node.bodies) {
+    for (const Body& body : node.bodies) {
       AttributeProto& attribute = *proto.add_attribute();
-      attribute.set_name(name);
+      attribute.set_name(body.name);
       attribute.set_type(AttributeProto::GRAPH);
-      attribute.mutable_g()->set_name(name);
       write(body, *attribute.mutable_g());
     }
   }
@@ -101,14 +101,13 @@ class Writer {
 
 }  // namespace
 
-std::string write_onnx(const Network& network, const Body& main, const std::string& name) {
+std::string write_onnx(const Network& network, const Body& main) {
   constexpr int ir_version = 8;
   ::onnx::ModelProto model;
   model.set_ir_version(ir_version);
   model.set_producer_name("tflpipe");
   model.add_opset_import()->set_version(opset);
   ::onnx::GraphProto& graph = *model.mutable_graph();
-  graph.set_name(name);
 
   Writer writer(network, main);
   writer.write(main, graph);

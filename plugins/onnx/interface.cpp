@@ -104,7 +104,7 @@ Body convert_main_graph(Graph graph, Conversion& conversion) {
   std::ranges::transform(outputs, stored_shapes.begin(), &Tensor::shape);
 
   InterfaceBuilder interface(conversion);
-  return conversion.network.body([&](Body& body) {
+  return conversion.network.body("main", [&](Body& body) {
     for (int i = 0; i < std::ssize(inputs); ++i) body.inputs.push_back(interface.input(inputs[i], i));
     interface.converter().convert(graph);
     for (int i = 0; i < std::ssize(outputs); ++i)

@@ -17,7 +17,7 @@ void mark(const Node& node, std::vector<bool>& used) {
       if (wire) used[wire.id] = true;
     }
   }
-  for (const auto& inner : node.bodies) mark(inner.second, used);
+  for (const Body& inner : node.bodies) mark(inner, used);
 }
 
 void mark(const Body& body, std::vector<bool>& used) {
@@ -69,7 +69,7 @@ Wire Network::add(std::string type, std::vector<Wire> inputs, Value::Map attribu
 }
 
 std::vector<Wire> Network::add(int result_count, std::string type, std::vector<Wire> inputs, Value::Map attributes,
-                               std::vector<std::pair<std::string, Body>> bodies) {
+                               std::vector<Body> bodies) {
   while (!inputs.empty() && !inputs.back()) inputs.pop_back();
   std::vector<Wire> results(result_count);
   for (Wire& result : results) result = wire(type);
@@ -77,9 +77,10 @@ std::vector<Wire> Network::add(int result_count, std::string type, std::vector<W
   return results;
 }
 
-Body Network::body(const std::function<void(Body&)>& build) {
+Body Network::body(std::string name, const std::function<void(Body&)>& build) {
   std::vector<Node> outer = std::exchange(nodes_, {});
   Body result;
+  result.name = std::move(name);
   build(result);
   std::vector<Node> nodes = std::exchange(nodes_, std::move(outer));
 

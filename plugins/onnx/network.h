@@ -35,6 +35,8 @@ struct Node;
 
 /// The main graph, or one that a node runs. It can read the values of those around it.
 struct Body {
+  /// Inside a node, the attribute that holds it.
+  std::string name;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Node> nodes;
@@ -45,7 +47,7 @@ struct Node {
   std::vector<Wire> inputs;
   std::vector<Wire> outputs;
   Value::Map attributes;
-  std::vector<std::pair<std::string, Body>> bodies;
+  std::vector<Body> bodies;
 };
 
 /// ONNX's number for an element type. Throws ModelError if it has none.
@@ -61,9 +63,9 @@ class Network {
 
   Wire add(std::string type, std::vector<Wire> inputs, Value::Map attributes = {});
   std::vector<Wire> add(int result_count, std::string type, std::vector<Wire> inputs, Value::Map attributes = {},
-                        std::vector<std::pair<std::string, Body>> bodies = {});
+                        std::vector<Body> bodies = {});
   /// Collects the nodes that `build` adds, and drops those that its outputs do not need.
-  Body body(const std::function<void(Body&)>& build);
+  Body body(std::string name, const std::function<void(Body&)>& build);
 
   Wire constant(const Array& value);
   /// An int64 vector.

@@ -41,7 +41,7 @@ void export_onnx(PassContext& context) {
   context.note(fmt::format("ONNX opset {}: {} nodes, {} of them transposes", opset, main.nodes.size(), transposes));
   context.report("nodes", main.nodes.size());
   context.report("transposes", transposes);
-  context.add_product(".onnx", Bytes::copy_of(write_onnx(conversion.network, main, printable(context.stem()))));
+  context.add_product(".onnx", Bytes::copy_of(write_onnx(conversion.network, main)));
 }
 
 }  // namespace

@@ -66,16 +66,15 @@ Outcome lower_average_pool(Op pool, Rewriter& rewriter) {
 
 // Only a convolution has an activation, a scale for each channel and several rows, and only it can saturate.
 Outcome dense_to_convolution(Op dense, Rewriter& rewriter) {
-  constexpr std::int64_t stock_channels = 1000;
   const Tensor data = dense.input(0);
   const Tensor weights = dense.input(1);
   const TensorType result = dense.output().type();
   if (!has_layer_type(data) || !weights.is_constant() || !dense.get(attr::weights_format).empty()) return no_match();
   const std::int64_t units = weights.shape()[0];
   const std::int64_t depth = weights.shape()[1];
-  const bool needed = dense.get(attr::activation) != Activation::None || weights.quantization().is_per_axis() ||
-                      result.shape.element_count() != units;
-  if (!needed && !(result.is_quantized() && units <= stock_channels)) return no_match();
+  const bool needed =
+      result.is_quantized() || dense.get(attr::activation) != Activation::None || result.shape.element_count() != units;
+  if (!needed) return no_match();
   if (weights.dtype() != data.dtype() || result.dtype != data.dtype()) return decline("its operands differ in type");
   if (!result.shape.without(0).is_static()) return decline("its number of rows is dynamic");
 

@@ -87,9 +87,8 @@ class Translator {
   Operand dense(Op op, const Operand& result) {
     Layer layer = weighted_layer(op, format_);
     if (result.dims.count() != std::ssize(layer.bias)) refuse(op, "its dense layer takes a single row");
-    if (layer.scales.size() > 1) refuse(op, "its dense layer has one weight scale");
+    if (format_.is_int8()) refuse(op, "its dense layer cannot saturate; lower-tinymaix makes it a convolution");
     const Activation activation = layer.activation;
-    if (format_.is_int8() && activation != Activation::None) refuse(op, "its dense layer has no activation");
     layer.input = input(op);
     layer.input.dims = {.rank = 1, .channels = layer.input.dims.count()};
     const Operand product = layers_.weighted(std::move(layer));

@@ -37,13 +37,13 @@ std::vector<Wire> branch(Converter& c, Op op) {
   std::vector<Tensor> arguments = op.inputs();
   arguments.erase(arguments.begin());
   const std::vector<Wire> inputs = stored_values(c, arguments);
-  const auto arm = [&](Attr<int> key) {
+  const auto arm = [&](const char* name, Attr<int> key) {
     loosen_inputs(op.subgraph(key), arguments);
-    return c.net.body([&](Body& body) { add_outputs(c.net, body, c.call(op.subgraph(key), inputs), op); });
+    return c.net.body(name, [&](Body& body) { add_outputs(c.net, body, c.call(op.subgraph(key), inputs), op); });
   };
   const Wire condition = c.stored(op.input(0));
   return c.net.add(op.output_count(), "If", {condition}, {},
-                   {{"then_branch", arm(attr::then_subgraph)}, {"else_branch", arm(attr::else_subgraph)}});
+                   {arm("then_branch", attr::then_subgraph), arm("else_branch", attr::else_subgraph)});
 }
 
 // ONNX tests the condition at the end of each round, so it is converted twice.
@@ -58,7 +58,7 @@ std::vector<Wire> loop(Converter& c, Op op) {
   // Converting a round shows the shapes that the next one gets.
   do {
     loosen_inputs(test, round.inputs());
-    body = net.body([&](Body& inner) {
+    body = net.body("body", [&](Body& inner) {
       inner.inputs = {{net.wire("round"), DType::Int64, {}}, {net.wire("goes_on"), DType::Bool, {}}};
       std::vector<Wire> values;
       for (const Tensor input : op.inputs()) {
@@ -73,7 +73,7 @@ std::vector<Wire> loop(Converter& c, Op op) {
 
   std::vector<Wire> inputs = stored_values(c, op.inputs());
   inputs.insert(inputs.begin(), {Wire(), goes_on(inputs)});
-  return net.add(op.output_count(), "Loop", inputs, {}, {{"body", std::move(body)}});
+  return net.add(op.output_count(), "Loop", inputs, {}, {std::move(body)});
 }
 
 std::vector<Wire> composite(Converter& c, Op op) {

@@ -39,7 +39,7 @@ float cell_limit(Op op, Tensor cell) {
 
 // ONNX's LSTM clips the gates' inputs and not the cell state, so a limit that can be reached needs a loop of its own.
 Wire scan_with_clipped_cell(Network& net, Wire gate_inputs, const Array& recurrent, float limit, bool backwards) {
-  Body step = net.body([&](Body& body) {
+  Body step = net.body("body", [&](Body& body) {
     body.inputs = {{net.wire("hidden")}, {net.wire("cell")}, {net.wire("step_input")}};
     const Wire sums =
         net.add("Gemm", {body.inputs[0].wire, net.constant(recurrent), body.inputs[2].wire}, {{"transB", 1}});
@@ -56,7 +56,7 @@ Wire scan_with_clipped_cell(Network& net, Wire gate_inputs, const Array& recurre
   const Ints order{backwards ? 1 : 0};
   const Value::Map attributes{
       {"num_scan_inputs", 1}, {"scan_input_directions", order}, {"scan_output_directions", order}};
-  return net.add(3, "Scan", {zeros, zeros, gate_inputs}, attributes, {{"body", std::move(step)}})[2];
+  return net.add(3, "Scan", {zeros, zeros, gate_inputs}, attributes, {std::move(step)})[2];
 }
 
 /// From and to [time, batch, features].
