@@ -16,7 +16,7 @@
 namespace tflpipe::cli {
 namespace {
 
-constexpr int seconds_for_a_drawing = 300;
+constexpr int seconds_for_a_drawing = 120;
 
 void check_flags(const Arguments& arguments) {
   const auto given = [&](std::initializer_list<const char*> flags) {

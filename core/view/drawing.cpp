@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "lowering/source.h"
 #include "text/joined.h"
@@ -66,9 +67,51 @@ std::string label_of(Op op) {
   return '<' + label + '>';
 }
 
+/// Graphviz threads an edge through every row that it crosses, and takes minutes over the many long edges of an
+/// unrolled loop. This finds the edges to cut so that the rest cross few enough rows.
+class LongEdges {
+ public:
+  explicit LongEdges(Graph graph) : heights_(graph.op_id_limit()), heights_of_tensors_(graph.tensor_id_limit()) {
+    const std::vector<Op> ops = graph.ops();
+    for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+      int& height = heights_[op->id()];
+      for (const Tensor output : op->outputs()) height = std::max(height, heights_of_tensors_[output.id()]);
+      for (const Tensor output : op->outputs()) heights_of_tensors_[output.id()] = height;
+      for (const Tensor input : op->inputs()) {
+        if (input) heights_of_tensors_[input.id()] = std::max(heights_of_tensors_[input.id()], height + 1);
+      }
+    }
+    std::vector<int> spans;
+    for (const Op op : ops) {
+      for (const Tensor input : op.inputs()) {
+        if (input) spans.push_back(span(input, op));
+      }
+    }
+    std::ranges::sort(spans);
+    int rows_crossed = 0;
+    for (const int rows : spans) {
+      rows_crossed += rows - 1;
+      if (rows_crossed > most_rows_crossed) break;
+      longest_kept_ = std::max(longest_kept_, rows);
+    }
+  }
+
+  bool is_long(Tensor input, Op reader) const { return span(input, reader) > longest_kept_; }
+
+ private:
+  static constexpr int most_rows_crossed = 1200;
+
+  int span(Tensor input, Op reader) const { return heights_of_tensors_[input.id()] - heights_[reader.id()]; }
+
+  /// Rows above the graph's end, with each operator as late as it can be. Indexed by id.
+  std::vector<int> heights_;
+  std::vector<int> heights_of_tensors_;
+  int longest_kept_ = 4;
+};
+
 class GraphDrawing {
  public:
-  GraphDrawing(Graph graph, bool show_constants) : graph_(graph), show_constants_(show_constants) {}
+  GraphDrawing(Graph graph, bool show_constants) : graph_(graph), show_constants_(show_constants), long_edges_(graph) {}
 
   std::string draw() && {
     for (const Tensor input : graph_.inputs()) source_of(input);
@@ -105,6 +148,16 @@ class GraphDrawing {
     return node;
   }
 
+  /// A note beside `reader` that says where a far tensor comes from.
+  std::string stub_of(Tensor tensor, Op reader) {
+    const Op producer = tensor.producer();
+    const std::string source = producer ? fmt::format("#{} {}", places_[producer], producer.kind()) : tensor.name();
+    std::string node = fmt::format("{}_t{}", node_of(reader), tensor.id());
+    text_ += fmt::format("  {} [label=\"from {}\\n{}\", tooltip=\"{}\", {}];\n", node, escaped(source, longest_label),
+                         type_text(tensor), escaped(tensor.name(), longest_tooltip), stored_style);
+    return node;
+  }
+
   void draw_tensor(const std::string& node, Tensor tensor, const char* style) {
     const std::string scales = scales_text(tensor);
     text_ += fmt::format("  {} [label=\"{}{}{}{}{}\", tooltip=\"{}\", {}];\n", node,
@@ -117,6 +170,7 @@ class GraphDrawing {
   }
 
   void draw_operator(Op op, int index) {
+    places_[op] = index;
     std::string tooltip = fmt::format("#{} {}", index, escaped(result_name(op), longest_tooltip));
     if (macs(op) > 0) tooltip += fmt::format(" ({} MACs)", count_text(macs(op)));
     if (op.output() && op.output().type().is_quantized()) tooltip += fmt::format(" ({})", scales_text(op.output()));
@@ -124,12 +178,15 @@ class GraphDrawing {
     text_ += fmt::format("  {} [label={}, tooltip=\"{}\", fillcolor=\"{}\", color=\"{}\"];\n", node_of(op),
                          label_of(op), tooltip, colors.fill, colors.line);
     for (const Tensor input : op.inputs()) {
-      if (input && !is_hidden(input)) draw_edge(source_of(input), node_of(op));
+      if (!input || is_hidden(input)) continue;
+      draw_edge(long_edges_.is_long(input, op) ? stub_of(input, op) : source_of(input), node_of(op));
     }
   }
 
   Graph graph_;
   bool show_constants_;
+  LongEdges long_edges_;
+  std::unordered_map<Op, int> places_;
   std::set<int> drawn_;
   std::set<std::pair<std::string, std::string>> edges_;
   std::string text_;

@@ -99,6 +99,15 @@ def test_a_drawing_hides_constants_unless_asked(model):
     assert "w" in drawn_text(model, "--constants")
 
 
+@needs_graphviz
+def test_the_long_edges_of_an_unrolled_loop_become_notes(tmp_path):
+    steps = [f"%h{n + 1} = add %h{n}, %t\n" for n in range(300)]
+    (tmp_path / "m.tfltext").write_text("%h0 = input f32[2]\n%t = tanh %h0\n" + "".join(steps) + "output %h300\n")
+    texts = drawn_text(tmp_path / "m.tfltext")
+    assert texts.count("ADD") == 300
+    assert 200 < texts.count("from #0 TANH") < 300
+
+
 def test_a_drawing_without_graphviz_says_what_is_missing(tflpipe, model, tmp_path):
     assert "Graphviz" in tflpipe("inspect", model, "--svg", env={"PATH": str(tmp_path)}, status=1).stderr
 
