@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include "cli/command.h"
 #include "cli/console.h"
@@ -52,6 +54,20 @@ void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
   throw files::FileError("start", daemon, errno);
 }
 
+// Page faults would otherwise take a third of a run: tensors come and go by the megabyte, and verification keeps
+// many. So the heap grows in one step, into huge pages, and keeps what is freed.
+void prepare_heap() {
+  constexpr std::size_t reserve = std::size_t{256} << 20;
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 * reserve);
+  mallopt(M_TOP_PAD, reserve);
+  void* const start = sbrk(0);
+  void* volatile grown = std::malloc(std::size_t{1} << 20);
+  std::free(grown);
+  madvise(start, static_cast<char*>(sbrk(0)) - static_cast<char*>(start), MADV_HUGEPAGE);
+  mallopt(M_TOP_PAD, 1 << 20);
+}
+
 int dispatch(std::span<char*> words) {
   const std::vector<Command> commands = all_commands();
   if (words.empty()) {
@@ -88,9 +104,7 @@ int dispatch(std::span<char*> words) {
 }  // namespace cli
 
 int run_command_line(int argc, char** argv) {
-  // Tensors come and go by the megabyte; handing each back to the system would cost a page fault on every reuse.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  cli::prepare_heap();
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw files::FileError("write", "the standard output", errno);

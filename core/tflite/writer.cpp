@@ -25,6 +25,28 @@ constexpr std::size_t alignment = 16;
 
 std::size_t aligned(std::size_t size) { return (size + alignment - 1) / alignment * alignment; }
 
+// In rows, since one dimension ends at 2^31.
+Array room_for(std::size_t size) {
+  return Array::uninitialized(DType::UInt8, {static_cast<std::int64_t>(aligned(size) / alignment), alignment});
+}
+
+// Has the builder work in an Array, so that the finished file is shared rather than copied.
+class ArrayAllocator : public flatbuffers::Allocator {
+ public:
+  std::uint8_t* allocate(std::size_t size) override {
+    return blocks_.emplace_back(room_for(size)).mutable_view<std::uint8_t>().data();
+  }
+  void deallocate(std::uint8_t* /*block*/, std::size_t /*size*/) override {}
+
+  Bytes finished_file(const FlatBufferBuilder& builder) const {
+    const Array& block = blocks_.back();
+    return block.bytes().slice(builder.GetBufferPointer() - block.view<std::uint8_t>().data(), builder.GetSize());
+  }
+
+ private:
+  std::vector<Array> blocks_;
+};
+
 // The file's buffers: one for each distinct run of bytes, after the empty one.
 class Buffers {
  public:
@@ -81,15 +103,13 @@ class Writer {
       throw ModelError("the model's tables and custom options are over the format's 2 GiB");
     // TFLite Micro ignores weights behind the FlatBuffer, so only a model that needs that form gets it.
     const bool weights_behind = bound + data_size >= FLATBUFFERS_MAX_BUFFER_SIZE;
-    builder_ = FlatBufferBuilder(aligned(weights_behind ? bound : bound + data_size), nullptr, false, alignment);
+    builder_ = FlatBufferBuilder(aligned(weights_behind ? bound : bound + data_size), &allocator_, false, alignment);
     builder_.TrackMinAlign(alignment);
     schema::FinishModelBuffer(builder_, write_model(weights_behind));
 
-    std::vector<Bytes> pieces(1);
+    std::vector<Bytes> pieces{allocator_.finished_file(builder_)};
     std::size_t size = builder_.GetSize();
     if (weights_behind) size = place_weights(size, pieces);
-    const auto owner = std::make_shared<flatbuffers::DetachedBuffer>(builder_.Release());
-    pieces[0] = {owner, std::as_bytes(std::span(owner->data(), owner->size()))};
     if (!fields_.trailer.empty()) {
       pieces.push_back(fields_.trailer);
       size += aligned(fields_.trailer.size());
@@ -106,7 +126,7 @@ class Writer {
     if (pieces.size() == 1) return pieces[0];
     std::size_t size = 0;
     for (const Bytes& piece : pieces) size = aligned(size) + piece.size();
-    Array whole = Array::uninitialized(DType::UInt8, {static_cast<std::int64_t>(aligned(size) / alignment), alignment});
+    Array whole = room_for(size);
     auto next = whole.mutable_bytes().begin();
     for (const Bytes& piece : pieces) {
       next = std::fill_n(std::ranges::copy(piece.span(), next).out, aligned(piece.size()) - piece.size(), std::byte{0});
@@ -251,6 +271,7 @@ class Writer {
   std::map<std::tuple<OpCode, std::string, int>, std::uint32_t> code_indices_;
   std::vector<Offset<schema::OperatorCode>> codes_;
   std::map<OpCode, OptionsTag> usual_tags_;
+  ArrayAllocator allocator_;
   FlatBufferBuilder builder_;
 };
 
