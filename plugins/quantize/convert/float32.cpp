@@ -140,7 +140,7 @@ Outcome drop_idle_conversion(Op op, Rewriter& rewriter) {
     producer.set_output(0, result);
     return changed();
   }
-  const Outcome outcome = rewriter.replace(op, op.input(0));
+  Outcome outcome = rewriter.replace(op, op.input(0));
   if (outcome.kind == Outcome::Kind::Changed || op.is(OpCode::Cast)) return outcome;
   return rewriter.replace(op, rewriter.op(OpCode::Cast, {op.input(0)}, {}, op.output().type()));
 }
