@@ -1,0 +1,93 @@
+#pragma once
+
+// The engine as a library:
+//
+//   const tflpipe::Pipeline pipeline = tflpipe::Pipeline::load("optimize");
+//   const tflpipe::RunResult result = pipeline.run_file("model.tflite");
+//   if (result.exit_status == 0) use(result.model, result.report["after"]["ops"].as_int());
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tflpipe/model.h"
+
+namespace tflpipe {
+
+namespace detail {
+struct ResolvedPipeline;
+}
+
+/// What `--set` and `--plugin-path` give.
+struct PipelineSettings {
+  /// `PARAM=VALUE` or `PASS.OPTION=VALUE`, with values in YAML.
+  std::vector<std::string> set{};
+  /// Plugins, or folders of them, to load besides the shipped ones.
+  std::vector<std::string> plugin_path{};
+};
+
+enum class Verify : std::uint8_t {  ///< As `--verify`.
+  Builtin,
+  /// The built-in check, and then the user's own LiteRT or TensorFlow.
+  LiteRt,
+  Off,
+};
+
+/// How to run a pipeline on one model. Each callback is optional.
+struct RunOptions {
+  Verify verify = Verify::Builtin;
+  /// The name of the products without their suffixes.
+  std::string stem = "model";
+  int jobs = 1;
+  /// Also report why rewrites declined.
+  bool explain = false;
+  /// Called with a pass's name before it runs, and with an empty one after.
+  std::function<void(std::string_view pass)> on_pass{};
+  /// Called after each step that changed the model, before it is verified. `step` counts from 1.
+  std::function<void(int step, std::string_view pass, const Model& model)> on_change{};
+  /// May be called from several threads.
+  std::function<void(std::string_view activity, std::size_t done, std::size_t total)> on_progress{};
+};
+
+/// A file that a pass made, to be named `<stem><suffix>`.
+struct Product {
+  std::string suffix;
+  Bytes contents;
+};
+
+struct RunResult {  ///< What came of one model.
+  /// As the program's. Unless it is 0 there is no model and no product, and `report["error"]` says why.
+  int exit_status = 0;
+  /// As `<stem>.report.json`.
+  Value report{};
+  /// The `.tflite` file that went in, and the one that came out.
+  Bytes original{};
+  Bytes model{};
+  std::vector<Product> products{};
+};
+
+/// A checked list of passes with their options. One pipeline may run on several threads at once.
+class TFLPIPE_API Pipeline {
+ public:
+  /// A pipeline file, or a shipped pipeline by name. Throws UsageError with the file, line and column of a mistake.
+  static Pipeline load(const std::string& name_or_path, const PipelineSettings& settings = {});
+  /// The named passes, in order.
+  static Pipeline of_passes(const std::vector<std::string>& passes, const PipelineSettings& settings = {});
+
+  /// These report failure in the result, and write no file.
+  RunResult run(const Bytes& tflite_file, const RunOptions& options = {}) const;
+  /// `path` is as for `load_model`.
+  RunResult run_file(const std::string& path, const RunOptions& options = {}) const;
+
+ private:
+  explicit Pipeline(std::shared_ptr<const detail::ResolvedPipeline> resolved) : resolved_(std::move(resolved)) {}
+  std::shared_ptr<const detail::ResolvedPipeline> resolved_;
+};
+
+/// The `tflpipe` program itself. Returns its exit status.
+TFLPIPE_API int run_command_line(int argc, char** argv);
+
+}  // namespace tflpipe

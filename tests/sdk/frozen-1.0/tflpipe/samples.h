@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tflpipe/model.h"
+
+namespace tflpipe {
+
+/// Seeded values for a tensor of any type: normal floats of deviation `spread`, the whole range of a quantised type,
+/// and for other integers values that stay in range where the graph uses them as indices.
+TFLPIPE_API Array seeded_value(Tensor tensor, const Shape& shape, std::uint64_t seed, float spread = 1);
+
+/// Pictures become `(pixel - mean) / std`, with pixels from 0 to 255. Each list has one value, or one a channel.
+struct PictureScaling {
+  std::vector<double> mean{0.0};
+  std::vector<double> std{255.0};
+};
+
+/// A user's inputs for a graph, read as they are needed.
+class TFLPIPE_API Samples {
+ public:
+  /// Opens a `.npy` or `.npz` file or a folder of pictures. Arrays are keyed `input_0`, ... or by tensor or signature
+  /// name, and hold one sample or one a row. Throws UsageError that names the cause.
+  Samples(const std::string& path, Graph graph, const PictureScaling& scaling = {});
+
+  std::size_t size() const;  ///< How many samples there are.
+  /// One value for each graph input, in its type (real data is quantised for a quantised input). Thread-safe.
+  std::vector<Array> operator[](std::size_t index) const;
+  /// The class of each sample, if the file has a `labels` array.
+  const std::optional<std::vector<std::int64_t>>& labels() const;
+
+ private:
+  struct Source;
+  std::shared_ptr<const Source> source_;
+};
+
+/// An entry of a `.npz` file.
+struct NamedArray {
+  std::string name;
+  Array array;
+};
+/// All arrays of a `.npz` file, or the one of a `.npy` file, whose name is empty. Throws UsageError.
+TFLPIPE_API std::vector<NamedArray> read_arrays(const std::string& path);
+/// The bytes of a `.npz` file. Types that NumPy lacks are widened.
+TFLPIPE_API Bytes write_npz(std::span<const NamedArray> arrays);
+
+}  // namespace tflpipe
