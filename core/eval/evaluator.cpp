@@ -36,7 +36,8 @@ Array with_static_shape(const Array& value) {
 
 }  // namespace
 
-struct Evaluator::State {
+// A nested type would otherwise be exported with its class.
+struct [[gnu::visibility("hidden")]] Evaluator::State {
   const Model* model;
   std::shared_ptr<PreparedOps> prepared = std::make_shared<PreparedOps>();
   std::map<int, Plan> plans{};
