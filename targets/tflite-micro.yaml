@@ -1,6 +1,7 @@
 # Read from the reference kernels. The runtime does not look at operator versions.
 description: Stock TensorFlow Lite for Microcontrollers, with every operator registered
 dynamic_shapes: ignored
+plans_main_graph_only: true
 refused_types: [string]
 defaults: {without: [block_scales]}
 operators:

@@ -72,12 +72,13 @@ std::string label_of(Op op) {
 class LongEdges {
  public:
   explicit LongEdges(Graph graph) : heights_(graph.op_id_limit()), heights_of_tensors_(graph.tensor_id_limit()) {
-    const std::vector<Op> ops = graph.ops();
-    for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
-      int& height = heights_[op->id()];
-      for (const Tensor output : op->outputs()) height = std::max(height, heights_of_tensors_[output.id()]);
-      for (const Tensor output : op->outputs()) heights_of_tensors_[output.id()] = height;
-      for (const Tensor input : op->inputs()) {
+    std::vector<Op> ops = graph.ops();
+    std::ranges::reverse(ops);
+    for (const Op op : ops) {
+      int& height = heights_[op.id()];
+      for (const Tensor output : op.outputs()) height = std::max(height, heights_of_tensors_[output.id()]);
+      for (const Tensor output : op.outputs()) heights_of_tensors_[output.id()] = height;
+      for (const Tensor input : op.inputs()) {
         if (input) heights_of_tensors_[input.id()] = std::max(heights_of_tensors_[input.id()], height + 1);
       }
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "placement/kernel_needs.h"
 #include "targets/operands.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -257,6 +258,26 @@ void find_stale_shape(Graph graph, std::vector<Problem>& problems) {
   }
 }
 
+/// TFLite Micro prepares every graph, and crashes on a request for scratch memory from one that never runs.
+void find_unplanned_scratch(const Model& model, std::vector<Problem>& problems) {
+  std::vector<Graph> reached{model.main()};
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const Op op : reached[next].ops()) {
+      for (const Graph callee : op.subgraphs()) {
+        if (std::ranges::count(reached, callee) == 0) reached.push_back(callee);
+      }
+    }
+  }
+  for (const Graph graph : model.graphs()) {
+    if (std::ranges::count(reached, graph) > 0) continue;
+    for (const Op op : graph.ops()) {
+      if (placement::kernel_needs(op, placement::Kernels::Reference).scratch.empty()) continue;
+      problems.push_back(
+          {op, {}, Kind::NeedsOneSignature, "it needs scratch memory in a subgraph that the main one never runs"});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Problem> find_problems(Op op, const Target& target) {
@@ -270,6 +291,7 @@ std::vector<Problem> find_problems(const Model& model, const Target& target) {
   std::vector<Problem> problems;
   if (target.dynamic_shapes == DynamicShapes::Refused) find_dynamic_shapes(model.main(), problems);
   if (target.dynamic_shapes != DynamicShapes::Allowed && problems.empty()) find_stale_shape(model.main(), problems);
+  if (target.plans_main_graph_only) find_unplanned_scratch(model, problems);
   for (const Graph graph : model.graphs()) {
     for (const Tensor tensor : graph.tensors()) {
       if (std::ranges::count(target.refused_types, tensor.dtype()) == 0) continue;

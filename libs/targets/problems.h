@@ -19,6 +19,7 @@ struct Problem {
     /// The target has this operator in float32, but not in its quantised type.
     NeedsFloat,
     NeedsFixedShape,
+    NeedsOneSignature,
     Other,
   };
   /// One of the two is set.

@@ -142,8 +142,9 @@ fs::path find_profile(const std::string& name_or_path, const fs::path& folder) {
 
 Target read_profile(const fs::path& path, int depth) {
   const Node root = yaml::parse_file(path.string());
-  root.check_keys("a target", {"description", "extends", "delegate", "sparse_weights", "unpacks_weights",
-                               "dynamic_shapes", "refused_types", "release", "defaults", "operators"});
+  root.check_keys("a target",
+                  {"description", "extends", "delegate", "sparse_weights", "unpacks_weights", "dynamic_shapes",
+                   "plans_main_graph_only", "refused_types", "release", "defaults", "operators"});
   Target target;
   if (const Node* base = root.find("extends")) {
     if (depth == longest_chain_of_profiles) throw base->error("the profiles extend each other in a circle");
@@ -154,6 +155,7 @@ Target read_profile(const fs::path& path, int depth) {
   if (const Node* node = root.find("delegate")) target.is_delegate = node->as_bool();
   if (const Node* node = root.find("sparse_weights")) target.sparse_weights = node->as_bool();
   if (const Node* node = root.find("unpacks_weights")) target.unpacks_weights = node->as_bool();
+  if (const Node* node = root.find("plans_main_graph_only")) target.plans_main_graph_only = node->as_bool();
   if (const Node* node = root.find("dynamic_shapes")) {
     target.dynamic_shapes = read_word<DynamicShapes>(*node, {"allowed", "ignored", "refused"});
   }

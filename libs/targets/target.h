@@ -80,6 +80,8 @@ struct Target {
   bool sparse_weights = false;
   /// It works out a DEQUANTIZE or DENSIFY of a constant as it loads the model.
   bool unpacks_weights = false;
+  /// As TFLite Micro, it places scratch memory only for the graphs that the main one runs.
+  bool plans_main_graph_only = false;
   DynamicShapes dynamic_shapes = DynamicShapes::Allowed;
   /// Types that no tensor may have, whatever reads it.
   std::vector<DType> refused_types{};

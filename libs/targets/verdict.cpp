@@ -19,6 +19,7 @@ std::string usual_remedy(Problem::Kind kind) {
     case Problem::Kind::NeedsSigned: return "uint8-to-int8";
     case Problem::Kind::NeedsFloat: return "quantize (mode: float32)";
     case Problem::Kind::NeedsFixedShape: return "set-input-shape";
+    case Problem::Kind::NeedsOneSignature: return "select-signature";
     default: return {};
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <unordered_map>
 
 #include "targets/lowerings/lowering.h"
@@ -103,8 +104,9 @@ Values matmul_as_dense(Op op, const Builder& builder, const Limits&) {
   if (!op.get(attr::adj_y)) weights = builder.transpose(weights, {1, 0});
   Tensor data = op.input(0);
   if (op.get(attr::adj_x)) {
-    std::vector<std::int64_t> axes;
-    for (int axis = 0; axis < data.shape().rank(); ++axis) axes.push_back(axis);
+    if (data.shape().rank() < 2) return {};
+    std::vector<std::int64_t> axes(data.shape().rank());
+    std::iota(axes.begin(), axes.end(), 0);
     std::swap(axes[axes.size() - 2], axes.back());
     data = builder.transpose(data, *Permutation::of(axes));
   }
