@@ -37,6 +37,7 @@ std::string page_of(const RunResult& result) {
 void publish(const Job& job, RunResult& result, bool html) {
   const bool succeeded = result.exit_status == 0;
   std::vector<std::string> paths;
+  paths.reserve(result.products.size() + 3);
   for (const Product& product : result.products) paths.push_back(job.base + product.suffix);
   if (html) paths.push_back(job.base + ".report.html");
   paths.push_back(job.base + ".report.json");

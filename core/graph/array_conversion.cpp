@@ -154,6 +154,7 @@ std::vector<std::string> Array::to_strings() const {
     return value;
   };
   std::vector<std::string> result;
+  result.reserve(std::min(size_, bytes_.size()));
   for (std::size_t index = 0; index < size_; ++index) {
     result.emplace_back(bytes_.slice(offset(index), offset(index + 1) - offset(index)).text());
   }

@@ -199,9 +199,8 @@ Tensor find_tensor(std::span<const Tensor> candidates, std::string_view referenc
   }
 
   std::size_t index = 0;
-  const char* end = reference.data() + reference.size();
-  const auto parsed = std::from_chars(reference.data(), end, index);
-  const bool is_index = parsed.ec == std::errc{} && parsed.ptr == end;
+  const auto parsed = std::from_chars(reference.data(), reference.data() + reference.size(), index);
+  const bool is_index = parsed.ec == std::errc{} && parsed.ptr == reference.data() + reference.size();
   if (is_index && index < candidates.size()) return candidates[index];
   if (is_index)
     throw UsageError(

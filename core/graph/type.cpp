@@ -101,7 +101,7 @@ bool TensorType::same_encoding(const TensorType& other) const {
 std::int64_t TensorType::byte_size() const { return ((shape.element_count() * bit_width(dtype)) + 7) / 8; }
 
 std::string to_string(const TensorType& type) {
-  const std::string plain = std::string(facts_of(type.dtype).short_name) + to_string(type.shape);
+  std::string plain = std::string(facts_of(type.dtype).short_name) + to_string(type.shape);
   const Quantization& quantization = type.quantization;
   if (quantization.empty()) return plain;
   if (!quantization.is_per_axis())

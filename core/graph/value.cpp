@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "tflpipe/error.h"
 
@@ -75,7 +76,7 @@ bool Value::operator==(const Value& other) const {
   const auto is_number = [](Kind kind) { return kind == Kind::Int || kind == Kind::Real; };
   if (kind_ != other.kind_) return is_number(kind_) && is_number(other.kind_) && as_real() == other.as_real();
   switch (kind_) {
-    case Kind::Real: return real_ == other.real_ || (real_ != real_ && other.real_ != other.real_);
+    case Kind::Real: return real_ == other.real_ || (std::isnan(real_) && std::isnan(other.real_));
     case Kind::String: return as_string() == other.as_string();
     case Kind::List: return as_list() == other.as_list();
     case Kind::Map: return as_map() == other.as_map();

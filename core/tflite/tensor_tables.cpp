@@ -232,6 +232,7 @@ Offset<schema::Tensor> write_tensor(FlatBufferBuilder& builder, Tensor tensor, s
   const auto sparsity =
       extras.sparsity ? write_sparsity(builder, *extras.sparsity) : Offset<schema::SparsityParameters>{};
   std::vector<Offset<schema::VariantSubType>> parts;
+  parts.reserve(extras.variant_parts.size());
   for (const TensorExtras::VariantPart& part : extras.variant_parts) {
     parts.push_back(schema::CreateVariantSubTypeDirect(builder, &part.shape,
                                                        static_cast<schema::TensorType>(part.dtype), part.has_rank));

@@ -159,6 +159,7 @@ class Writer {
     std::vector<Offset<schema::SubGraph>> graphs;
     for (const Graph graph : model_.graphs()) graphs.push_back(write_graph(graph));
     std::vector<Offset<schema::Metadata>> metadata;
+    metadata.reserve(metadata_.size());
     for (const Metadata& entry : metadata_) {
       metadata.push_back(
           schema::CreateMetadata(builder_, builder_.CreateString(entry.name), buffers_.index_of(entry.data)));
@@ -167,6 +168,7 @@ class Writer {
     for (const Bytes& listed : fields_.legacy_metadata.value_or(std::vector<Bytes>{}))
       legacy.push_back(buffers_.index_of(listed));
     std::vector<Offset<schema::SignatureDef>> signatures;
+    signatures.reserve(fields_.signatures.size());
     for (const detail::SignatureData& signature : fields_.signatures) signatures.push_back(write_signature(signature));
 
     const auto signature_list = signatures.empty() ? 0 : builder_.CreateVector(signatures).o;
