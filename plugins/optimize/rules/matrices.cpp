@@ -101,6 +101,8 @@ Outcome drop_reshape_before_dense(Op dense, Rewriter& /*rewriter*/) {
     return no_match();
   if (shape.dim(-1) != dense.input(1).shape().dim(-1))
     return decline("delegates expect the last axis to be a whole row");
+  if (is_float(dense.input(0).dtype()) && is_integer(dense.input(1).dtype()))
+    return decline("XNNPACK misreads a dynamic-range FULLY_CONNECTED that flattens its input");
   dense.set_input(0, reshape.input(0));
   dense.set(attr::keep_num_dims, false);
   return changed();
