@@ -13,7 +13,6 @@ steps:
   - optimize:
       disable: ${disable}
       max_growth: ${max_growth}
-    unless: ${lossy}
   - approximate:
       disable: ${disable}
       max_growth: ${max_growth}

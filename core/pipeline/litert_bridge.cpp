@@ -2,16 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
+#include "files/child.h"
 #include "files/read.h"
 #include "files/staged_file.h"
 #include "pipeline/trial.h"
@@ -43,7 +41,7 @@ class Exchange {
   Value ask(const Value& request) const {
     put("request.json", to_json(request));
     const char* chosen = std::getenv("TFLPIPE_PYTHON");
-    std::string python = chosen != nullptr ? chosen : "python3";
+    const std::string python = chosen != nullptr ? chosen : "python3";
     const int status = run_script(python);
     const std::string log = printable(last_line(files::read_file(path("log")).text()));
     if (WIFSIGNALED(status))
@@ -59,25 +57,15 @@ class Exchange {
     return text.substr(text.rfind('\n') + 1);
   }
 
-  int run_script(std::string python) const {
-    std::string script = data_folder() + "/bridge/litert_bridge.py";
-    std::string folder = folder_;
-    const std::array<char*, 4> arguments{python.data(), script.data(), folder.data(), nullptr};
+  int run_script(const std::string& python) const {
+    const files::Descriptor nothing("/dev/null", O_RDONLY);
     const files::Descriptor log(path("log"), O_WRONLY | O_CREAT);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-      posix_spawn_file_actions_adddup2(&actions, log.number(), stream);
-    pid_t child = 0;
-    const int error = posix_spawnp(&child, python.c_str(), &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) {
-      throw Error(fmt::format("cannot start {}: {}; set TFLPIPE_PYTHON to a Python that has LiteRT or TensorFlow",
-                              printable(python), std::strerror(error)));
+    try {
+      return files::run_child({python, data_folder() + "/bridge/litert_bridge.py", folder_},
+                              {nothing.number(), log.number(), log.number()});
+    } catch (const files::FileError& error) {
+      throw Error(std::string(error.what()) + "; set TFLPIPE_PYTHON to a Python that has LiteRT or TensorFlow");
     }
-    int status = 0;
-    waitpid(child, &status, 0);
-    return status;
   }
 
   std::string folder_;

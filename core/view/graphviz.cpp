@@ -1,8 +1,6 @@
 // Graphviz runs as a child, since loading its libraries would slow the start of every command.
 
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +10,8 @@
 #include <cstring>
 #include <memory>
 
+#include "files/child.h"
+#include "files/descriptor.h"
 #include "tflpipe/error.h"
 #include "view/drawing.h"
 
@@ -44,23 +44,12 @@ class Stream {
 
 std::string dot_to_svg(const std::string& dot, int most_seconds) {
   const std::array<Stream, 3> streams{Stream(dot), Stream(), Stream()};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_adddup2(&actions, streams[stream].number(), stream);
-  }
-  std::string program = "dot";
-  std::string format = "-Tsvg";
-  const std::array<char*, 3> arguments{program.data(), format.data(), nullptr};
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw Error(fmt::format("cannot start dot: {}; drawings need Graphviz", std::strerror(error)));
-
-  const rlimit limit{static_cast<rlim_t>(most_seconds), static_cast<rlim_t>(most_seconds)};
-  prlimit(child, RLIMIT_CPU, &limit, nullptr);
   int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  try {
+    status = files::run_child({"dot", "-Tsvg"}, {streams[0].number(), streams[1].number(), streams[2].number()},
+                              most_seconds);
+  } catch (const files::FileError& error) {
+    throw Error(std::string(error.what()) + "; drawings need Graphviz");
   }
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
     throw Error(fmt::format("Graphviz did not lay the graph out in {} seconds; the pass extract can cut out a part",
