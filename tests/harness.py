@@ -51,4 +51,5 @@ def table(name):
 
 
 def model_id(path):
-    return str(path.relative_to(SHARED).with_suffix(""))
+    # Without the corpus, pytest asks for the id of a placeholder.
+    return str(path.relative_to(SHARED).with_suffix("")) if isinstance(path, Path) else None

@@ -31,7 +31,7 @@ def numbered(arrays, prefix):
     return [arrays[f"{prefix}_{i}"] for i in range(sum(name.startswith(prefix) for name in arrays))]
 
 
-@pytest.mark.parametrize("record", RECORDED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("record", RECORDED, ids=[path.stem for path in RECORDED])
 def test_integers_equal_tflite_micro(record, tmp_path):
     model = SHARED / "models" / record.stem.replace("__", "/")
     with np.load(record) as arrays:

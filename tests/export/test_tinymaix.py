@@ -15,6 +15,10 @@ GOLDENS = table("tinymaix/GOLDENS.tsv")
 EXAMPLES = SHARED / "models/tinyml/tinymaix"
 
 
+def golden_id(row):
+    return row["file"] if isinstance(row, dict) else None
+
+
 def read_tmdl(folder, stem="m"):
     return Tmdl((folder / "out" / f"{stem}.tmdl").read_bytes())
 
@@ -24,7 +28,7 @@ def golden_params(row):
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize("row", GOLDENS, ids=lambda row: row["file"])
+@pytest.mark.parametrize("row", GOLDENS, ids=golden_id)
 def test_compatible_mode_gives_the_original_converters_bytes(row, tmp_path):
     model = EXAMPLES / row["source_model"]
     export("tinymaix", model, tmp_path, compatible=True, **golden_params(row))
@@ -58,7 +62,7 @@ def test_the_reader_computes_what_the_real_runtime_recorded(golden):
 
 @pytest.mark.corpus
 @pytest.mark.parametrize(
-    "row", [row for row in GOLDENS if row["file"].endswith(("int8.tmdl", "fp32.tmdl"))], ids=lambda row: row["file"]
+    "row", [row for row in GOLDENS if row["file"].endswith(("int8.tmdl", "fp32.tmdl"))], ids=golden_id
 )
 def test_the_buffer_is_no_larger_than_the_originals(row, tmp_path):
     model = EXAMPLES / row["source_model"]
