@@ -124,6 +124,15 @@ def test_a_comparison_that_could_not_fail_is_partial(tmp_path, blind):
     assert report["verification"]["status"] == "partial"
 
 
+def test_what_is_left_of_cancelling_terms_is_no_evidence(tmp_path):
+    # The sum of x - mean(x) is zero with either sign, but for rounding.
+    text = "%x = input f32[8,7]\n%m = mean %x, [1] {keep_dims=true}\n%c = sub %x, %m\n"
+    text += "%n = neg %c\n%y = sum %n, [1]\noutput %y"
+    verification = run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)["verification"]
+    assert verification["status"] == "partial"
+    assert "rounding noise" in verification["reason"]
+
+
 def test_a_mask_does_not_hide_errors_beside_it(tmp_path):
     text = "%x = input f32[64,2]\n%n = neg %x\n%s = add %n, [0.5,-1000000000.0]\noutput %s"
     assert (
