@@ -78,7 +78,7 @@ class Walk {
       reach(target, size);
       charge(size);
     } else if (type.base_type() == reflection::Vector) {
-      const auto& items = *flatbuffers::GetFieldV<flatbuffers::Offset<Table>>(table, field);
+      const auto& items = *table.GetPointer<const flatbuffers::Vector<flatbuffers::Offset<Table>>*>(field.offset());
       const std::size_t size =
           sizeof(flatbuffers::uoffset_t) + (items.size() * flatbuffers::GetTypeSize(type.element()));
       reach(target, size);
