@@ -99,8 +99,11 @@ class Resolver {
   void add_file(const std::string& file, const std::vector<Entry>& given, const Node* includer, bool runs,
                 std::vector<PipelineStep>& steps) {
     const Node root = yaml::parse_file(file);
-    const std::string identity = fs::weakly_canonical(file);
-    if (std::ranges::count(open_files_, identity) > 0) throw includer->error(printable(file) + " includes itself");
+    // A file may have no real path, as one in memory has none. The limit on depth then ends a cycle.
+    std::error_code unresolved;
+    const std::string identity = fs::weakly_canonical(file, unresolved);
+    if (!unresolved && std::ranges::count(open_files_, identity) > 0)
+      throw includer->error(printable(file) + " includes itself");
     if (open_files_.size() == max_include_depth)
       throw includer->error(fmt::format("includes are nested more than {} deep", max_include_depth));
     open_files_.push_back(identity);
