@@ -1,7 +1,5 @@
 #include "data/array_file.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -11,15 +9,15 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "archive/archive.h"
 #include "files/descriptor.h"
-#include "files/utf8_locale.h"
 #include "tflpipe/error.h"
 #include "tflpipe/samples.h"
 
 namespace tflpipe::data {
 namespace {
 
-constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{16} << 30;
+constexpr std::int64_t max_unpacked_bytes = std::int64_t{16} << 30;
 constexpr std::uint64_t max_bytes_at_once = std::uint64_t{2} << 30;
 constexpr std::size_t max_entries = 4096;
 constexpr std::size_t reorder_buffer_bytes = std::size_t{16} << 20;
@@ -140,46 +138,23 @@ Array StoredArray::whole() const {
 
 namespace {
 
-std::string_view error_of(archive* zip) {
-  const char* reason = archive_error_string(zip);
-  return reason != nullptr ? reason : "the archive is damaged";
-}
-
-std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path) {
-  const files::Utf8Locale locale;
-  const std::unique_ptr<archive, decltype(&archive_read_free)> zip(archive_read_new(), archive_read_free);
-  const auto fail = [&](std::string_view reason) {
-    return UsageError(fmt::format("cannot read {}: {}", printable(path), printable(reason)));
-  };
-  std::string buffer(std::size_t{1} << 16, '\0');
-  archive_read_support_format_zip_seekable(zip.get());
-  if (archive_read_open_fd(zip.get(), file.descriptor(), buffer.size()) != ARCHIVE_OK) {
-    throw fail("it is cut short, or is not a .npz file");
-  }
-
+std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path) try {
+  archive::Reader zip(file.descriptor(), archive::Format::Zip, max_unpacked_bytes);
+  if (!zip.is_open()) throw ModelError("it is cut short, or is not a .npz file");
   const auto unpacked = std::make_shared<SeekableFile>();
   std::vector<StoredArray> arrays;
-  archive_entry* entry = nullptr;
-  for (int status = 0; (status = archive_read_next_header(zip.get(), &entry)) != ARCHIVE_EOF;) {
-    if (status < ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) throw fail(error_of(zip.get()));
-    std::string name = archive_entry_pathname(entry);
-    if (!name.ends_with(".npy") || name.starts_with("__MACOSX/")) continue;
-    name.resize(name.size() - 4);
-    if (arrays.size() == max_entries) throw fail("it is over the limit of 4096 arrays");
-
+  while (const auto entry = zip.next()) {
+    if (!entry->name.ends_with(".npy")) continue;
+    if (arrays.size() == max_entries) throw ModelError("it is over the limit of 4096 arrays");
     const std::uint64_t offset = unpacked->size();
-    const auto stated_size = static_cast<std::uint64_t>(archive_entry_size(entry));
-    if (stated_size > max_unpacked_bytes - offset)
-      throw fail("it unpacks to over the limit of 16 GiB; use a .npy file");
-    for (la_ssize_t got = 0; (got = archive_read_data(zip.get(), buffer.data(), buffer.size())) != 0;) {
-      if (got < 0) throw fail(error_of(zip.get()));
-      if (unpacked->size() - offset + got > stated_size) throw fail("an entry is longer than it says");
-      unpacked->append({buffer.data(), static_cast<std::size_t>(got)});
-    }
+    for (std::string_view piece = zip.read(); !piece.empty(); piece = zip.read()) unpacked->append(piece);
+    const std::string name = entry->name.substr(0, entry->name.size() - 4);
     const std::string label = fmt::format("array '{}' of {}", printable(name), printable(path));
     arrays.emplace_back(name, label, unpacked, offset, unpacked->size() - offset);
   }
   return arrays;
+} catch (const ModelError& error) {
+  throw UsageError(fmt::format("cannot read {}: {}", printable(path), error.what()));
 }
 
 }  // namespace
@@ -204,31 +179,9 @@ std::vector<NamedArray> read_arrays(const std::string& path) {
 }
 
 Bytes write_npz(std::span<const NamedArray> arrays) {
-  const files::Utf8Locale locale;
-  const auto contents = std::make_shared<std::string>();
-  const std::unique_ptr<archive, decltype(&archive_write_free)> zip(archive_write_new(), archive_write_free);
-  const auto check = [&](la_ssize_t status) {
-    if (status < 0) throw Error(fmt::format("cannot write a .npz file: {}", data::error_of(zip.get())));
-  };
-  const auto append = [](archive*, void* text, const void* bytes, std::size_t count) -> la_ssize_t {
-    static_cast<std::string*>(text)->append(static_cast<const char*>(bytes), count);
-    return static_cast<la_ssize_t>(count);
-  };
-  check(archive_write_set_format_zip(zip.get()));
-  check(archive_write_zip_set_compression_store(zip.get()));
-  check(archive_write_set_bytes_in_last_block(zip.get(), 1));
-  check(archive_write_open(zip.get(), contents.get(), nullptr, append, nullptr));
-  for (const auto& [name, array] : arrays) {
-    const std::string file = data::encode_npy(array);
-    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(), archive_entry_free);
-    archive_entry_set_pathname(entry.get(), (name + ".npy").c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), static_cast<la_int64_t>(file.size()));
-    check(archive_write_header(zip.get(), entry.get()));
-    check(archive_write_data(zip.get(), file.data(), file.size()));
-  }
-  check(archive_write_close(zip.get()));
-  return {contents, std::as_bytes(std::span(*contents))};
+  return archive::write_zip(arrays.size(), [&](std::size_t index) {
+    return archive::File{arrays[index].name + ".npy", Bytes::copy_of(data::encode_npy(arrays[index].array))};
+  });
 }
 
 }  // namespace tflpipe

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/effects.h"
 #include "graph/storage.h"
 #include "tflpipe/error.h"
 
@@ -12,24 +13,6 @@ using detail::none;
 using detail::OpData;
 
 namespace {
-
-bool always_has_effects(OpCode code) {
-  switch (code) {
-    case OpCode::AssignVariable:
-    case OpCode::ReadVariable:
-    case OpCode::VarHandle:
-    case OpCode::Hashtable:
-    case OpCode::HashtableFind:
-    case OpCode::HashtableImport:
-    case OpCode::HashtableSize:
-    case OpCode::RandomUniform:
-    case OpCode::RandomStandardNormal:
-    case OpCode::Multinomial:
-    case OpCode::Delegate:
-    case OpCode::StablehloCustomCall: return true;
-    default: return false;
-  }
-}
 
 // Whether the version rules could tell the two apart.
 bool versions_alike(Tensor a, Tensor b) {

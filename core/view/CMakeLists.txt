@@ -1,5 +1,4 @@
-pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
-tflpipe_core_part(view tflpipe_files tflpipe_lowering tflpipe_placement PkgConfig::libarchive)
+tflpipe_core_part(view tflpipe_archive tflpipe_files tflpipe_lowering tflpipe_placement)
 target_include_directories(core_view SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 tflpipe_ship_data(page page)

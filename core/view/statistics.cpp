@@ -1,12 +1,10 @@
 #include "view/statistics.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-
 #include <algorithm>
-#include <memory>
+#include <limits>
 #include <set>
 
+#include "archive/archive.h"
 #include "lowering/source.h"
 #include "placement/arena.h"
 #include "tflpipe/error.h"
@@ -72,15 +70,8 @@ std::vector<Attachment> attached_files(const Model& model) {
   std::vector<Attachment> files;
   const Bytes& zip = model.appended_zip();
   if (zip.empty()) return files;
-  const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
-  archive_read_support_format_zip(reader.get());
-  if (archive_read_open_memory(reader.get(), zip.data(), zip.size()) != ARCHIVE_OK) return files;
-  archive_entry* entry = nullptr;
-  const auto is_entry = [](int status) { return status == ARCHIVE_OK || status == ARCHIVE_WARN; };
-  while (is_entry(archive_read_next_header(reader.get(), &entry))) {
-    const char* name = archive_entry_pathname(entry);
-    files.push_back({name != nullptr ? name : "", archive_entry_size(entry)});
-  }
+  archive::Reader reader(zip.span(), archive::Format::Zip, std::numeric_limits<std::int64_t>::max());
+  while (const auto entry = reader.next()) files.push_back({entry->name, entry->size});
   return files;
 }
 

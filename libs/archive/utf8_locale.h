@@ -2,7 +2,7 @@
 
 #include <clocale>
 
-namespace tflpipe::files {
+namespace tflpipe::archive {
 
 /// Makes this thread's locale UTF-8 for as long as it lives. libarchive converts entries' names to and from that
 /// locale, which is otherwise plain ASCII.
@@ -21,4 +21,4 @@ class Utf8Locale {
   locale_t earlier_;
 };
 
-}  // namespace tflpipe::files
+}  // namespace tflpipe::archive
