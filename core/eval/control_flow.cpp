@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "eval/limits.h"
+#include "eval/prepared_op.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::eval {
@@ -47,7 +48,7 @@ bool ControlFlow::runs(OpCode code) {
 }
 
 std::vector<Array> ControlFlow::run(Op op, std::span<const Array> inputs, const RunGraph& run_graph) {
-  if (depth_ == 0) calls_ = iterations_ = 0;
+  if (depth_ == 0) work_ = calls_ = iterations_ = 0;
   switch (op.code()) {
     case OpCode::If: {
       const Graph branch = op.subgraph(selector(inputs) != 0 ? attr::then_subgraph : attr::else_subgraph);
@@ -75,6 +76,7 @@ std::vector<Array> ControlFlow::call(Graph graph, std::span<const Array> inputs,
   if (++calls_ > limits::subgraph_calls) {
     throw ModelError(fmt::format("it passed the evaluator's limit of {} subgraph calls", limits::subgraph_calls));
   }
+  check_work(work_);
   const Nested nested(depth_);
   return run_graph(graph, inputs);
 }

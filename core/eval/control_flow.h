@@ -14,6 +14,8 @@ class ControlFlow {
 
   static bool runs(OpCode code);
   std::vector<Array> run(Op op, std::span<const Array> inputs, const RunGraph& run_graph);
+  /// Adds to what the outermost operator has cost so far.
+  void count_work(double work) { work_ += work; }
 
  private:
   std::vector<Array> call(Graph graph, std::span<const Array> inputs, const RunGraph& run_graph);
@@ -24,6 +26,7 @@ class ControlFlow {
   int depth_ = 0;
   int calls_ = 0;
   int iterations_ = 0;
+  double work_ = 0;
 };
 
 }  // namespace tflpipe::eval

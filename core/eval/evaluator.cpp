@@ -141,6 +141,7 @@ void Evaluator::State::run_kernel(Step& step, std::span<const Array> inputs, std
     return;
   }
   step.prepared->run(inputs, step.shapes, results);
+  control_flow.count_work(step.shapes.work);
   const std::span<Array> new_state = std::span(results).subspan(step.outputs.size());
   for (std::size_t i = 0; i < new_state.size(); ++i) {
     const Operand& input = step.inputs[i];

@@ -6,6 +6,7 @@
 
 #include "eval/limits.h"
 #include "ops/definition.h"
+#include "ops/work.h"
 #include "tflpipe/error.h"
 #include "tflpipe/model.h"
 
@@ -15,6 +16,11 @@ void check_tensor_size(DType dtype, const Shape& shape) {
   if (shape.element_count() * std::max(bit_width(dtype), 8) / 8 <= limits::tensor_bytes) return;
   throw ModelError(fmt::format("a {} tensor of shape {} is past the evaluator's limit of {}", to_string(dtype),
                                to_string(shape), to_string(ByteSize{limits::tensor_bytes})));
+}
+
+void check_work(double work) {
+  if (work <= limits::work) return;
+  throw ModelError(fmt::format("its work is past the evaluator's limit of {:g} multiply-accumulates", limits::work));
 }
 
 PreparedOp::PreparedOp(Op op) : op_(op) {
@@ -69,6 +75,8 @@ void PreparedOp::infer_shapes(std::span<const Array> inputs, ShapeMemo& memo) co
     if (!shape.is_static()) shape = shape.fixed();
     check_tensor_size(output_types_[i], shape);
   }
+  memo.work = work_of(op_, shapes, *memo.outputs);
+  check_work(memo.work);
   if (shapes_ignore_values(shapes)) memo.inputs = std::move(shapes);
 }
 

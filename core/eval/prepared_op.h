@@ -13,6 +13,8 @@ namespace tflpipe::eval {
 struct ShapeMemo {
   std::vector<Shape> inputs;
   std::optional<std::vector<Shape>> outputs;
+  /// See `work_of`.
+  double work = 0;
 };
 
 /// An operator with its constants read and its kernel ready. Any number of threads may use it at once.
@@ -54,5 +56,7 @@ class PreparedOps {
 
 /// Throws ModelError if such a tensor is past the evaluator's limit.
 void check_tensor_size(DType dtype, const Shape& shape);
+/// The same for the work of one operator.
+void check_work(double work);
 
 }  // namespace tflpipe::eval

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "files/digest.h"
+#include "pipeline/malformed.h"
 #include "pipeline/model_file.h"
 #include "pipeline/resolve.h"
 #include "pipeline/review.h"
@@ -88,7 +89,7 @@ class Run {
       result_.original = read();
       transform();
     } catch (...) {
-      failure = current_error();
+      failure = with_blame(current_error());
       result_.exit_status = failure->exit_status();
       result_.model = {};
       result_.products.clear();
@@ -117,8 +118,23 @@ class Run {
     }
   }
 
+  // A pass that fails on a malformed model, or gets it wrong, is not at fault.
+  Error with_blame(const Error& failure) const {
+    if (!was_read_ || (failure.exit_status() != 1 && !(failure.exit_status() == 4 && is_verifying_step_)))
+      return failure;
+    try {
+      Model original = read_tflite(result_.original);
+      pipeline_.library.define_operators(original);
+      const auto fault = find_malformed_operator(original);
+      return fault ? ModelError(fmt::format("the model is malformed: {} (so {})", *fault, failure.what())) : failure;
+    } catch (const std::exception&) {
+      return failure;
+    }
+  }
+
   void transform() {
     model_ = read_tflite(result_.original);
+    was_read_ = true;
     pipeline_.library.define_operators(model_);
     before_ = summary_of(model_, result_.original);
     warn(review_original(model_));
@@ -216,7 +232,9 @@ class Run {
     if (options_.on_change) options_.on_change(static_cast<int>(steps_.size()), state.pass.name, model_);
     graphs_changed_ = graphs_changed_ || change.count() > 0;
     warn(review_memory_plan(state.pass.name, *snapshot_, model_));
+    is_verifying_step_ = true;
     verifier_.check(state.pass.name, change, state.claims);
+    is_verifying_step_ = false;
     snapshot_.reset();
     return true;
   }
@@ -254,6 +272,8 @@ class Run {
   std::vector<std::string> warnings_;
   std::map<std::string, std::string> product_makers_;
   std::string exporter_;
+  bool was_read_ = false;
+  bool is_verifying_step_ = false;
   bool graphs_changed_ = false;
   bool gave_up_repeating_ = false;
 };

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "graph/effects.h"
 #include "pipeline/run_checks.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -17,10 +18,6 @@ bool fits(const Array& value, const TensorType& type) {
   const auto same_size = [](Dim actual, Dim stored) { return stored.dynamic || actual.size == stored.size; };
   return value.dtype() == type.dtype &&
          (!type.shape.has_rank() || std::ranges::equal(value.shape().dims(), type.shape.dims(), same_size));
-}
-
-bool draws_numbers(Op op) {
-  return op.is_any({OpCode::RandomUniform, OpCode::RandomStandardNormal, OpCode::Multinomial});
 }
 
 float largest_finite(const Array& array) {
@@ -98,7 +95,7 @@ class StepCheck {
     for (const Op op : old.ops()) {
       const Op now = change_.after().counterpart(op);
       const std::string* failure = now && same_operation(op, now) ? nullptr : trial.failure(op);
-      const bool is_random = draws_numbers(op);
+      const bool is_random = draws_numbers(op.code());
       if (failure != nullptr && !is_random && claims_.fidelity != Fidelity::ReshapesInterface)
         replaced_unrunnable_ = true;
       const auto is_lost = [&](Tensor input) {
@@ -190,7 +187,7 @@ class StepCheck {
     try {
       if (op.has_effects() && (!op.is(OpCode::Custom) || change_.after().find_operator(op.custom_name()) != nullptr)) {
         needs_whole_run_ = true;
-        if (!draws_numbers(op)) return std::nullopt;
+        if (!draws_numbers(op.code())) return std::nullopt;
       }
       return evaluator_.run(op, inputs);
     } catch (const ModelError& error) {

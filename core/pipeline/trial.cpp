@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "eval/limits.h"
+#include "eval/prepared_op.h"
 #include "pipeline/model_change.h"
 #include "tflpipe/error.h"
 
@@ -26,9 +26,8 @@ std::uint64_t seed_for(std::uint64_t trial, int graph, int place) {
 }
 
 Array made_up_value(Tensor tensor, const Shape& shape, std::uint64_t seed, float spread = 1) {
-  if (shape.element_count() > eval::limits::tensor_bytes / static_cast<std::int64_t>(sizeof(double))) {
-    throw ModelError(describe(tensor) + " is too large to make up values for");
-  }
+  // Values are drawn at their widest.
+  eval::check_tensor_size(is_float(tensor.dtype()) ? DType::Float32 : DType::Int64, shape);
   return seeded_value(tensor, shape, seed, spread);
 }
 
@@ -57,18 +56,34 @@ std::vector<Shape> input_shapes(const Model& model, Resize resize) {
   return shapes;
 }
 
+[[noreturn]] void refuse_for_memory() {
+  throw ModelError("the tensors to compare take more than `memory` in the pipeline's verify block allows");
+}
+
+/// What a trial will hold, if the file's shapes are true.
+double stored_bytes(const Model& model) {
+  double bytes = 0;
+  for (const Graph graph : model.graphs()) {
+    for (const Tensor tensor : graph.tensors()) {
+      if (tensor.producer() || tensor.is_graph_input()) bytes += static_cast<double>(tensor.type().byte_size());
+    }
+  }
+  return bytes;
+}
+
 bool was_run(const Trial& trial, Graph graph) {
   const std::vector<Op> ops = graph.ops();
   return std::ranges::any_of(ops, [&](Op op) { return op.output() && trial.value(op.output()); });
 }
 
 Trial record_call(Evaluator& evaluator, const Model& model, std::uint64_t seed, Resize resize,
-                  const std::vector<Array>* main_inputs) {
+                  const std::vector<Array>* main_inputs, std::int64_t room) {
   // Wider noise in every other trial reaches the limits of activations such as RELU6.
   const float spread = seed % 2 == 0 ? 1 : 4;
   Trial trial;
   trial.seed = seed;
   trial.resized = resize != nullptr;
+  trial.room = room;
   const std::vector<Graph> entries = entry_graphs(model);
   for (const Graph graph : entries) {
     trial.record(
@@ -86,13 +101,13 @@ Trial record_call(Evaluator& evaluator, const Model& model, std::uint64_t seed, 
 
 // Many models that claim a dynamic batch cannot run with another, and then only the stored size binds a pass.
 std::optional<Trial> record_resized(const Evaluator& evaluator, const Model& model, std::uint64_t seed,
-                                    std::size_t usual_failures) {
+                                    std::size_t usual_failures, std::int64_t room) {
   std::vector<std::vector<Shape>> tried{input_shapes(model, nullptr)};
   for (const Resize resize : resizes) {
     if (std::ranges::count(tried, input_shapes(model, resize)) > 0) continue;
     tried.push_back(input_shapes(model, resize));
     Evaluator apart = evaluator.fork();
-    Trial trial = record_call(apart, model, seed, resize, nullptr);
+    Trial trial = record_call(apart, model, seed, resize, nullptr, room);
     if (trial.failure_count() <= usual_failures) return trial;
   }
   return std::nullopt;
@@ -141,7 +156,10 @@ std::vector<Array> Trial::stand_ins(Op op) const {
 
 void Trial::record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs) {
   const auto observe = [&](Tensor tensor, const Array& seen) {
-    if (seed % 2 == 1 || !value(tensor)) set(tensor, seen);
+    if (seed % 2 == 0 && value(tensor)) return;
+    room -= std::ssize(seen.bytes()) - std::ssize(value(tensor).bytes());
+    if (room < 0) refuse_for_memory();
+    set(tensor, seen);
   };
   const auto substitute = [&](Op op, const std::string& reason) {
     set_failure(op, reason);
@@ -162,14 +180,19 @@ std::vector<Trial> record_trials(const Model& model, const VerifySettings& setti
   const std::int64_t count =
       std::clamp<std::int64_t>(settings.samples.value_or(data ? 4 : 2), stateful ? 3 : 1, most_held);
 
+  std::int64_t room = settings.memory.bytes;
+  if (stored_bytes(model) * static_cast<double>(count) > static_cast<double>(room)) refuse_for_memory();
+
   Evaluator evaluator(model);
   std::vector<Trial> trials;
   bool has_resized = false;
   for (std::int64_t index = 0; index < count; ++index) {
     const std::vector<Array> sample = data ? (*data)[index % data->size()] : std::vector<Array>{};
-    trials.push_back(record_call(evaluator, model, index, nullptr, data ? &sample : nullptr));
+    trials.push_back(record_call(evaluator, model, index, nullptr, data ? &sample : nullptr, room));
+    room = trials.back().room;
     if (index > 0) continue;
-    if (auto other_size = record_resized(evaluator, model, 1, trials[0].failure_count())) {
+    if (auto other_size = record_resized(evaluator, model, 1, trials[0].failure_count(), room)) {
+      room = other_size->room;
       trials.insert(trials.begin(), std::move(*other_size));
       has_resized = true;
     }

@@ -2,6 +2,7 @@
 
 // The values that verification holds a pass to.
 
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -27,7 +28,8 @@ class Trial {
   void set_failure(Op op, std::string reason);
   std::size_t failure_count() const { return failures_.size(); }
 
-  /// Runs a graph and keeps its values. An operator that cannot run gives seeded results.
+  /// Runs a graph and keeps its values. An operator that cannot run gives seeded results. Throws ModelError once the
+  /// values take more than `room`.
   void record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs);
   /// Seeded results for an operator, the same each time within this trial.
   std::vector<Array> stand_ins(Op op) const;
@@ -35,6 +37,8 @@ class Trial {
   std::uint64_t seed = 0;
   /// Its dynamic dimensions have other sizes than the stored ones.
   bool resized = false;
+  /// How many more bytes `record` may keep.
+  std::int64_t room = std::numeric_limits<std::int64_t>::max();
 
  private:
   std::map<int, std::vector<Array>> values_;
@@ -45,7 +49,8 @@ class Trial {
 std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread = 1);
 
 /// Calls every graph of a model on the user's data or seeded inputs: twice, or three times in a row if it has state,
-/// and at a second size if it has dynamic dimensions and can run at one.
+/// and at a second size if it has dynamic dimensions and can run at one. Throws ModelError if their values would take
+/// more than `settings.memory`.
 std::vector<Trial> record_trials(const Model& model, const VerifySettings& settings);
 
 }  // namespace tflpipe

@@ -83,6 +83,9 @@ void Verifier::check_values(const std::string& pass, const ModelChange& change, 
     // Such as an input too large to make up, or of a type that has no seeded values.
     findings_.gaps.push_back(fmt::format("{} could not be checked: {}", pass, error.what()));
     trials_.clear();
+  } catch (const std::bad_alloc&) {
+    trials_.clear();
+    findings_.gaps.push_back(pass + " could not be checked: the tensors to compare do not fit in memory");
   }
 }
 

@@ -12,6 +12,7 @@ struct Options {
   Option<std::vector<double>> std{"std", "Divides pictures' pixels", 255.0};
   Option<std::optional<std::int64_t>> samples =
       Option<std::optional<std::int64_t>>("samples", "How many inputs to try").within(1, 1e6);
+  Option<ByteSize> memory{"memory", "The most that the tensors kept for comparison may take", std::int64_t{4} << 30};
   Option<double> tolerance =
       Option<double>("tolerance", "How far a float may move, as a share of its tensor's largest magnitude", 1e-4)
           .within(0);
@@ -34,11 +35,17 @@ T read(const Value& values, const Option<T>& option) {
 
 std::vector<OptionSpec> VerifySettings::options() {
   const Options all;
-  return {all.data,         all.mean,
-          all.std,          all.samples,
-          all.tolerance,    all.tolerance_steps,
-          all.min_sqnr_db,  all.min_top1_agreement,
-          all.min_accuracy, all.require};
+  return {all.data,
+          all.mean,
+          all.std,
+          all.samples,
+          all.memory,
+          all.tolerance,
+          all.tolerance_steps,
+          all.min_sqnr_db,
+          all.min_top1_agreement,
+          all.min_accuracy,
+          all.require};
 }
 
 VerifySettings VerifySettings::from(const Value& values) {
@@ -47,6 +54,7 @@ VerifySettings VerifySettings::from(const Value& values) {
       .data = read(values, all.data),
       .scaling = {read(values, all.mean), read(values, all.std)},
       .samples = read(values, all.samples),
+      .memory = read(values, all.memory),
       .tolerance = read(values, all.tolerance),
       .tolerance_steps = read(values, all.tolerance_steps),
       .min_sqnr_db = read(values, all.min_sqnr_db),

@@ -15,6 +15,7 @@ struct VerifySettings {
   std::optional<Path> data;
   PictureScaling scaling;
   std::optional<std::int64_t> samples;
+  ByteSize memory;
   double tolerance = 0;
   std::int64_t tolerance_steps = 0;
   std::optional<double> min_sqnr_db;

@@ -5,6 +5,7 @@ set_target_properties(mutation_sweep PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 # One program for all targets; TFLPIPE_FUZZ_TARGET picks one. Without libFuzzer it is only compiled.
 add_library(fuzz_targets OBJECT fuzz_targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE tflpipe)
+target_compile_definitions(fuzz_targets PRIVATE TFLPIPE_FUZZ_PIPELINE="${CMAKE_CURRENT_SOURCE_DIR}/pipeline.yaml")
 if(TFLPIPE_SANITIZE MATCHES fuzzer-no-link)
   add_executable(fuzz mutate.cpp)
   target_link_libraries(fuzz PRIVATE fuzz_targets tflpipe)

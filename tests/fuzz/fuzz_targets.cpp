@@ -34,8 +34,8 @@ std::string path_of(const Bytes& bytes) {
 
 void parse(const Bytes& input) {
   if (target() == "model") {
-    static const Pipeline optimize = Pipeline::load("optimize");
-    const RunResult result = optimize.run(input);
+    static const Pipeline pipeline = Pipeline::load(TFLPIPE_FUZZ_PIPELINE);
+    const RunResult result = pipeline.run(input);
     if (result.exit_status != 0) throw Error(result.report["error"].as_string(), result.exit_status);
   }
   if (target() == "text") to_text(read_tflite(write_tflite(parse_text(input.text()))));
@@ -50,9 +50,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     parse(Bytes::copy_of(std::as_bytes(std::span(data, size))));
   } catch (const Error& error) {
-    // Status 4 is verification doing its job on a model whose values are nonsense.
-    if (error.exit_status() != 1) return 0;
-    std::fprintf(stderr, "bad input was blamed on the system: %s\n", error.what());
+    const bool is_model = target() != "pipeline" && target() != "arrays";
+    if (error.exit_status() == (is_model ? 3 : 2)) return 0;
+    std::fprintf(stderr, "bad input gave status %d: %s\n", error.exit_status(), error.what());
     std::abort();
   }
   return 0;
