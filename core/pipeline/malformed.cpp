@@ -3,18 +3,28 @@
 #include <fmt/core.h>
 
 #include "eval/prepared_op.h"
+#include "graph/storage.h"
+#include "ops/definition.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe {
 namespace {
 
+bool is_half(Tensor tensor) { return tensor && is_float(tensor.dtype()) && bit_width(tensor.dtype()) == 16; }
+
 void check_operands(Op op) {
+  if (op.is(OpCode::Custom)) return;
+  for (const Tensor input : op.inputs()) {
+    if (input && detail::Access::data(input).unfed) throw ModelError(describe(input) + " has no value");
+  }
+  const OpDefinition* definition = find_definition(op.code());
+  if (definition == nullptr || !definition->prepare) return;
   try {
     const eval::PreparedOp prepared(op);
   } catch (const NoKernelError&) {
-    // A runtime may have the kernel that the evaluator lacks.
-    return;
+    // Delegates compute in half floats, which the evaluator does not.
+    if (!is_half(op.output())) throw;
   }
 }
 

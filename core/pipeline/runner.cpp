@@ -126,7 +126,9 @@ class Run {
       Model original = read_tflite(result_.original);
       pipeline_.library.define_operators(original);
       const auto fault = find_malformed_operator(original);
-      return fault ? ModelError(fmt::format("the model is malformed: {} (so {})", *fault, failure.what())) : failure;
+      return fault
+                 ? ModelError(fmt::format("the model is malformed or unsupported: {} (so {})", *fault, failure.what()))
+                 : failure;
     } catch (const std::exception&) {
       return failure;
     }

@@ -14,10 +14,15 @@ void set_integers(Array& result, const Ints& values) {
   result = Array::from_ints(result.dtype(), result.shape(), values);
 }
 
-Shape shape_shape(const ShapeQuery& query) { return {query.shapes[0].rank()}; }
+Shape of_sizes(Op op, const Shape& shape) {
+  if (op.output() && !is_integer(op.output().dtype())) reject("its result must hold integers");
+  return shape;
+}
+
+Shape shape_shape(const ShapeQuery& query) { return of_sizes(query.op, {query.shapes[0].rank()}); }
 void shape(Op /*op*/, Inputs in, Outputs out) { set_integers(out[0], in[0].shape().sizes()); }
 
-Shape rank_shape(const ShapeQuery& /*query*/) { return {}; }
+Shape rank_shape(const ShapeQuery& query) { return of_sizes(query.op, {}); }
 void rank(Op /*op*/, Inputs in, Outputs out) { set_integers(out[0], {in[0].shape().rank()}); }
 
 Shape broadcast_args_shape(const ShapeQuery& query) { return {std::max(query.shapes[0][0], query.shapes[1][0])}; }

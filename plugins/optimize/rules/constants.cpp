@@ -47,7 +47,8 @@ Outcome fold_constants(Op op, Rewriter& rewriter, Allowance& allowance) {
 }
 
 Outcome replace_by_ints(Op op, const Rewriter& rewriter, const Ints& values) {
-  return rewriter.replace(op, rewriter.constant(Array::from_ints(op.output().dtype(), op.output().shape(), values)));
+  const TensorType type = op.output().type();
+  return rewriter.replace(op, rewriter.constant(Array::from_ints(type.dtype, type.shape, values), type.quantization));
 }
 
 Outcome fold_shape(Op op, Rewriter& rewriter) {
