@@ -78,7 +78,9 @@ std::vector<TextCase> split_cases(std::string_view text, const std::string& file
       cases.back().stages.push_back({line.starts_with("# pipeline:"), std::string(argument)});
       in_heading = true;
     } else if (!line.empty() && !line.starts_with('#')) {
-      if (cases.empty())
+      const bool is_in_a_graph =
+          !cases.empty() && (cases.back().verdict == Verdict::Missing || cases.back().verdict == Verdict::Becomes);
+      if (!is_in_a_graph)
         throw UsageError(fmt::format("{}:{}: a case starts with '# pass: NAME'", printable(file), number));
       in_heading = false;
     }
