@@ -1,51 +1,51 @@
 description: 16-bit activations and 8-bit weights, where int8 loses too much
 params:
   calibration:
-    help: typical inputs, as a .npy or .npz file or a folder of pictures
+    help: Typical inputs, as a .npy or .npz file or a folder of pictures
   mean:
-    help: pictures become (pixel - mean) / std
+    help: Pictures become (pixel - mean) / std; the mean is 0 unless given
     default: null
   std:
-    help: see mean; 255 unless given
+    help: The std of (pixel - mean) / std; 255 unless given
     default: null
   io:
-    help: the type of the inputs and outputs, one of float32, int8, uint8 or int16
+    help: The type of the inputs and outputs, one of float32, int8, uint8 or int16
     default: float32
   strict:
-    help: fail rather than leave an operator in float
+    help: Fail rather than leave an operator in float
     default: false
   include:
-    help: quantise only these operators, by type or by the name of a result
+    help: Quantise only these operators, by type or by the name of a result
     default: null
   exclude:
-    help: leave these operators in float
+    help: Leave these operators in float
     default: null
   per_axis_dense:
-    help: false for runtimes that want one scale for the weights of FULLY_CONNECTED
+    help: A scale for each row of FULLY_CONNECTED's weights; false for runtimes that want one in all
     default: true
   equalize:
-    help: even out channels across layers, where that lowers the error
+    help: Even out channels across layers, where that lowers the error
     default: true
   correct_bias:
-    help: correct biases for the mean error of the weights, where that lowers the error
+    help: Correct biases for the mean error of the weights, where that lowers the error
     default: true
   drop_outliers:
-    help: leave out calibration samples that are far louder than the rest
+    help: Leave out calibration samples that are far louder than the rest
     default: true
   min_sqnr_db:
-    help: an accuracy floor, as the least signal-to-noise ratio of any output
+    help: An accuracy floor, as the least signal-to-noise ratio of any output
     default: null
   min_agreement:
-    help: a floor, as the least share of samples with the float model's top class
+    help: A floor, as the least share of samples with the float model's top class
     default: null
   min_accuracy:
-    help: a floor, as the least top-1 accuracy on the calibration file's labels
+    help: A floor, as the least top-1 accuracy on the calibration file's labels
     default: null
   layers:
-    help: report each layer's error and sensitivity
+    help: Report each layer's error and sensitivity
     default: true
   op_pairs:
-    help: also write each quantised operator as two one-operator models
+    help: Also write each quantised operator as two one-operator models
     default: false
 steps:
   - include: optimize

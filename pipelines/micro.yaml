@@ -1,34 +1,34 @@
 description: A model and a C header for stock TFLite Micro, in as little RAM as asked
 params:
   ram:
-    help: the arena's size, such as 256KiB, or min; without it memory is planned but no layer is tiled
+    help: The arena's size, such as 256KiB, or min; without it memory is planned but no layer is tiled
     default: null
   max_extra_macs:
-    help: the share by which tiles may raise the model's MACs; 5% unless given
+    help: The share by which tiles may raise the model's MACs; 5% unless given
     default: null
   overlap:
-    help: let convolutions write over input that they have read; for the reference kernels only
+    help: Let convolutions write over input that they have read; for the reference kernels only
     default: false
   kernels:
-    help: what the firmware's runtime is built with, one of reference, cmsis-nn or cmsis-nn-helium
+    help: What the firmware's runtime is built with, one of reference, cmsis-nn or cmsis-nn-helium
     default: reference
   margin:
-    help: bytes to add to the predicted arena
+    help: Bytes to add to the predicted arena
     default: null
   calibration:
-    help: typical inputs, as a .npy or .npz file or a folder of pictures, to quantise to int8 first
+    help: Typical inputs, as a .npy or .npz file or a folder of pictures, to quantise to int8 first
     default: null
   mean:
-    help: calibration pictures become (pixel - mean) / std
+    help: Calibration pictures become (pixel - mean) / std; the mean is 0 unless given
     default: null
   std:
-    help: see mean; 255 unless given
+    help: The std of (pixel - mean) / std; 255 unless given
     default: null
   io:
-    help: with calibration, the type of the inputs and outputs; int8 takes a quarter of the RAM of float32
-    default: float32
+    help: The type of a quantised model's inputs and outputs; int8 takes a quarter of the RAM of float32
+    default: null
   name:
-    help: what the header's identifiers start with; by default the file's name
+    help: What the header's identifiers start with; by default the file's name
     default: null
 steps:
   - include: optimize
@@ -42,6 +42,11 @@ steps:
       std: ${std}
       io: ${io}
     when: ${calibration}
+  - set-io-type:
+      input: ${io}
+      output: ${io}
+    when: ${io}
+    unless: ${calibration}
   - legalize:
       target: tflite-micro
   - check-target:

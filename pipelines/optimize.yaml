@@ -1,13 +1,13 @@
 description: Fewer and faster operators that compute the same, behind the same interface
 params:
   disable:
-    help: rewrites to switch off, by the names that --explain shows
+    help: Rewrites to switch off, by the names that --explain shows
     default: null
   max_growth:
-    help: the most that folding one operator may add to the file
+    help: The most that folding one operator may add to the file
     default: null
   lossy:
-    help: also apply the rules that change results, such as dropping a QUANTIZE and DEQUANTIZE pair
+    help: Also apply the rules that change results, such as dropping a QUANTIZE and DEQUANTIZE pair
     default: false
 steps:
   - optimize:

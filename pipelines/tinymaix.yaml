@@ -1,22 +1,22 @@
 description: Optimise and lower for the TinyMaix runtime, then write <stem>.tmdl and its C header
 params:
   type:
-    help: the runtime's TM_MDL_TYPE, one of int8, fp32, fp16, fp8_143 or fp8_152; by default the model's own
+    help: The runtime's TM_MDL_TYPE, one of int8, fp32, fp16, fp8_143 or fp8_152; by default the model's own
     default: null
   dequantize_output:
-    help: have the runtime give the output as float32
+    help: Have the runtime give the output as float32
     default: true
   big_endian:
-    help: write the file for a big-endian processor
+    help: Write the file for a big-endian processor
     default: false
   compatible:
-    help: rewrite nothing, and write byte for byte what TinyMaix's own converter would, faults included
+    help: Rewrite nothing, and write byte for byte what TinyMaix's own converter would, faults included
     default: false
   shapes:
-    help: "new shapes by input, such as {image: [1,96,96,3]}"
+    help: "New shapes by input, such as {image: [1,96,96,3]}"
     default: null
   dequantize:
-    help: make a quantised model float32 first, for one of the float types
+    help: Make a quantised model float32 first, for one of the float types
     default: false
 steps:
   - set-input-shape:

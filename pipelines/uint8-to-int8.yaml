@@ -1,7 +1,7 @@
 description: An old uint8 model in int8, which TFLite Micro needs; needs no data
 params:
   io:
-    help: the new type of the uint8 inputs and outputs, one of int8, uint8 or float32
+    help: The new type of the uint8 inputs and outputs, one of int8, uint8 or float32
     default: int8
 steps:
   - include: optimize
