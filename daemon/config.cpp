@@ -1,14 +1,14 @@
 #include "config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <map>
 #include <set>
-#include <thread>
 
+#include "commands/command.h"
 #include "tflpipe/bytes.h"
 #include "yaml/parse.h"
 
@@ -39,9 +39,7 @@ std::vector<std::string> read_words(const Node& node) {
 
 const std::string& read_choice(const Node& node, const std::vector<std::string>& choices) {
   if (std::ranges::count(choices, node.as_string()) > 0) return node.as_string();
-  std::string list;
-  for (const std::string& choice : choices) list += (list.empty() ? "" : " or ") + choice;
-  throw node.error(fmt::format("expected {}, not {}", list, node.describe()));
+  throw node.error(fmt::format("expected {}, not {}", fmt::join(choices, " or "), node.describe()));
 }
 
 int read_count(const Node& node, int least, int most) {
@@ -87,12 +85,19 @@ std::string read_state_folder(const Node& document, const std::string& base) {
   return state_folder_of_output(read_folder(watch_list(document).front().at("output"), base));
 }
 
+// A list holds the words of `--set` as they were typed, so that a job reads them just as `tflpipe run` would.
+std::vector<std::string> read_assignments(const Node& node) {
+  if (node.is_list()) return read_words(node);
+  std::vector<std::string> assignments;
+  for (const yaml::Entry& entry : node.as_map()) assignments.push_back(entry.name() + '=' + entry.value.to_flow());
+  return assignments;
+}
+
 std::vector<std::string> read_pipeline_arguments(const Node& node) {
   std::vector<std::string> arguments;
   if (const Node* set = given(node, "set")) {
-    for (const yaml::Entry& entry : set->as_map()) {
-      arguments.insert(arguments.end(), {"--set", entry.name() + '=' + entry.value.to_flow()});
-    }
+    for (const std::string& assignment : read_assignments(*set))
+      arguments.insert(arguments.end(), {"--set", assignment});
   }
   if (const Node* folders = given(node, "plugin_path")) {
     for (const std::string& folder : read_words(*folders)) arguments.insert(arguments.end(), {"--plugin-path", folder});
@@ -107,7 +112,8 @@ WatchSettings read_watch(const Node& node, WatchSettings watch) {
   watch.output = read_folder(node.at("output"), watch.working_folder);
   watch.pipeline = read_word(node.at("pipeline"));
   watch.pipeline_arguments = read_pipeline_arguments(node);
-  if (const Node* verify = given(node, "verify")) watch.verify = read_choice(*verify, {"builtin", "litert", "off"});
+  if (const Node* verify = given(node, "verify"))
+    watch.verify = read_choice(*verify, commands::verify_parameter().choices);
   if (const Node* include = given(node, "include")) watch.include = read_words(*include);
   if (const Node* exclude = given(node, "exclude")) watch.exclude = read_words(*exclude);
   if (const Node* timeout = given(node, "timeout")) watch.timeout = read_duration(*timeout);
@@ -148,7 +154,7 @@ bool WatchSettings::is_own(const std::string& path, const std::string& root) con
 
 Config read_config(const Node& document, const std::string& base) {
   document.check_keys("the configuration", {"state", "jobs", "http", "http_hosts", "launcher", "log", "watch"});
-  const int cores = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+  const int cores = commands::available_cores();
   Config config;
   config.jobs = cores;
   if (const Node* jobs = given(document, "jobs")) config.jobs = read_count(*jobs, 1, 1024);

@@ -96,9 +96,11 @@ class Daemon {
     }
     stopping_since_ = Clock::now();
     const std::size_t running = scheduler_.running();
-    log_.write(Log::Level::Info, "stopping",
-               running == 0 ? "stopping"
-                            : fmt::format("stopping after the {} running jobs; signal again to cancel them", running));
+    log_.write(
+        Log::Level::Info, "stopping",
+        running == 0
+            ? "stopping"
+            : fmt::format("stopping once the running jobs ({}) end; Ctrl-C or SIGTERM again cancels them", running));
     scheduler_.drain([this] { loop_.stop(); });
   }
 

@@ -24,8 +24,10 @@ std::string outcome_of(const Job& job, const Problems& problems) {
   const Value row = to_value(job, problems);
   if (job.state != State::Ok || row["after"].is_null()) return {};
   const auto size = [&](const char* side) { return to_string(ByteSize{row[side]["bytes"].as_int()}); };
-  return fmt::format("{} -> {}, {} -> {} ops, verification {}", size("before"), size("after"),
-                     to_json(row["before"]["ops"]), to_json(row["after"]["ops"]), row["verification"].as_string());
+  const std::size_t warnings = row["warnings"].as_list().size();
+  return fmt::format("{} -> {}, {} -> {} ops, verification {}{}", size("before"), size("after"),
+                     to_json(row["before"]["ops"]), to_json(row["after"]["ops"]), row["verification"].as_string(),
+                     warnings == 0 ? "" : fmt::format(", {} warning{}", warnings, warnings == 1 ? "" : "s"));
 }
 
 void print_table(const LedgerSnapshot& ledger) {

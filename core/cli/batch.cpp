@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <map>
 #include <set>
 
+#include "files/stem.h"
 #include "pipeline/model_file.h"
 #include "tflpipe/error.h"
 
@@ -15,15 +15,6 @@ namespace tflpipe::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// `x` for x.tflite, x.zip, x.tar.gz and x.tflite.zip.
-std::string stem_of(const fs::path& file) {
-  const fs::path stem = file.stem();
-  std::string inner = stem.extension();
-  for (char& letter : inner) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  const bool has_two_extensions = !has_model_extension(file.string()) && (inner == ".tar" || inner == ".tflite");
-  return has_two_extensions ? stem.stem() : stem;
-}
 
 fs::path identity_of(const fs::path& path) {
   std::error_code error;
@@ -69,9 +60,11 @@ std::vector<Job> plan_jobs(const std::vector<std::string>& inputs, const std::st
   const bool output_is_named = has_model_extension(output);
   std::vector<Job> jobs;
   const auto add = [&](const fs::path& input, const fs::path& subfolder) {
-    const fs::path model =
-        output_is_named ? fs::path(output) : (output / subfolder / (stem_of(input) + ".tflite")).lexically_normal();
-    jobs.push_back({input, model, model.parent_path() / model.stem(), model.stem()});
+    const fs::path model = output_is_named
+                               ? fs::path(output)
+                               : (output / subfolder / (files::stem_of(input) + ".tflite")).lexically_normal();
+    jobs.push_back({input, model, model.parent_path() / model.stem(), model.stem(),
+                    (subfolder / model.stem()).lexically_normal()});
   };
   for (const std::string& input : inputs) {
     std::error_code ignored;

@@ -12,6 +12,8 @@ struct Job {
   /// The model's path without its extension; other products add their suffixes to it.
   std::string base;
   std::string stem;
+  /// The stem with its sub-folders, which no other job has.
+  std::string name;
 };
 
 /// Expands folders, and gives each model its place under `output`.

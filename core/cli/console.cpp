@@ -21,6 +21,11 @@ void Console::clear_bar() {
   bar_shown_ = false;
 }
 
+void Console::draw(std::string_view line) {
+  fmt::print(stderr, "\r\033[K{}", line);
+  bar_shown_ = true;
+}
+
 void Console::result(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   clear_bar();
@@ -40,17 +45,24 @@ void Console::error(std::string_view message) {
   log_->log(spdlog::level::err, spdlog::string_view_t(message.data(), message.size()));
 }
 
+void Console::show_stage(std::string_view stage) {
+  if (!on_terminal_) return;
+  const std::scoped_lock lock(mutex_);
+  stage_ = fmt::format("{}...", stage);
+  last_drawn_ = {};
+  draw(stage_);
+}
+
 void Console::progress(std::string_view activity, std::size_t done, std::size_t total) {
   constexpr std::size_t width = 30;
   constexpr auto redraw_interval = std::chrono::milliseconds(50);
   if (!on_terminal_ || total == 0) return;
   const std::scoped_lock lock(mutex_);
-  if (done >= total) return clear_bar();
+  if (done >= total) return draw(stage_);
   const auto now = std::chrono::steady_clock::now();
   if (bar_shown_ && now - last_drawn_ < redraw_interval) return;
   last_drawn_ = now;
-  bar_shown_ = true;
-  fmt::print(stderr, "\r\033[K{} [{:<{}}] {}/{}", activity, std::string(width * done / total, '#'), width, done, total);
+  draw(fmt::format("{} [{:<{}}] {}/{}", activity, std::string(width * done / total, '#'), width, done, total));
 }
 
 }  // namespace tflpipe::cli

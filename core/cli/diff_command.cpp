@@ -4,9 +4,8 @@
 #include <map>
 
 #include "cli/command.h"
+#include "cli/named_model.h"
 #include "pipeline/litert_bridge.h"
-#include "pipeline/model_file.h"
-#include "pipeline/pass_library.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
 #include "view/interface_diff.h"
@@ -24,22 +23,14 @@ using view::Table;
 
 constexpr std::size_t most_inner_differences = 5;
 
-struct Side {
-  std::string path;
-  Bytes file;
-  Model model;
-  view::Statistics totals;
+struct Side : NamedModel {
+  using NamedModel::NamedModel;
+  view::Statistics totals = view::statistics_of(model);
 };
 
-Side load_side(const std::string& path, const PassLibrary& library) {
-  Side side{path, read_model_file(path), {}, {}};
-  side.model = read_tflite(side.file);
-  library.define_operators(side.model);
-  side.totals = view::statistics_of(side.model);
-  return side;
-}
-
 Tolerance tolerance_of(const Arguments& arguments) {
+  if (arguments.has("--exact") && arguments.has("--tolerance"))
+    throw UsageError("give only one of --exact and --tolerance");
   if (arguments.has("--exact")) return {0, 0};
   Tolerance tolerance;
   if (!arguments.has("--tolerance")) return tolerance;
@@ -84,9 +75,12 @@ Value to_value(const Diff& diff) {
   for (const auto& [kind, counts] : diff.operators)
     operators.emplace_back(kind, Value::Map{{"a", counts.first}, {"b", counts.second}});
   Value::List differences;
-  for (const auto& [tensor, op, is_output, how] : diff.values.differences) {
-    differences.emplace_back(
-        Value::Map{{"tensor", tensor}, {"operator", or_null(op)}, {"is_output", is_output}, {"difference", how}});
+  for (const auto& [tensor, op, is_output, how, sqnr_db] : diff.values.differences) {
+    differences.emplace_back(Value::Map{{"tensor", tensor},
+                                        {"operator", or_null(op)},
+                                        {"is_output", is_output},
+                                        {"difference", how},
+                                        {"sqnr_db", sqnr_db ? Value(*sqnr_db) : Value()}});
   }
   Value result = Value::Map{{"a", side(diff.a)},
                             {"b", side(diff.b)},
@@ -150,13 +144,14 @@ std::string values_text(const view::ValueDiff& values) {
                        values.max_error);
   }
   std::size_t inner = 0;
-  for (const auto& [tensor, op, is_output, how] : values.differences) {
+  for (const auto& [tensor, op, is_output, how, sqnr_db] : values.differences) {
     if (!is_output && ++inner > most_inner_differences) {
       if (inner == most_inner_differences + 1) text += "  ...\n";
       continue;
     }
-    text += fmt::format("  {}{} '{}': {}\n", is_output ? "output " : "", op.empty() ? "input" : printable(op),
-                        printable(tensor), how);
+    text +=
+        fmt::format("  {}{} '{}': {}{}\n", is_output ? "output " : "", op.empty() ? "input" : printable(op),
+                    printable(tensor), how, sqnr_db ? fmt::format("; {:.1f} dB of signal over noise", *sqnr_db) : "");
   }
   for (const std::string& gap : values.gaps) text += fmt::format("  not compared: {}\n", printable(gap));
   return text;
@@ -165,7 +160,7 @@ std::string values_text(const view::ValueDiff& values) {
 int run_diff(const Arguments& arguments) {
   const Tolerance tolerance = tolerance_of(arguments);
   const PassLibrary library(arguments.all("--plugin-path"));
-  Diff diff{load_side(arguments.get("A"), library), load_side(arguments.get("B"), library)};
+  Diff diff{Side(arguments.get("A"), library), Side(arguments.get("B"), library)};
   diff.interface = view::diff_interfaces(diff.a.model, diff.b.model);
   for (const auto& [kind, totals] : diff.a.totals.kinds) diff.operators[kind].first = totals.count;
   for (const auto& [kind, totals] : diff.b.totals.kinds) diff.operators[kind].second = totals.count;
@@ -182,18 +177,19 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  using Count = Parameter::Count;
   return {"diff",
           "Compare two models' interfaces, operators, costs and values",
           {{"A", "", "The first model", Count::Required},
            {"B", "", "The second model", Count::Required},
-           {"--json", "", "The same, for a program"},
+           {"--json", "", "Print the differences as one line of JSON"},
            {"--input", "DATA", "Compare on these samples, a .npy or .npz file or a folder of pictures, not on noise"},
-           {"--tolerance", "SHARE", "How far floats may differ, as a share of their tensor's largest (1e-4)"},
+           {"--tolerance", "SHARE",
+            "How far floats may differ, as a share of their tensor's largest value (default: 1e-4)"},
            {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},
            {"--latency", "", "Also time both in your own LiteRT or TensorFlow"},
            plugin_path_parameter()},
-          run_diff};
+          run_diff,
+          {"model.tflite faster.tflite --latency"}};
 }
 
 }  // namespace tflpipe::cli

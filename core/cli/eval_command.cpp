@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/command.h"
+#include "cli/named_model.h"
 #include "data/input_arrays.h"
 #include "files/staged_file.h"
 #include "tflpipe/error.h"
@@ -36,7 +37,7 @@ Array stacked(std::vector<Array> results, bool along_batch, Tensor output) {
 }
 
 int run_eval(const Arguments& arguments) {
-  const Model model = load_with_plugins(arguments.get("MODEL"), arguments);
+  const Model model = NamedModel(arguments.get("MODEL"), PassLibrary(arguments.all("--plugin-path"))).model;
   const Graph graph = chosen_graph(model, arguments);
   const data::InputArrays inputs(arguments.get("--input"), graph, data::InputArrays::DynamicBatch::AllRows);
   const std::vector<Tensor> outputs = graph.outputs();
@@ -70,7 +71,6 @@ int run_eval(const Arguments& arguments) {
 }  // namespace
 
 Command eval_command() {
-  using Count = Parameter::Count;
   return {"eval",
           "Run a model on NumPy arrays, with the arithmetic of TFLite Micro",
           {{"MODEL", "", "The model", Count::Required},
@@ -79,7 +79,8 @@ Command eval_command() {
            {"-o,--output", "OUT.npz", "Where to write the arrays output_0, ...", Count::Required},
            {"--signature", "KEY", "The signature to call, rather than the main graph"},
            plugin_path_parameter()},
-          run_eval};
+          run_eval,
+          {"model.tflite --input in.npz -o out.npz"}};
 }
 
 }  // namespace tflpipe::cli

@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "cli/command.h"
+#include "cli/named_model.h"
 #include "files/staged_file.h"
 #include "pipeline/model_file.h"
-#include "pipeline/pass_library.h"
 #include "targets/verdict.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
@@ -62,10 +62,7 @@ int run_inspect(const Arguments& arguments) {
   check_flags(arguments);
   std::optional<targets::Target> target;
   if (arguments.has("--target")) target = targets::load_target(arguments.get("--target"), arguments.get("--release"));
-  const PassLibrary library(arguments.all("--plugin-path"));
-  const Bytes file = read_model_file(arguments.get("MODEL"));
-  Model model = read_tflite(file);
-  library.define_operators(model);
+  const auto [path, file, model] = NamedModel(arguments.get("MODEL"), PassLibrary(arguments.all("--plugin-path")));
 
   if (arguments.has("--weights")) write_weights(model, arguments.get("--weights"));
   const auto verdict = target ? std::optional(targets::judge(model, *target)) : std::nullopt;
@@ -78,18 +75,20 @@ int run_inspect(const Arguments& arguments) {
 Command inspect_command() {
   return {"inspect",
           "Show what is in a model",
-          {{"MODEL", "", "The model", Parameter::Count::Required},
-           {"--json", "", "Everything, for a program"},
-           {"--ops", "", "A row for each operator"},
-           {"--text", "", "The graph in the text form"},
-           {"--dot", "", "A drawing in Graphviz's language"},
-           {"--svg", "", "A drawing as SVG; needs Graphviz"},
+          {{"MODEL", "", "The model", Count::Required},
+           {"--json", "", "Print everything as one line of JSON"},
+           {"--ops", "", "Print a row for each operator"},
+           {"--text", "", "Print the graph in the text form"},
+           {"--dot", "", "Print a drawing in Graphviz's language"},
+           {"--svg", "", "Print a drawing as SVG; needs Graphviz"},
            {"--constants", "", "Draw the constants too, or print all of their values"},
            {"--weights", "W.npz", "Also write each layer's weights, bias and scales"},
-           {"--target", "TARGET", "Also say what this target, by name or profile, would not take"},
+           {"--target", "TARGET",
+            "Also say what a target would not take: a name such as tflite-micro, xnnpack or gpu, or a profile"},
            {"--release", "X.Y", "Hold the target to the operator versions of this LiteRT release"},
            plugin_path_parameter()},
-          run_inspect};
+          run_inspect,
+          {"model.tflite --target tflite-micro", "model.tflite --svg > model.svg"}};
 }
 
 }  // namespace tflpipe::cli

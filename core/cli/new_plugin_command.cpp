@@ -55,8 +55,9 @@ int write_plugin(const Arguments& arguments) {
   }
   files::StagedFile::commit(staged);
   fmt::print(
-      "Wrote {}, with the pass {}. In that folder:\n  cmake -S . -B build && cmake --build build\n  ctest --test-dir "
-      "build\n"
+      "Wrote {}, with the pass {}. In that folder:\n"
+      "  cmake -S . -B build && cmake --build build\n"
+      "  ctest --test-dir build\n"
       "  tflpipe run pipeline.yaml MODEL.tflite\n",
       printable(folder.string()), pass);
   return 0;
@@ -67,7 +68,7 @@ int write_plugin(const Arguments& arguments) {
 Command new_plugin_command() {
   return {"new-plugin",
           "Start a plugin: a folder with a working pass and its test",
-          {{"NAME", "", "The folder to write; the pass is named after it", Parameter::Count::Required}},
+          {{"NAME", "", "The folder to write; the pass is named after it", Count::Required}},
           write_plugin};
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cli/advice.h"
 #include "cli/command.h"
 #include "pipeline/option_values.h"
 #include "pipeline/pass_library.h"
@@ -56,6 +57,7 @@ int list_passes(const Arguments& arguments) {
   const PassLibrary library(arguments.all("--plugin-path"));
   const std::string wanted = arguments.get("NAME");
   if (arguments.has("NAME") && library.find(wanted) == nullptr) {
+    refuse_if_pipeline(wanted);
     throw UsageError(
         fmt::format("there is no pass '{}'{}", printable(wanted), did_you_mean(wanted, library.pass_names())));
   }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/advice.h"
 #include "cli/command.h"
 #include "files/read.h"
 #include "pipeline/resolve.h"
@@ -30,7 +31,10 @@ Value declaration_of(const std::string& name, const yaml::Node& pipeline) {
 
 int list_pipelines(const Arguments& arguments) {
   auto pipelines = shipped_pipelines();
-  if (arguments.has("NAME")) pipelines = {{arguments.get("NAME"), find_pipeline(arguments.get("NAME"))}};
+  if (const std::string name = arguments.get("NAME"); arguments.has("NAME")) {
+    refuse_if_pass(name);
+    pipelines = {{name, find_pipeline(name)}};
+  }
   for (const auto& [name, file] : pipelines) {
     const Value declaration = declaration_of(name, yaml::parse_file(file));
     if (arguments.has("--json")) fmt::print("{}\n", to_json(declaration));
@@ -44,7 +48,7 @@ int list_pipelines(const Arguments& arguments) {
 
 Command pipelines_command() {
   return {"pipelines",
-          "List the shipped pipelines, or print one",
+          "List the shipped pipelines, or print one with its params",
           {{"NAME", "", "The pipeline to print"},
            {"--json", "", "Print each pipeline's description and params as one line of JSON"}},
           list_pipelines};

@@ -10,9 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "cli/advice.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/parser.h"
 #include "files/descriptor.h"
 #include "pipeline/installation.h"
 #include "tflpipe/pipeline.h"
@@ -39,8 +39,8 @@ std::vector<Command> all_commands() {
 
 void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
   fmt::print(stream,
-             "Optimise, quantise, fit and export .tflite models, with evidence that they still compute the same.\n\n"
-             "Usage: tflpipe COMMAND [ARGUMENTS]    for example: tflpipe run optimize model.tflite\n\nCommands:\n");
+             "Optimise, quantise, fit and export .tflite models, and check that they still\ncompute the same.\n\n"
+             "Usage: tflpipe COMMAND [ARGUMENTS]\nTry:   tflpipe run optimize model.tflite\n\nCommands:\n");
   for (const Command& command : commands) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
   fmt::print(stream, "\n`tflpipe COMMAND --help` tells more, and `tflpipe --version` the release.\n");
 }
@@ -69,9 +69,9 @@ void prepare_heap() {
 }
 
 int dispatch(std::span<char*> words) {
-  const std::vector<Command> commands = all_commands();
+  const std::vector<Command> known = all_commands();
   if (words.empty()) {
-    print_overview(stderr, commands);
+    print_overview(stderr, known);
     throw UsageError("name a command");
   }
   const std::string name = words[0];
@@ -81,23 +81,25 @@ int dispatch(std::span<char*> words) {
     return dispatch(asked);
   }
   if (name == "--help" || name == "-h" || name == "help") {
-    print_overview(stdout, commands);
+    print_overview(stdout, known);
     return 0;
   }
   if (name == "--version") {
     fmt::print("tflpipe {}\n", version());
     return 0;
   }
-  const auto command = std::ranges::find(commands, name, &Command::name);
-  if (command == commands.end()) {
-    std::vector<std::string> names;
-    std::ranges::transform(commands, std::back_inserter(names), &Command::name);
+  const auto command = std::ranges::find(known, name, &Command::name);
+  if (command == known.end()) {
+    refuse_if_pipeline(name);
+    refuse_if_pass(name);
+    std::vector<std::string> names{"--version"};
+    std::ranges::transform(known, std::back_inserter(names), &Command::name);
     const std::string hint = did_you_mean(name, names);
     throw UsageError(fmt::format("there is no command '{}'{}", printable(name),
                                  hint.empty() ? "; `tflpipe --help` lists them" : hint));
   }
   if (!command->run) hand_over_to_daemon(words);
-  return parse_and_run(*command, words.subspan(1));
+  return commands::parse_and_run(*command, words.subspan(1));
 }
 
 }  // namespace

@@ -31,17 +31,24 @@ std::optional<Model> find_model(const Value& path, const Value& hash, const fs::
   return std::nullopt;
 }
 
-int run_report(const Arguments& arguments) {
-  const std::string path = arguments.get("REPORT");
+Value read_report(const std::string& path) {
   Value report;
   try {
     report = parse_json(files::read_file(path).text());
-  } catch (const Error& error) {
-    throw UsageError(fmt::format("{}: {}", printable(path), error.what()));
+  } catch (const files::FileError& error) {
+    throw UsageError(error.what());
+  } catch (const UsageError&) {
+    report = {};
   }
   if (report.kind() != Value::Kind::Map || report["format"] != Value(1) || report["verification"].is_null()) {
-    throw UsageError(printable(path) + " is not a report of tflpipe run");
+    throw UsageError(printable(path) + " is not a report; give the .report.json file that tflpipe run wrote");
   }
+  return report;
+}
+
+int run_report(const Arguments& arguments) {
+  const std::string path = arguments.get("REPORT");
+  const Value report = read_report(path);
   const std::optional<Model> before = find_model(report["input"], report["before"]["hash"], path);
   const std::optional<Model> after = find_model(report["output"], report["after"]["hash"], path);
   fmt::print("{}", render_report_page(report, before ? &*before : nullptr, after ? &*after : nullptr));
@@ -53,8 +60,9 @@ int run_report(const Arguments& arguments) {
 Command report_command() {
   return {"report",
           "Print the report of an earlier run as an HTML page",
-          {{"REPORT", "", "A .report.json file", Parameter::Count::Required}},
-          run_report};
+          {{"REPORT", "", "A .report.json file", Count::Required}},
+          run_report,
+          {"out/model.report.json > page.html"}};
 }
 
 }  // namespace tflpipe::cli

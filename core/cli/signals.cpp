@@ -14,6 +14,7 @@ namespace tflpipe::cli {
 namespace {
 
 thread_local std::string_view running_pass;
+std::string_view only_running_pass;
 std::atomic<int> publishers = 0;
 std::atomic<int> deferred_signal = 0;
 
@@ -27,8 +28,10 @@ void die_of(int signal) {
 }
 
 void on_crash(int signal) {
-  if (running_pass.empty()) return die_of(signal);
-  for (const std::string_view part : std::array<std::string_view, 5>{"error: the pass ", running_pass, " crashed (",
+  const std::string_view pass = running_pass.empty() ? only_running_pass : running_pass;
+  if (isatty(STDERR_FILENO) != 0) say("\r\033[K");
+  if (pass.empty()) return die_of(signal);
+  for (const std::string_view part : std::array<std::string_view, 5>{"error: the pass ", pass, " crashed (",
                                                                      sigdescr_np(signal), "); it wrote no model\n"})
     say(part);
   _exit(1);
@@ -69,6 +72,11 @@ void set_running_pass(std::string_view pass) {
     sigaltstack(&stack, nullptr);
   }
   running_pass = pass;
+}
+
+void set_only_running_pass(std::string_view pass) {
+  set_running_pass(pass);
+  only_running_pass = pass;
 }
 
 Publishing::Publishing() { ++publishers; }

@@ -9,6 +9,8 @@ void handle_signals();
 
 /// The pass that this thread is about to run; empty when it is done.
 void set_running_pass(std::string_view pass);
+/// The same where no other pass runs beside it, so that a crash on a thread that it has started names it too.
+void set_only_running_pass(std::string_view pass);
 
 /// While any of these lives, Ctrl-C and SIGTERM wait, so that no staged file is left behind.
 class Publishing {

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <filesystem>
 #include <set>
@@ -21,7 +22,9 @@ std::set<std::string> case_files(const std::vector<std::string>& paths) {
       continue;
     }
     for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
-      if (entry.path().extension() == ".case") files.insert(entry.path());
+      // Hidden names are the attributes and locks that other programs leave beside a file.
+      const bool is_hidden = entry.path().filename().string().starts_with('.');
+      if (!is_hidden && strcasecmp(entry.path().extension().c_str(), ".case") == 0) files.insert(entry.path());
     }
   }
   return files;
@@ -35,7 +38,7 @@ int run_cases(const Arguments& arguments) {
     for (const testkit::TextCase& text_case : testkit::split_cases(files::read_file(file).text(), file)) {
       std::vector<std::string> gaps;
       const auto failure = testkit::run_case(text_case, arguments.all("--plugin-path"),
-                                             {.explain = true, .on_pass = set_running_pass}, gaps);
+                                             {.explain = true, .on_pass = set_only_running_pass}, gaps);
       for (const std::string& gap : gaps)
         fmt::print("{}:{}: not fully verified: {}\n", printable(file), text_case.line, gap);
       if (failure) fmt::print("{}:{}: FAILED: {}\n", printable(file), text_case.line, *failure);
@@ -53,7 +56,7 @@ int run_cases(const Arguments& arguments) {
 Command test_command() {
   return {"test",
           "Run text cases that show what a pass must do",
-          {{"CASES", "", ".case files, or folders of them", Parameter::Count::AtLeastOne}, plugin_path_parameter()},
+          {{"CASES", "", ".case files, or folders of them", Count::AtLeastOne}, plugin_path_parameter()},
           run_cases};
 }
 

@@ -36,8 +36,8 @@ int validate(const Arguments& arguments) {
 Command validate_command() {
   return {"validate",
           "Check a pipeline without running it",
-          {{"PIPELINE", "", "A pipeline file or a shipped pipeline's name", Parameter::Count::Required},
-           {"--set", "NAME=VALUE", "Set a param, as for run", Parameter::Count::Any},
+          {{"PIPELINE", "", "A pipeline file or a shipped pipeline's name", Count::Required},
+           commands::set_parameter(),
            plugin_path_parameter(),
            {"--json", "", "Print the files that a run would depend on; every required param must be set"}},
           validate};

@@ -11,20 +11,22 @@
 #include "view/drawing.h"
 #include "view/memory_plot.h"
 #include "view/page_template.h"
-#include "view/wording.h"
+#include "view/report_fields.h"
 
 namespace tflpipe {
 namespace {
 
 using view::count_text;
+using view::items_of;
 using view::size_text;
 using List = Value::List;
 using Map = Value::Map;
 
 constexpr int seconds_for_a_drawing = 15;
+// Graphviz would only run into that time with more.
+constexpr int most_ops_drawn = 2500;
 constexpr std::size_t most_layers_plotted = 15;
 
-List items_of(const Value& list) { return list.is_null() ? List{} : list.as_list(); }
 Map entries_of(const Value& map) { return map.is_null() ? Map{} : map.as_map(); }
 std::int64_t count_of(const Value& count) { return count.is_null() ? 0 : count.as_int(); }
 
@@ -51,16 +53,9 @@ std::string width_of(double part, double whole) {
 }
 
 List figures(const Value& before, const Value& after) {
-  struct Figure {
-    const char* label;
-    const char* field;
-    std::string (*text)(std::int64_t);
-  };
   List cards;
   if (before.is_null()) return cards;
-  for (const auto& [label, field, text] :
-       {Figure{"Operators", "ops", count_text}, Figure{"File size", "bytes", size_text},
-        Figure{"MACs", "macs", count_text}, Figure{"Activation memory", "arena_bytes", size_text}}) {
+  for (const auto& [field, short_label, label, text] : view::headline_figures) {
     const std::int64_t old = count_of(before[field]);
     const std::int64_t now = after.is_null() ? old : count_of(after[field]);
     cards.emplace_back(Map{{"label", label},
@@ -95,17 +90,10 @@ Value verification(const Value& result) {
              {"facts", facts}};
 }
 
-List declined_rewrites(const Value& declined) {
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> causes;
-  for (const Value& entry : items_of(declined)) {
-    causes[{text_of(entry["rewrite"]), text_of(entry["reason"])}].push_back(text_of(entry["op"]));
-  }
+List declined_rewrites(const Value& step) {
   List rows;
-  for (const auto& [cause, ops] : causes) {
-    rows.emplace_back(Map{{"rewrite", cause.first},
-                          {"reason", cause.second},
-                          {"where", ops[0] + (ops.size() > 1 ? fmt::format(" and {} more", ops.size() - 1) : "")}});
-  }
+  for (const auto& [rewrite, reason, where] : view::declined_in(step))
+    rows.emplace_back(Map{{"rewrite", rewrite}, {"reason", reason}, {"where", where}});
   return rows;
 }
 
@@ -126,7 +114,7 @@ List steps(const Value& report) {
             {"rewrites", rewrites},
             {"notes", texts_of(step["notes"])},
             {"declined_count", step["declined"].is_null() ? Value() : Value(step["declined"].as_list().size())},
-            {"declined", declined_rewrites(step["declined"])},
+            {"declined", declined_rewrites(step)},
             {"details", details.empty() ? "" : text_of(to_json(details, 2))}});
   }
   return rows;
@@ -201,6 +189,10 @@ Value model_section(const Model& model, const view::MemoryCurve& curve, const Va
     const auto index = peak - curve.bytes.begin();
     section.set("peak",
                 fmt::format("{} at #{} {}", size_text(*peak), index, printable(model.main().ops().at(index).kind())));
+  }
+  if (count_of(summary["ops"]) > most_ops_drawn) {
+    section.set("no_drawing", "there are too many operators; the pass extract can cut out a part");
+    return section;
   }
   try {
     const std::string svg = view::dot_to_svg(view::to_dot(model), seconds_for_a_drawing);

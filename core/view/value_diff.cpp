@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -29,9 +30,10 @@ std::unordered_map<std::string, Tensor> named_tensors(Graph graph) {
   return named;
 }
 
+bool is_real(const TensorType& type) { return is_float(type.dtype) || is_integer(type.dtype); }
+
 /// The same real values in another tensor's encoding.
 Array converted(const Array& value, const TensorType& from, const TensorType& to) {
-  const auto is_real = [](const TensorType& type) { return is_float(type.dtype) || is_integer(type.dtype); };
   if (from.same_encoding(to) || !is_real(from) || !is_real(to)) return value;
   return quantize(dequantize(value, from.quantization), to.dtype, to.quantization);
 }
@@ -85,6 +87,24 @@ class Pairing {
   std::unordered_map<Tensor, Tensor> pairs_;
 };
 
+/// The energy of an output, and of the second model's error in it.
+struct Energy {
+  double signal = 0;
+  double noise = 0;
+
+  void add(const std::vector<float>& expected, const std::vector<float>& actual) {
+    for (std::size_t index = 0; index < expected.size(); ++index) {
+      signal += std::pow(expected[index], 2);
+      noise += std::pow(actual[index] - expected[index], 2);
+    }
+  }
+
+  std::optional<double> sqnr_db() const {
+    const double decibels = 10 * std::log10(signal / noise);
+    return std::isfinite(decibels) ? std::optional(decibels) : std::nullopt;
+  }
+};
+
 class Differ {
  public:
   Differ(const Model& first, const Model& second, const Tolerance& tolerance)
@@ -119,7 +139,10 @@ class Differ {
 
   ValueDiff result() && {
     ValueDiff diff{compared_.size(), max_error_, {}, {gaps_.begin(), gaps_.end()}};
-    for (auto& [place, difference] : differences_) diff.differences.push_back(std::move(difference));
+    for (auto& [place, difference] : differences_) {
+      difference.sqnr_db = energies_[place].sqnr_db();
+      diff.differences.push_back(std::move(difference));
+    }
     return diff;
   }
 
@@ -174,6 +197,11 @@ class Differ {
     const Comparison comparison = compare(expected->second, original.type(), value, tensor.type(), tolerance_);
     compared_.insert(order_.at(original));
     max_error_ = std::max(max_error_, comparison.relative_error);
+    if (original.is_graph_output() && is_real(original.type()) && is_real(tensor.type()) &&
+        value.shape().sizes() == expected->second.shape().sizes()) {
+      energies_[order_.at(original)].add(dequantize(expected->second, original.quantization()).to_floats(),
+                                         dequantize(value, tensor.quantization()).to_floats());
+    }
     if (!comparison.mismatch) return;
     const Op producer = original.producer();
     differences_.emplace(order_.at(original), ValueDifference{original.name(), producer ? producer.kind() : "",
@@ -188,6 +216,7 @@ class Differ {
   /// Each of its tensors' place in the order of execution.
   std::unordered_map<Tensor, std::size_t> order_;
   std::map<std::size_t, ValueDifference> differences_;
+  std::map<std::size_t, Energy> energies_;
   std::set<std::size_t> compared_;
   std::set<std::string> gaps_;
   double max_error_ = 0;

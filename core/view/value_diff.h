@@ -18,6 +18,8 @@ struct ValueDifference {
   std::string op;
   bool is_output = false;
   std::string how;
+  /// For an output of numbers, over all calls.
+  std::optional<double> sqnr_db{};
 };
 
 struct ValueDiff {

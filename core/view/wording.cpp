@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
@@ -28,8 +29,9 @@ std::string count_text(std::int64_t count) {
 std::string size_text(std::int64_t bytes) { return to_string(ByteSize{bytes}); }
 
 std::string change_text(std::int64_t before, std::int64_t after) {
-  if (before == after || before == 0) return {};
-  return fmt::format("{:+.1f}%", 100 * (static_cast<double>(after) / static_cast<double>(before) - 1));
+  if (before == 0) return {};
+  const double percent = 100 * (static_cast<double>(after) / static_cast<double>(before) - 1);
+  return std::abs(percent) < 0.05 ? "" : fmt::format("{:+.1f}%", percent);
 }
 
 std::string type_text(Tensor tensor) { return std::string(to_string(tensor.dtype())) + to_string(tensor.shape()); }

@@ -13,7 +13,7 @@ namespace tflpipe::view {
 /// `1,234,567`.
 std::string count_text(std::int64_t count);
 std::string size_text(std::int64_t bytes);
-/// `-12.5%`; empty if nothing changed or there was nothing before.
+/// `-12.5%`; empty if that would be 0.0%, or there was nothing before.
 std::string change_text(std::int64_t before, std::int64_t after);
 /// `int8[1,8]`.
 std::string type_text(Tensor tensor);

@@ -34,6 +34,7 @@ std::string summary_of(const Value& report) {
     summary.set(side, figures);
   }
   summary.set("verification", report["verification"]["status"]);
+  summary.set("warnings", report["warnings"]);
   return to_json(summary);
 }
 

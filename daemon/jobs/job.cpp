@@ -25,6 +25,11 @@ std::string reason_of(const Job& job, const Problems& problems) {
   return broken == problems.end() ? job.result.error : broken->second;
 }
 
+Value::List warnings_of(const Result& result) {
+  const Value warnings = result.summary.empty() ? Value() : parse_json(result.summary)["warnings"];
+  return warnings.is_null() ? Value::List{} : warnings.as_list();
+}
+
 Value to_value(const Job& job, const Problems& problems) {
   const Result& result = job.result;
   const std::string reason = reason_of(job, problems);
@@ -43,7 +48,8 @@ Value to_value(const Job& job, const Problems& problems) {
                     {"ms", has_finished ? result.duration_ms : Value()},
                     {"before", summary["before"]},
                     {"after", summary["after"]},
-                    {"verification", summary["verification"]}};
+                    {"verification", summary["verification"]},
+                    {"warnings", warnings_of(result)}};
 }
 
 }  // namespace tflpipe::daemon

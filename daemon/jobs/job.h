@@ -46,7 +46,7 @@ struct Result {
   std::vector<std::string> products{};
   /// Changes if a product is removed or rewritten.
   std::string products_stamp{};
-  /// JSON: the report's figures before and after, and its verification status.
+  /// JSON: the report's figures before and after, its verification status and its warnings.
   std::string summary{};
   std::int64_t finished_unix_ms = 0;
   std::int64_t duration_ms = 0;
@@ -81,6 +81,8 @@ std::vector<const Job*> in_order_of_input(const Jobs& jobs);
 std::string pipeline_subject(const std::string& pipeline);
 /// Why a job has failed or must wait; empty if neither.
 std::string reason_of(const Job& job, const Problems& problems);
+/// Those of the last run's report.
+Value::List warnings_of(const Result& result);
 /// A line of `tflpipe status --json`.
 Value to_value(const Job& job, const Problems& problems);
 

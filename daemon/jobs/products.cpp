@@ -1,23 +1,20 @@
 #include "jobs/products.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "files/digest.h"
 #include "files/staged_file.h"
+#include "files/stem.h"
 #include "jobs/job.h"
 
 namespace tflpipe::daemon {
 
 std::string destination_of(const std::string& input, const WatchSettings& settings) {
-  const std::string_view name = file_name(input);
-  std::size_t stem_size = std::min(name.rfind('.'), name.size());
-  if (::fnmatch("*.tar.gz", input.c_str(), FNM_CASEFOLD) == 0) stem_size -= std::string_view(".tar").size();
-  const std::string folder = input.substr(0, input.size() - name.size());
-  return settings.output + folder.substr(settings.folder.size()) + std::string(name.substr(0, stem_size));
+  const std::string folder = input.substr(0, input.size() - file_name(input).size());
+  return settings.output + folder.substr(settings.folder.size()) + files::stem_of(input);
 }
 
 std::string stamp_products(const std::string& destination, const std::vector<std::string>& suffixes) {

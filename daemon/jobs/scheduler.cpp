@@ -16,6 +16,8 @@ constexpr Duration pause_between_trial_writes = 2s;
 
 void log_result(const Log& log, const Job& job, bool is_final) {
   const Result& result = job.result;
+  for (const Value& warning : warnings_of(result))
+    log.write(Log::Level::Warning, "warning", job.input + ": " + warning.as_string(), {{"input", job.input}});
   const bool is_ok = result.verdict == Verdict::Published;
   const std::string message =
       is_ok ? fmt::format("{} -> {}{} ({}, {} ms)", job.input, job.destination, model_suffix, job.pipeline,

@@ -1,20 +1,20 @@
 #include "system/log.h"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
 
 #include "tflpipe/error.h"
 
 namespace tflpipe::daemon {
 
 Log::Log(Format format)
-    : logger_(std::make_shared<spdlog::logger>("tflpipe", std::make_shared<spdlog::sinks::stderr_sink_st>())) {
+    : logger_(std::make_shared<spdlog::logger>("tflpipe", std::make_shared<spdlog::sinks::stderr_color_sink_st>())) {
   set_format(format);
 }
 
 void Log::set_format(Format format) {
   format_ = format;
-  if (format == Format::Text) logger_->set_pattern("%Y-%m-%d %H:%M:%S.%e %-7l %v");
+  if (format == Format::Text) logger_->set_pattern("%Y-%m-%d %H:%M:%S.%e %^%-7l%$ %v");
   else logger_->set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v)", spdlog::pattern_time_type::utc);
 }
 

@@ -122,9 +122,7 @@ Subscription Site::render_report(const Job& job, const HttpServer::Reply& reply)
   auto child = std::make_shared<Child>(loop_, launch, [reply](Exit exit) {
     if (exit.status != 0) return reply({.status = 500, .body = "The report cannot be drawn: " + exit.reason() + '\n'});
     // The page holds names from a stranger's model, so it gets no access to the rest of the site.
-    reply({.content_type = html_type,
-           .body = std::move(exit.output),
-           .headers = {{policy_header, "sandbox allow-scripts"}}});
+    reply({.content_type = html_type, .body = std::move(exit.output), .headers = {{policy_header, "sandbox"}}});
   });
   renderings_.push_back(child);
   return child;

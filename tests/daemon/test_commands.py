@@ -2,11 +2,12 @@
 
 import sqlite3
 import subprocess
+import zipfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAM, run_tflpipe
+from harness import PROGRAM, run_tflpipe
 
 from daemon.rig import PLUGIN, contents, model
 
@@ -39,10 +40,12 @@ def test_the_command_line_form_with_a_text_log(rig):
         ("watch in --pipeline copy -o ./in/", "would overwrite the models"),
         ("watch in --pipeline copy -o out --jobs 0", "--jobs: expected 1 to 1024"),
         ("watch in --pipeline copy -o out --http example.org:80", "--http: expected a port"),
-        ("watch in --pipeline copy -o out --set ram", "expected NAME=VALUE"),
+        ("watch in --pipeline copy -o out --set ram", "takes NAME=VALUE"),
         ("watch in --config watch.yaml", "excludes"),
         ("watch --config missing.yaml", "No such file"),
         ("status", "needs -o DIR or --config FILE"),
+        ("watch in --pipeline copy -o out --htp 80", "did you mean '--http'"),
+        ("status out", "see `tflpipe status --help`"),
         ("status -o in", "there is no ledger"),
     ],
 )
@@ -123,8 +126,20 @@ def test_a_later_foreign_or_spoilt_ledger_is_refused_and_left_alone(rig, script,
     assert contents(rig.output / ".tflpipe/ledger.sqlite") == before
 
 
-def test_the_installed_unit_names_the_installed_program(tmp_path):
-    subprocess.run(["cmake", "--install", BUILD / "daemon", "--prefix", tmp_path], check=True, capture_output=True)
-    unit = (tmp_path / "lib/systemd/system/tflpipe.service").read_text()
-    assert f"ExecStart={tmp_path}/bin/tflpipe watch --config" in unit
-    assert (tmp_path / "bin/tflpiped").exists() and (tmp_path / "share/tflpipe/daemon/index.html").exists()
+def test_a_runs_warnings_reach_the_log_and_status(rig):
+    rig.start_with_trouble()
+    rig.write("in/warn.tflite", model(1))
+    (warning,) = rig.wait_for_state("warn.tflite", "ok")["warnings"]
+    assert "mind the gap" in warning
+    assert [event["message"] for event in rig.events("warning")] == [f"{rig.incoming}/warn.tflite: {warning}"]
+    assert ", 1 warning" in run_tflpipe("status", "-o", rig.output).stdout
+
+
+def test_products_are_named_as_run_names_them(rig):
+    with zipfile.ZipFile(rig.incoming / "m.v2.tflite.ZIP", "w") as archive:
+        archive.writestr("inner.tflite", model(1))
+    run_tflpipe("run", "copy", "in/m.v2.tflite.ZIP", "-o", "by hand", cwd=rig.root)
+    rig.start()
+    rig.wait_for_state("m.v2.tflite.ZIP", "ok")
+    assert rig.products() == sorted(path.name for path in (rig.root / "by hand").iterdir())
+    assert "m.v2.tflite" in rig.products()

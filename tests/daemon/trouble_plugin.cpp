@@ -20,6 +20,7 @@ void make_trouble(PassContext& context) {
   const std::string& stem = context.stem();
   if (stem.starts_with("crash")) std::raise(SIGSEGV);
   if (stem.starts_with("throw")) throw Error("the pass gave up");
+  if (stem.starts_with("warn")) context.warn("mind the gap");
   if (stem.starts_with("hang")) hang();
   if (stem.starts_with("hog")) {
     const std::vector<char> memory(std::size_t{300} << 20, 'x');

@@ -50,6 +50,18 @@ def test_a_change_that_never_reaches_the_output_is_found_where_it_starts(diff):
     assert differing(diff(CHAIN, CHAIN.replace("2.0", "2.5"), status=4)) == ["scaled", "size", "raised"]
 
 
+def test_an_output_that_is_a_tenth_off_has_20_db(diff):
+    graph = "%x = input f32[1,8]\n%y = mul %x, {}\noutput %y"
+    (difference,) = diff(graph.format(1.0), graph.format(1.1), status=4)["values"]["differences"]
+    assert difference["sqnr_db"] == pytest.approx(20, abs=1e-3)
+
+
+def test_the_model_that_cannot_be_read_is_named(tflpipe, tmp_path):
+    (tmp_path / "good.tfltext").write_text(CHAIN)
+    (tmp_path / "bad.tflite").write_text("not a model at all")
+    assert "bad.tflite: " in tflpipe("diff", "good.tfltext", "bad.tflite", status=3).stderr
+
+
 def test_the_tolerance_is_the_users(diff):
     nearly = CHAIN.replace("2.0", "2.00002")
     diff(CHAIN, nearly, status=0)

@@ -104,6 +104,12 @@ def test_a_thousand_operators_are_all_drawn(run):
     assert len(html) < 2_000_000
 
 
+def test_a_graph_too_large_to_lay_out_is_not_tried(run):
+    chain = "".join(f"%x{n + 1} = tanh %x{n}\n" for n in range(2501))
+    page = Page(run("copy", model=f"%x0 = input f32[1,8]\n{chain}output %x2501\n"))
+    assert any("too many operators" in text for text in page.texts)
+
+
 @pytest.mark.corpus
 def test_the_awkward_file_gives_a_valid_page(tflpipe, tmp_path):
     tflpipe("run", "optimize", SHARED / "hazards/awkward_names.tflite", "--html")

@@ -3,6 +3,7 @@
 #include <tflpipe/plugin.h>
 
 #include <csignal>
+#include <thread>
 
 namespace {
 
@@ -63,7 +64,7 @@ void echo(PassContext& context) {
 }
 
 const auto how = Option<std::string>("how", "Which fault")
-                     .with_words({"throw", "throw-int", "crash", "recurse", "orphan", "cycle", "stale"});
+                     .with_words({"throw", "throw-int", "crash", "crash-aside", "recurse", "orphan", "cycle", "stale"});
 
 int recurse(const volatile int* depth) {
   const volatile int deeper = *depth + 1;
@@ -78,6 +79,7 @@ void misbehave(PassContext& context) {
   if (fault == "throw") throw std::runtime_error("out of ideas");
   if (fault == "throw-int") throw 7;
   if (fault == "crash") std::raise(SIGSEGV);
+  if (fault == "crash-aside") std::thread([] { std::raise(SIGSEGV); }).join();
   if (fault == "recurse") recurse(&depth);
   if (fault == "cycle") return op.set_input(0, op.output());
   graph.remove(op);

@@ -139,6 +139,7 @@ def test_a_keras_archive_and_a_cut_one_are_named(tflpipe, tmp_path, model):
         ("throw", "out of ideas"),
         ("throw-int", "not an exception"),
         ("crash", "crashed"),
+        ("crash-aside", "crashed"),
         ("recurse", "crashed"),
         ("orphan", "nothing gives it a value"),
         ("cycle", "its own result"),
@@ -203,36 +204,24 @@ def test_each_changed_step_can_be_dumped(tflpipe, tmp_path, model):
     assert "neg" not in (tmp_path / "steps/m.02.drop-double-negation.tfltext").read_text()
 
 
-def test_a_batch_shows_progress_only_on_a_terminal(tflpipe, tmp_path, model):
+def test_models_of_one_stem_are_dumped_apart(tflpipe, tmp_path, model):
+    for name in ("in/a", "in/b"):
+        (tmp_path / name).mkdir(parents=True)
+        shutil.copy(model, tmp_path / name)
+    tflpipe("run", "--pass", "simplify", "in", "--dump", "steps")
+    assert files_in(tmp_path / "steps") == ["a/m.01.simplify.tfltext", "b/m.01.simplify.tfltext"]
+
+
+@pytest.mark.parametrize(("inputs", "shown"), [(["m.tflite"], b"optimize..."), (["m.tflite", "n.tflite"], b"models [")])
+def test_progress_shows_only_on_a_terminal(tflpipe, tmp_path, model, inputs, shown):
     shutil.copy(model, tmp_path / "n.tflite")
-    assert tflpipe("run", "copy", "m.tflite", "n.tflite").stderr == ""
+    assert tflpipe("run", "optimize", *inputs).stderr == ""
     ours, theirs = pty.openpty()
-    subprocess.run(
-        [PROGRAM, "run", "copy", "m.tflite", "n.tflite"],
-        cwd=tmp_path,
-        stderr=theirs,
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    assert b"models [" in os.read(ours, 4096)
+    command = [PROGRAM, "run", "optimize", *inputs]
+    subprocess.run(command, cwd=tmp_path, stderr=theirs, stdout=subprocess.DEVNULL, check=True)
+    assert shown in os.read(ours, 4096)
     for end in (ours, theirs):
         os.close(end)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "advice"),
-    [
-        (("rnu",), "did you mean 'run'"),
-        (("run", "optimise", "m.tflite"), "did you mean 'optimize'"),
-        (("run", "copy", "m.tflite", "--jsno"), "did you mean '--json'"),
-        (("run", "copy", "m.tflite", "--jobs", "0"), "above zero"),
-        (("run", "copy", "m.tflite", "--verify", "maybe"), "builtin"),
-        (("run", "copy"), "a model"),
-        (("passes", "simplyfy"), "did you mean 'simplify'"),
-    ],
-)
-def test_bad_arguments_get_advice(tflpipe, arguments, advice):
-    assert advice in tflpipe(*arguments, status=2).stderr
 
 
 def test_a_pass_describes_itself(tflpipe):

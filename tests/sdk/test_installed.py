@@ -133,8 +133,9 @@ def test_no_symbol_of_the_first_release_is_gone():
 
 def test_the_man_page_and_completion_know_the_commands(prefix, tmp_path):
     page = (prefix / "share/man/man1/tflpipe.1").read_text()
-    assert ".SS watch" in page
-    assert r"\-\-plugin\-path" in page
+    assert ".SS tflpipe watch [OPTIONS] [DIR]\n" in page
+    assert ".TP\n.B \\-\\-plugin\\-path PATH\n" in page
+    assert not re.search(r"^ ", page, re.M), "a line of help was not turned into a paragraph"
     complete = f"source '{prefix}/share/bash-completion/completions/tflpipe'\n"
     for words, expected in (("ins", "inspect"), ("run optim", "optimize"), ("run --expl", "--explain")):
         typed = f"COMP_WORDS=(tflpipe {words}); COMP_CWORD={len(words.split())}; _tflpipe; echo ${{COMPREPLY[*]}}"
@@ -151,6 +152,8 @@ def test_the_packages_hold_a_working_program(tmp_path):
     depends = shell("dpkg-deb -f tflpipe_*.deb Depends", tmp_path, "")
     assert all(package in depends for package in ("libyaml-cpp", "libsqlite3", "libarchive", "graphviz"))
     for unpacked in ("deb/usr", "tar"):
+        assert "\nExecStart=tflpipe watch " in (tmp_path / unpacked / "lib/systemd/system/tflpipe.service").read_text()
+        assert (tmp_path / unpacked / "share/tflpipe/daemon/index.html").exists()
         assert "verification: passed" in shell(f"tflpipe run optimize '{MODEL}'", tmp_path, tmp_path / unpacked)
 
 

@@ -72,6 +72,15 @@ function badgeCell(word) {
   return element("td", "", element("span", `badge ${word}`, word));
 }
 
+function verificationCell({ verification, warnings }) {
+  const cell = badgeCell(verification);
+  if (warnings.length) {
+    const count = element("div", "detail worse", `${warnings.length} warning${warnings.length > 1 ? "s" : ""}`);
+    cell.append(Object.assign(count, { title: warnings.join("\n") }));
+  }
+  return cell;
+}
+
 const CELLS = {
   failures: (job) => [
     element("td", "reason", job.error),
@@ -84,7 +93,7 @@ const CELLS = {
     changeCell(job, "bytes", formatBytes),
     changeCell(job, "ops", formatCount),
     changeCell(job, "arena_bytes", formatBytes),
-    badgeCell(job.verification),
+    verificationCell(job),
     finishedCell(job),
     filesCell(job),
   ],

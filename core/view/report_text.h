@@ -4,7 +4,7 @@
 
 #include "tflpipe/value.h"
 
-namespace tflpipe::cli {
+namespace tflpipe::view {
 
 /// A successful run's report as a short table of before and after, with what the passes noted.
 std::string summary_table(const Value& report);
@@ -13,4 +13,4 @@ std::string summary_line(const Value& report);
 /// Which rewrites fired, and why others declined.
 std::string explanation(const Value& report);
 
-}  // namespace tflpipe::cli
+}  // namespace tflpipe::view

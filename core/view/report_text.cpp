@@ -1,17 +1,12 @@
-#include "cli/summary.h"
+#include "view/report_text.h"
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "tflpipe/error.h"
-#include "view/wording.h"
+#include "view/report_fields.h"
 
-namespace tflpipe::cli {
+namespace tflpipe::view {
 namespace {
-
-using view::count_text;
-using view::size_text;
 
 std::string verdict(const Value& verification) {
   const std::string& status = verification["status"].as_string();
@@ -29,24 +24,17 @@ std::string verdict(const Value& verification) {
   return status == "partial" ? text + ": " + verification["reason"].as_string() : text;
 }
 
-Value::List items_of(const Value& list) { return list.is_null() ? Value::List{} : list.as_list(); }
-
 }  // namespace
 
 std::string summary_table(const Value& report) {
-  struct Row {
-    const char* label;
-    const char* field;
-    std::string (*text)(std::int64_t);
-  };
   std::string table = printable(report["input"].as_string() + " -> " + report["output"].as_string());
   table += fmt::format("\n  {:<12}{:>14}{:>14}\n", "", "before", "after");
-  for (const Row row : {Row{"operators", "ops", count_text}, Row{"file", "bytes", size_text},
-                        Row{"MACs", "macs", count_text}, Row{"activations", "arena_bytes", size_text}}) {
-    const std::int64_t before = report["before"][row.field].as_int();
-    const std::int64_t after = report["after"][row.field].as_int();
-    table += fmt::format("  {:<12}{:>14}{:>14}{}\n", row.label, row.text(before), row.text(after),
-                         before == after ? "" : "   " + view::change_text(before, after));
+  for (const Figure& figure : headline_figures) {
+    const std::int64_t before = report["before"][figure.field].as_int();
+    const std::int64_t after = report["after"][figure.field].as_int();
+    const std::string change = change_text(before, after);
+    table += fmt::format("  {:<12}{:>14}{:>14}{}\n", figure.short_label, figure.text(before), figure.text(after),
+                         change.empty() ? "" : fmt::format(" {:>8}", change));
   }
   for (const Value& step : report["steps"].as_list()) {
     for (const Value& note : items_of(step["notes"]))
@@ -79,17 +67,10 @@ std::string explanation(const Value& report) {
       for (const auto& [rewrite, count] : step["rewrites"].as_map())
         text += fmt::format("  {:>6} x {}\n", count.as_int(), printable(rewrite));
     }
-    std::map<std::pair<std::string, std::string>, std::vector<std::string>> declined;
-    for (const Value& entry : items_of(step["declined"]))
-      declined[{entry["rewrite"].as_string(), entry["reason"].as_string()}].push_back(entry["op"].as_string());
-    for (const auto& [cause, ops] : declined) {
-      const std::string others = ops.size() > 1 ? fmt::format(" and {} more", ops.size() - 1) : "";
-      text += printable(fmt::format("  {} declined{}{}{}: {}", cause.first, ops[0].empty() ? "" : " ", ops[0], others,
-                                    cause.second)) +
-              "\n";
-    }
+    for (const auto& [rewrite, reason, where] : declined_in(step))
+      text += fmt::format("  {} declined{}{}: {}\n", rewrite, where.empty() ? "" : " ", where, reason);
   }
   return text;
 }
 
-}  // namespace tflpipe::cli
+}  // namespace tflpipe::view
