@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
+# These programs are not installed, and lie elsewhere.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
 
 # The current folder's *_test.cpp files, and any other sources given, as one GoogleTest program.
 function(tflpipe_unit_tests name)

@@ -38,6 +38,11 @@ def test_nothing_points_at_the_source_or_the_build(prefix):
     assert all(prefix in path.resolve().parents for path in prefix.rglob("*"))
 
 
+def test_the_built_program_takes_no_library_from_the_current_folder(tflpipe, tmp_path):
+    (tmp_path / "libstdc++.so.6").write_text("not a library")
+    assert "verification: passed" in tflpipe("run", "optimize", MODEL).stdout
+
+
 def test_it_optimises_and_watches(prefix, tmp_path):
     assert "verification: passed" in shell(f"tflpipe run optimize '{MODEL}'", tmp_path, prefix)
     (tmp_path / "in").mkdir()
