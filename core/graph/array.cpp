@@ -139,7 +139,7 @@ std::span<std::byte> Array::mutable_bytes() {
   const bool writable = state_ == State::Borrowed || (state_ == State::Allocated && bytes_.owner_.use_count() == 1);
   if (!writable && state_ != State::Absent) {
     const Bytes shared = std::exchange(bytes_, allocate(bytes_.size()));
-    std::ranges::copy(shared.span(), const_cast<std::byte*>(bytes_.data()));
+    std::copy_n(shared.data(), shared.size(), const_cast<std::byte*>(bytes_.data()));
     state_ = State::Allocated;
   }
   return {const_cast<std::byte*>(bytes_.data()), bytes_.size()};

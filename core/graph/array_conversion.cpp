@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "graph/nearest_step.h"
 #include "tflpipe/array.h"
 #include "tflpipe/error.h"
 
@@ -51,26 +52,37 @@ To converted(From value) {
   else return static_cast<To>(value);
 }
 
-template <class To>
-std::vector<To> elements_as(const Array& array) {
+// A complex element is two numbers.
+std::size_t number_count(const Array& array) {
   if (!array) throw ModelError("a required input is absent");
-  std::vector<To> result;
+  std::size_t count = array.size();
+  if (!is_sub_byte(array.dtype()))
+    with_element_type(array.dtype(), [&]<class Stored>(Stored) { count = array.bytes().size() / sizeof(Stored); });
+  return count;
+}
+
+template <class To>
+void convert_elements(const Array& array, std::span<To> target) {
   if (is_sub_byte(array.dtype())) {
     const int bits = bit_width(array.dtype());
     const int sign = range_of(array.dtype()).min < 0 ? 1 << (bits - 1) : 0;
-    result.resize(array.size());
-    for (std::size_t index = 0; index < result.size(); ++index) {
+    for (std::size_t index = 0; index < target.size(); ++index) {
       const int field =
           (std::to_integer<int>(array.bytes().data()[index * bits / 8]) >> (index * bits % 8)) & ((1 << bits) - 1);
-      result[index] = static_cast<To>((field ^ sign) - sign);
+      target[index] = static_cast<To>((field ^ sign) - sign);
     }
-    return result;
+    return;
   }
   with_element_type(array.dtype(), [&]<class From>(From) {
     const auto* first = reinterpret_cast<const From*>(array.bytes().data());
-    result.resize(array.bytes().size() / sizeof(From));
-    std::transform(first, first + result.size(), result.begin(), [](From value) { return converted<To>(value); });
+    std::transform(first, first + target.size(), target.begin(), [](From value) { return converted<To>(value); });
   });
+}
+
+template <class To>
+std::vector<To> elements_as(const Array& array) {
+  std::vector<To> result(number_count(array));
+  convert_elements<To>(array, result);
   return result;
 }
 
@@ -106,6 +118,27 @@ void for_each_channel_run(const Shape& shape, const Quantization& quantization, 
   std::int64_t run = 1;
   for (int inner = axis + 1; inner < shape.rank(); ++inner) run *= shape[inner];
   for (std::int64_t first = 0; first < total; first += run) visit(first, run, first / run % shape[axis]);
+}
+
+// Weights go this way: with no wider copy in between, in a loop that is vectorised.
+template <class Step>
+Array narrow_steps(const Array& real, IntegerRange range, const Quantization& quantization) {
+  constexpr std::int64_t farthest_zero = 1 << 19;
+  Array result = Array::uninitialized(dtype_of<Step>(), real.shape());
+  const std::span<const float> values = real.view<float>();
+  const std::span<Step> steps = result.mutable_view<Step>();
+  for_each_channel_run(real.shape(), quantization, [&](std::int64_t first, std::int64_t count, std::int64_t channel) {
+    const auto zero_point =
+        static_cast<int>(std::clamp(quantization.zero_point(channel), -farthest_zero, farthest_zero));
+    const auto step_of = [scale = quantization.scale(channel), zero_point, low = static_cast<int>(range.min),
+                          high = static_cast<int>(range.max)](float value) {
+      const float scaled = value / scale;
+      const int step = std::min(std::max(nearest_step(scaled) + zero_point, low), high);
+      return static_cast<Step>(std::isnan(scaled) ? 0 : step);
+    };
+    std::ranges::transform(values.subspan(first, count), steps.begin() + first, step_of);
+  });
+  return result;
 }
 
 }  // namespace
@@ -163,23 +196,28 @@ std::vector<std::string> Array::to_strings() const {
 
 Array dequantize(const Array& array, const Quantization& quantization) {
   if (array.dtype() == DType::Float32) return array;
-  std::vector<float> values = array.to_floats();
+  require_count(array.shape(), array.size(), number_count(array));
+  Array real = Array::uninitialized(DType::Float32, array.shape());
+  const std::span<float> values = real.mutable_view<float>();
+  convert_elements(array, values);
   if (is_integer(array.dtype()) && !quantization.empty()) {
     for_each_channel_run(array.shape(), quantization,
                          [&](std::int64_t first, std::int64_t count, std::int64_t channel) {
                            const float scale = quantization.scale(channel);
                            const auto zero_point = static_cast<float>(quantization.zero_point(channel));
-                           for (float& value : std::span(values).subspan(first, count))
-                             value = scale * (value - zero_point);
+                           for (float& value : values.subspan(first, count)) value = scale * (value - zero_point);
                          });
   }
-  return Array::from_floats(DType::Float32, array.shape(), values);
+  return real;
 }
 
 Array quantize(const Array& real, DType dtype, const Quantization& quantization) {
   const std::span<const float> values = real.view<float>();
   if (!is_integer(dtype)) return dtype == DType::Float32 ? real : Array::from_floats(dtype, real.shape(), values);
   const IntegerRange range = range_of(dtype);
+  if (dtype == DType::Int8) return narrow_steps<std::int8_t>(real, range, quantization);
+  if (dtype == DType::UInt8) return narrow_steps<std::uint8_t>(real, range, quantization);
+  if (dtype == DType::Int16) return narrow_steps<std::int16_t>(real, range, quantization);
   std::vector<std::int64_t> steps(values.size());
   for_each_channel_run(real.shape(), quantization, [&](std::int64_t first, std::int64_t count, std::int64_t channel) {
     const float scale = quantization.scale(channel);

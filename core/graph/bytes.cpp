@@ -19,7 +19,7 @@ Bytes Bytes::copy_of(std::span<const std::byte> bytes) {
   // In rows, since one dimension ends at 2^31.
   constexpr std::int64_t row = 16;
   Array copy = Array::uninitialized(DType::UInt8, {(static_cast<std::int64_t>(bytes.size()) + row - 1) / row, row});
-  std::ranges::copy(bytes, copy.mutable_bytes().begin());
+  std::copy_n(bytes.data(), bytes.size(), copy.mutable_bytes().data());
   return copy.bytes().slice(0, bytes.size());
 }
 

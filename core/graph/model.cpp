@@ -210,6 +210,8 @@ void Model::set_memory_plan(const std::vector<ArenaOffset>& plan) {
 
 void Model::define_operator(std::string name, CustomOperator definition) {
   data_->custom_operators[std::move(name)] = std::make_shared<CustomOperator>(std::move(definition));
+  // Whether the operator has effects bears on the order.
+  for (const auto& graph : data_->graphs) graph->order.revision.reset();
 }
 
 const CustomOperator* Model::find_operator(std::string_view name) const {

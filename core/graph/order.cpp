@@ -25,13 +25,10 @@ std::optional<int> prerequisite(const GraphData& graph, const OpData& op, int pr
   return graph.ops[op.runs_after[index]].alive ? op.runs_after[index] : none;
 }
 
-}  // namespace
-
-std::vector<Op> Graph::ops() const {
-  const GraphData& graph = Access::data(*this);
+std::vector<Op> sorted_ops(GraphData& graph) {
   std::vector<int> previous_effect(graph.ops.size(), none);
   for (int id = graph.first_op, last = none; id != none; id = graph.ops[id].next) {
-    if (!Access::op(data_, id).has_effects()) continue;
+    if (!Access::op(&graph, id).has_effects()) continue;
     previous_effect[id] = last;
     last = id;
   }
@@ -47,7 +44,7 @@ std::vector<Op> Graph::ops() const {
   order.reserve(graph.op_count);
   const auto enter = [&](int id) {
     if (id == none || marks[id] == Mark::Placed) return;
-    if (marks[id] == Mark::Waiting) throw Error(describe(Access::op(data_, id)) + " depends on its own result");
+    if (marks[id] == Mark::Waiting) throw Error(describe(Access::op(&graph, id)) + " depends on its own result");
     marks[id] = Mark::Waiting;
     stack.push_back({id, 0});
   };
@@ -59,11 +56,23 @@ std::vector<Op> Graph::ops() const {
         continue;
       }
       marks[id] = Mark::Placed;
-      order.push_back(Access::op(data_, id));
+      order.push_back(Access::op(&graph, id));
       stack.pop_back();
     }
   }
   return order;
+}
+
+}  // namespace
+
+std::vector<Op> Graph::ops() const {
+  GraphData& graph = Access::data(*this);
+  const std::scoped_lock lock(graph.order.mutex);
+  if (graph.order.revision != graph.model->revision) {
+    graph.order.ops = sorted_ops(graph);
+    graph.order.revision = graph.model->revision;
+  }
+  return graph.order.ops;
 }
 
 }  // namespace tflpipe

@@ -3,9 +3,9 @@
 // The tables behind the handles. Only core/graph edits them; the file reader and writer also reach in, for details
 // of a file that no pass needs to see.
 
-#include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +13,7 @@
 #include "graph/journal.h"
 #include "graph/op_version.h"
 #include "graph/sparsity.h"
+#include "graph/table.h"
 #include "tflpipe/kernel.h"
 #include "tflpipe/model.h"
 
@@ -112,17 +113,30 @@ struct OpData {
   bool alive = true;
 };
 
+/// The last order of execution that was worked out. Threads that only read a graph share it; a copy starts afresh.
+struct KnownOrder {
+  KnownOrder() = default;
+  KnownOrder(const KnownOrder& /*other*/) {}
+  KnownOrder& operator=(const KnownOrder&) = delete;
+  ~KnownOrder() = default;
+
+  std::mutex mutex;
+  /// The model's, at that time.
+  std::optional<std::uint64_t> revision;
+  std::vector<Op> ops;
+};
+
 struct GraphData {
   ModelData* model = nullptr;
   int id = 0;
   bool alive = true;
   std::string name;
-  // Deques, since handles give out references that must outlive later additions.
-  std::deque<TensorData> tensors;
-  std::deque<OpData> ops;
+  Table<TensorData> tensors;
+  Table<OpData> ops;
   int first_op = none;
   int last_op = none;
   int op_count = 0;
+  KnownOrder order;
   std::vector<int> inputs;
   std::vector<int> outputs;
   int debug_metadata = none;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "tflite/writer.h"
 #include "tflpipe/error.h"
-#include "tflpipe/format.h"
 
 namespace tflpipe {
 namespace {
@@ -122,11 +122,12 @@ bool ModelChange::is_kept(Op op) const {
 }
 
 bool ModelChange::alters_more_than_graphs() const {
-  // Rare, and the written bytes are the one account that leaves nothing out. Only a dropped plan does not count.
+  // The written bytes are the one account that leaves nothing out, and a constant that is still there holds what it
+  // did. A plan that was lost only to operators that came and went does not count.
   Model unplanned = before_;
   if (after_.memory_plan().empty() && after_.main().op_id_limit() > before_.main().op_id_limit())
     unplanned.set_memory_plan({});
-  return write_tflite(unplanned) != write_tflite(after_);
+  return tflite::write_outline(unplanned) != tflite::write_outline(after_);
 }
 
 bool ModelChange::touches_any_graph() const {

@@ -189,7 +189,7 @@ std::optional<Permutation> constant_permutation(Op transpose) {
 }
 
 bool broadcasts_into(const Shape& operand, const Shape& shape) {
-  if (operand.rank() > shape.rank()) return false;
+  if (!operand.has_rank() || operand.rank() > shape.rank()) return false;
   for (int axis = -operand.rank(); axis < 0; ++axis) {
     const Dim dim = operand.dim(axis);
     if (dim != Dim(1) && (dim.dynamic || dim != shape.dim(axis))) return false;

@@ -33,6 +33,16 @@ bool already_copies(Op op, Tensor value) {
   return op.input(0) == value || (value.is_constant() && op.input(0).is_constant());
 }
 
+std::unordered_set<Tensor> repeated_among(std::span<const Tensor> values) {
+  if (values.size() < 2) return {};
+  std::unordered_set<Tensor> given;
+  std::unordered_set<Tensor> repeated;
+  for (const Tensor value : values) {
+    if (!given.insert(value).second) repeated.insert(value);
+  }
+  return repeated;
+}
+
 void move_producer(Tensor value, Tensor result) {
   const Op producer = value.producer();
   int index = 0;
@@ -58,11 +68,7 @@ Outcome Rewriter::replace(Op op, std::span<const Tensor> values) const {
   }
 
   std::vector<Handover> plan;
-  std::unordered_set<Tensor> given;
-  std::unordered_set<Tensor> repeated;
-  for (const Tensor value : values) {
-    if (!given.insert(value).second) repeated.insert(value);
-  }
+  const std::unordered_set<Tensor> repeated = repeated_among(values);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Tensor result = results[i];
     const Tensor value = values[i];

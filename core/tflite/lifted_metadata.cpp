@@ -74,6 +74,7 @@ void lift_dependencies(Model& model, std::string_view data) {
       const Op first = next_op();
       Access::data(next_op()).runs_after.push_back(first.id());
     }
+    Access::data(graph).order.revision.reset();
   }
 }
 

@@ -1,3 +1,5 @@
+#include "tflite/writer.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -78,17 +80,19 @@ std::size_t structure_bound(const Model& model) {
   return bound;
 }
 
+enum class Weights : std::uint8_t { With, Without };
+
 class Writer {
  public:
-  explicit Writer(const Model& model)
-      : model_(model), fields_(Access::data(model)), metadata_(lowered_metadata(model)) {
+  Writer(const Model& model, Weights weights)
+      : model_(model), weights_(weights), fields_(Access::data(model)), metadata_(lowered_metadata(model)) {
     for (const Graph graph : model.graphs()) {
       graph_positions_.emplace(graph.id(), graph_positions_.size());
       std::vector<int>& positions = tensor_positions_[graph.id()];
       positions.resize(graph.tensor_id_limit());
       for (int position = 0; const Tensor tensor : graph.tensors()) {
         positions[tensor.id()] = position++;
-        buffers_.index_of(tensor.stored_bytes());
+        buffer_of(tensor);
       }
     }
     for (const Metadata& entry : metadata_) buffers_.index_of(entry.data);
@@ -121,6 +125,10 @@ class Writer {
   }
 
  private:
+  std::uint32_t buffer_of(Tensor tensor) {
+    return weights_ == Weights::With ? buffers_.index_of(tensor.stored_bytes()) : 0;
+  }
+
   // Each piece starts at a multiple of 16.
   static Bytes joined(const std::vector<Bytes>& pieces) {
     if (pieces.size() == 1) return pieces[0];
@@ -129,7 +137,8 @@ class Writer {
     Array whole = room_for(size);
     auto next = whole.mutable_bytes().begin();
     for (const Bytes& piece : pieces) {
-      next = std::fill_n(std::ranges::copy(piece.span(), next).out, aligned(piece.size()) - piece.size(), std::byte{0});
+      next = std::fill_n(std::copy_n(piece.data(), piece.size(), next), aligned(piece.size()) - piece.size(),
+                         std::byte{0});
     }
     return whole.bytes().slice(0, size);
   }
@@ -193,8 +202,7 @@ class Writer {
   Offset<schema::SubGraph> write_graph(Graph graph) {
     std::vector<Offset<schema::Tensor>> tensors;
     for (const Tensor tensor : graph.tensors()) {
-      tensors.push_back(
-          write_tensor(builder_, tensor, buffers_.index_of(tensor.stored_bytes()), tensor_positions_[graph.id()]));
+      tensors.push_back(write_tensor(builder_, tensor, buffer_of(tensor), tensor_positions_[graph.id()]));
     }
     std::vector<Offset<schema::Operator>> ops;
     for (const Op op : graph.ops()) {
@@ -265,6 +273,7 @@ class Writer {
   }
 
   const Model& model_;
+  Weights weights_;
   const detail::ModelFields& fields_;
   const std::vector<Metadata> metadata_;
   Buffers buffers_;
@@ -278,11 +287,14 @@ class Writer {
 };
 
 }  // namespace
+
+Bytes write_outline(const Model& model) { return Writer(model, Weights::Without).write(); }
+
 }  // namespace tflite
 
 Bytes write_tflite(const Model& model) {
   model.check();
-  return tflite::Writer(model).write();
+  return tflite::Writer(model, tflite::Weights::With).write();
 }
 
 }  // namespace tflpipe

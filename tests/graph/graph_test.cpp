@@ -4,6 +4,7 @@
 #include <tflpipe/facts.h>
 #include <tflpipe/format.h>
 
+#include <cmath>
 #include <map>
 #include <random>
 
@@ -161,6 +162,13 @@ TEST(Array, QuantisesHalvesAwayFromZeroAndSaturates) {
   EXPECT_THAT(quantize(real, DType::Int8, per_row).to_ints(), ElementsAre(1, -1, 127, 3));
   EXPECT_THAT(dequantize(quantize(real, DType::Int8, per_row), per_row).to_floats(),
               ElementsAre(0.5F, -0.5F, 252.0F, 4.0F));
+}
+
+TEST(Array, QuantisesWhatIsNoOrdinaryNumber) {
+  const Array real = Array::from_floats(DType::Float32, {5}, std::vector{NAN, INFINITY, -1e30F, 0.49999997F, -2.5F});
+  const Quantization shifted = Quantization::per_tensor(1, 10);
+  EXPECT_THAT(quantize(real, DType::UInt8, shifted).to_ints(), ElementsAre(0, 255, 0, 10, 7));
+  EXPECT_THAT(quantize(real, DType::Int16, shifted).to_ints(), ElementsAre(0, 32767, -32768, 10, 7));
 }
 
 TEST(Shape, PermutationsComposeInTheOrderOfApplying) {

@@ -2,6 +2,7 @@
 
 // Brings activations and weights of every stored type into the form in which they are multiplied.
 
+#include <atomic>
 #include <mutex>
 
 #include "ops/fixed_weight.h"
@@ -33,6 +34,8 @@ Factors<float> rounded(std::span<const float> values, std::int64_t length, Input
 Array real_weights(Tensor tensor, const Array& stored);
 
 /// A kernel's packed form of one input. It is kept while the input stays the very same array of fixed weights.
+/// Large ones are packed anew for their first few calls, which are all that verification makes, so that it needs no
+/// second copy of a whole model.
 template <class Packed>
 class WeightCache {
  public:
@@ -40,7 +43,10 @@ class WeightCache {
 
   template <class Pack>
   std::shared_ptr<const Packed> get(const Array& weights, const Pack& pack) const {
-    if (!entry_) return std::make_shared<const Packed>(pack());
+    constexpr std::size_t large = 1 << 18;
+    constexpr int calls_before_keeping = 4;
+    const bool is_kept = entry_ && (weights.size() < large || ++entry_->calls > calls_before_keeping);
+    if (!is_kept) return std::make_shared<const Packed>(pack());
     const std::lock_guard lock(entry_->mutex);
     const Array& source = entry_->source;
     if (!source || source.bytes().data() != weights.bytes().data() || source.shape() != weights.shape()) {
@@ -52,6 +58,7 @@ class WeightCache {
 
  private:
   struct Entry {
+    std::atomic<std::int64_t> calls = 0;
     std::mutex mutex;
     /// Held so that no other array can take its address.
     Array source;

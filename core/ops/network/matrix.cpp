@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <span>
 
 #include "ops/network/vectorized.h"
 
@@ -124,14 +125,22 @@ void multiply_one_by_one(Rows<const std::int16_t> rows, const PackedMatrix<std::
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(Rows<const T> columns, std::int64_t depth)
-    : columns_(columns.count), depth_(depth), weights_(panel_count() * panel_size()) {
-  for (std::int64_t column = 0; column < columns_; ++column) {
-    const T* const source = columns[column];
-    for (std::int64_t k = 0; k < depth; ++k) weights_[offset(column, k)] = source[k];
+    : columns_(columns.count), depth_(depth), weights_(scratch<T>(panel_count() * panel_size())) {
+  for (std::int64_t first = 0; first < columns_; first += panel_width) {
+    T* const target = weights_.get() + offset(first, 0);
+    const std::int64_t width = std::min<std::int64_t>(panel_width, columns_ - first);
+    if (width < panel_width || depth % step != 0) std::fill_n(target, panel_size(), 0);
+    const T* const source = columns[first];
+    for (std::int64_t k = 0; k < depth; ++k) {
+      T* const row = target + offset(0, k);
+#pragma GCC unroll 8
+      for (std::int64_t lane = 0; lane < width; ++lane) row[lane * step] = source[(lane * columns.stride) + k];
+    }
   }
   if constexpr (std::is_integral_v<T>) {
     std::int32_t largest = 0;
-    for (const T weight : weights_) largest = std::max(largest, std::abs(weight));
+    for (const T weight : std::span(weights_.get(), panel_count() * panel_size()))
+      largest = std::max(largest, std::abs(weight));
     largest_ = largest;
   }
 }

@@ -55,7 +55,7 @@ class PackedMatrix {
   std::int64_t padded_columns() const { return panel_count() * panel_width; }
   /// The largest magnitude among integer weights.
   std::int32_t largest() const { return largest_; }
-  const T* panel(std::int64_t index) const { return weights_.data() + (index * panel_size()); }
+  const T* panel(std::int64_t index) const { return weights_.get() + (index * panel_size()); }
   T at(std::int64_t column, std::int64_t k) const { return weights_[offset(column, k)]; }
 
  private:
@@ -66,7 +66,7 @@ class PackedMatrix {
 
   std::int64_t columns_;
   std::int64_t depth_;
-  std::vector<T> weights_;
+  Scratch<T> weights_;
   std::int32_t largest_ = 0;
 };
 

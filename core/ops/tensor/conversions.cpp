@@ -3,6 +3,7 @@
 #include <cmath>
 #include <complex>
 
+#include "graph/nearest_step.h"
 #include "ops/tensor/families.h"
 #include "ops/tensor/steps.h"
 
@@ -25,14 +26,6 @@ Kernel storing_steps(Op op, Make make) {
       store({block.data(), count}, out[0], first);
     });
   };
-}
-
-/// As `std::round`, in a form that can be vectorised. NaN and values far out of range saturate.
-std::int32_t nearest_step(float x) {
-  constexpr float limit = 1 << 20;
-  const float bounded = std::min(limit, std::max(-limit, x));
-  const auto whole = static_cast<std::int32_t>(bounded);
-  return whole + static_cast<std::int32_t>(2 * (bounded - static_cast<float>(whole)));
 }
 
 Kernel prepare_quantize(Op op) {
