@@ -1,3 +1,5 @@
-tflpipe_shipped_plugin(quantize)
-# These loops see every activation of every sample, and -O2 leaves them scalar.
-set_source_files_properties(calibration/histogram.cpp calibration/statistics.cpp PROPERTIES COMPILE_OPTIONS -O3)
+find_package(Eigen3 REQUIRED NO_MODULE)
+tflpipe_shipped_plugin(quantize Eigen3::Eigen)
+# These loops see every weight, or every activation of every sample, and -O2 leaves them scalar.
+set_source_files_properties(calibration/histogram.cpp calibration/statistics.cpp channels.cpp encoding.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3)

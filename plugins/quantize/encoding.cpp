@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "channels.h"
+
 namespace tflpipe::quantizer {
 namespace {
 
@@ -11,30 +13,37 @@ namespace {
 constexpr float least_width = 1e-6F;
 constexpr float least_weight_scale = 1e-12F;
 
-/// With 15 levels, clipping a few weights pays. Shrinks each scale to where its squared error is least.
-void shrink_to_least_error(const Array& rows, int axis, IntegerRange levels, std::vector<float>& scales) {
-  const std::span<const float> values = rows.view<float>();
-  const std::vector<float> widest = scales;
-  std::vector<double> least(scales.size(), HUGE_VAL);
+/// With 15 levels, clipping a few weights pays. Of the scales from `widest` down to half of it, the one with the least
+/// squared error.
+float least_error_scale(std::span<const float> values, float widest, IntegerRange levels) {
+  float best = widest;
+  double least = HUGE_VAL;
   for (int percent = 100; percent >= 50; percent -= 5) {
-    const float share = static_cast<float>(percent) / 100;
-    std::vector<double> errors(scales.size());
-    for_each_run(rows.shape(), axis, [&](std::int64_t channel, std::int64_t first, std::int64_t count) {
-      const float scale = widest[channel] * share;
-      for (const float value : values.subspan(first, count)) {
-        const float error = value - (scale * std::clamp<float>(std::rint(value / scale), levels.min, levels.max));
-        errors[channel] += error * error;
-      }
-    });
-    for (std::size_t channel = 0; channel < scales.size(); ++channel) {
-      if (errors[channel] >= least[channel]) continue;
-      least[channel] = errors[channel];
-      scales[channel] = widest[channel] * share;
+    const float scale = widest * (static_cast<float>(percent) / 100);
+    double squares = 0;
+    for (const float value : values) {
+      const float error = value - (scale * std::clamp<float>(std::rint(value / scale), levels.min, levels.max));
+      squares += error * error;
     }
+    if (squares >= least) continue;
+    least = squares;
+    best = scale;
   }
+  return best;
+}
+
+void shrink_to_least_error(const Array& weights, int axis, IntegerRange levels, std::vector<float>& scales) {
+  for (std::int64_t channel = 0; channel < std::ssize(scales); ++channel)
+    scales[channel] = least_error_scale(weights.gathered(axis, {&channel, 1}).view<float>(), scales[channel], levels);
 }
 
 }  // namespace
+
+bool all_ordinary(const Array& values) {
+  // Counting is vectorised, which a search that can stop early is not.
+  const std::span<const float> reals = values.view<float>();
+  return std::ranges::count_if(reals, [](float value) { return is_ordinary(value); }) == std::ssize(reals);
+}
 
 Range Range::of(std::span<const float> values) {
   Range range;
@@ -67,17 +76,6 @@ std::string derived_name(Tensor source, std::string_view form) {
 Tensor add_quantized_constant(Tensor source, const Array& values, DType dtype, const Quantization& quantization) {
   return source.graph().add_constant(quantize(values, dtype, quantization), quantization,
                                      derived_name(source, to_string(dtype)));
-}
-
-std::vector<float> channel_peaks(const Array& values, int axis) {
-  const std::span<const float> reals = values.view<float>();
-  std::vector<float> peaks(values.shape()[axis]);
-  for_each_run(values.shape(), axis, [&](std::int64_t channel, std::int64_t first, std::int64_t count) {
-    float peak = peaks[channel];
-    for (const float value : reals.subspan(first, count)) peak = std::max(peak, std::abs(value));
-    peaks[channel] = peak;
-  });
-  return peaks;
 }
 
 Quantization symmetric_quantization(const Array& weights, DType dtype, std::optional<int> axis) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,7 +25,9 @@ struct Range {
 };
 
 /// False for NaN, infinities, and the huge numbers that stand for them in masks and padding.
-inline bool is_ordinary(float value) { return value > -1e30F && value < 1e30F; }
+inline bool is_ordinary(float value) { return std::abs(value) < 1e30F; }
+/// Of a float32 array.
+bool all_ordinary(const Array& values);
 
 /// An integer type with one scale and zero point.
 struct Encoding {
@@ -55,21 +58,6 @@ inline bool has_encoding(Tensor tensor) {
 std::string derived_name(Tensor source, std::string_view form);
 /// A new constant that holds the float32 `values` in the given type, named after `source`.
 Tensor add_quantized_constant(Tensor source, const Array& values, DType dtype, const Quantization& quantization);
-
-/// Calls `visit(channel, first, count)` for each run of consecutive elements that share an index along `axis`.
-template <class Visit>
-void for_each_run(const Shape& shape, int axis, const Visit& visit) {
-  std::int64_t count = 1;
-  for (int inner = axis + 1; inner < shape.rank(); ++inner) count *= shape[inner];
-  const std::int64_t channels = shape[axis];
-  const std::int64_t total = shape.element_count();
-  for (std::int64_t first = 0; first < total;) {
-    for (std::int64_t channel = 0; channel < channels; ++channel, first += count) visit(channel, first, count);
-  }
-}
-
-/// The largest magnitude at each index along `axis`.
-std::vector<float> channel_peaks(const Array& values, int axis);
 
 /// Scales with no zero point for int8 or int4 weights: one for each index along `axis`, or one in all.
 Quantization symmetric_quantization(const Array& weights, DType dtype, std::optional<int> axis);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "accuracy/floor.h"
 #include "integer/planner.h"
 #include "tflpipe/error.h"
 #include "weights/stored_weights.h"

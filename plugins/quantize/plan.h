@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <map>
 #include <set>
@@ -29,6 +30,15 @@ inline std::vector<Op> all_ops(const Model& model) {
     for (const Op op : graph.ops()) ops.push_back(op);
   }
   return ops;
+}
+
+/// The graphs that an application calls: the main one and those of the signatures.
+inline std::vector<Graph> entry_graphs(const Model& model) {
+  std::vector<Graph> graphs{model.main()};
+  for (const Signature& signature : model.signatures()) {
+    if (std::ranges::count(graphs, signature.graph) == 0) graphs.push_back(signature.graph);
+  }
+  return graphs;
 }
 
 inline bool is_float32(Tensor tensor) { return tensor && tensor.dtype() == DType::Float32; }

@@ -18,51 +18,51 @@ using Real = std::optional<double>;
 
 struct QuantizeOptions {
   /// In the order of `Mode`.
-  Option<std::string> mode = Option<std::string>("mode", "what to convert the model to", "int8")
+  Option<std::string> mode = Option<std::string>("mode", "What to convert the model to", "int8")
                                  .with_words({"int8", "int16x8", "dynamic-range", "weight-only", "float16", "float32"});
   Option<std::optional<Path>> calibration{
-      "calibration", "typical inputs: a .npy or .npz file, or a folder of pictures; int8 and int16x8 need them"};
-  Option<Reals> mean{"mean", "pictures become (pixel - mean) / std; one value, or one a channel", Reals{0.0}};
-  Option<Reals> deviation{"std", "see mean", Reals{255.0}};
+      "calibration", "Typical inputs: a .npy or .npz file, or a folder of pictures; int8 and int16x8 need them"};
+  Option<Reals> mean{"mean", "Pictures become (pixel - mean) / std; one value, or one a channel", Reals{0.0}};
+  Option<Reals> deviation{"std", "See mean", Reals{255.0}};
   Option<std::string> io =
-      Option<std::string>("io", "the type of the inputs and outputs, for int8 and int16x8", "float32")
+      Option<std::string>("io", "The type of the inputs and outputs, for int8 and int16x8", "float32")
           .with_words({"float32", "int8", "uint8", "int16"});
-  Option<bool> strict{"strict", "fail rather than leave an operator in float for want of a kernel", false};
-  Option<Words> include{"include", "quantise only these operators: types, or shell patterns for the names of results"};
-  Option<Words> exclude{"exclude", "leave these operators in float"};
-  Option<bool> per_axis_dense{"per_axis_dense", "a scale for each row of FULLY_CONNECTED, which older runtimes misread",
+  Option<bool> strict{"strict", "Fail rather than leave an operator in float for want of a kernel", false};
+  Option<Words> include{"include", "Quantise only these operators: types, or shell patterns for the names of results"};
+  Option<Words> exclude{"exclude", "Leave these operators in float"};
+  Option<bool> per_axis_dense{"per_axis_dense", "A scale for each row of FULLY_CONNECTED, which older runtimes misread",
                               true};
   Option<std::string> weights =
-      Option<std::string>("weights", "the type of the weights, for weight-only", "int8").with_words({"int8", "int4"});
+      Option<std::string>("weights", "The type of the weights, for weight-only", "int8").with_words({"int8", "int4"});
   Option<std::int64_t> block_size =
       Option<std::int64_t>(
           "block_size",
-          "for int4, a scale for each block of this many weights of FULLY_CONNECTED: a multiple of 32, or 0 for none",
+          "For int4, a scale for each block of this many weights of FULLY_CONNECTED: a multiple of 32, or 0 for none",
           0)
           .within(0, 65536);
   Option<std::optional<std::int64_t>> min_elements =
       Option<std::optional<std::int64_t>>(
-          "min_elements", "without integer activations, smaller weights stay as they are; 1024, or 64 for float16")
+          "min_elements", "Without integer activations, smaller weights stay as they are; 1024, or 64 for float16")
           .within(1);
-  Option<bool> equalize{"equalize", "even out channels across layers, where that lowers the error", true};
+  Option<bool> equalize{"equalize", "Even out channels across layers, where that lowers the error", true};
   Option<bool> correct_bias{"correct_bias",
-                            "take the mean error of the weights off the biases, where that lowers the error", true};
-  Option<bool> fit_ranges{"fit_ranges", "fit int8 ranges to the spread of the values, rather than to their extremes",
+                            "Take the mean error of the weights off the biases, where that lowers the error", true};
+  Option<bool> fit_ranges{"fit_ranges", "Fit int8 ranges to the spread of the values, rather than to their extremes",
                           true};
-  Option<bool> drop_outliers{"drop_outliers", "leave out the few calibration samples that are far louder than the rest",
+  Option<bool> drop_outliers{"drop_outliers", "Leave out the few calibration samples that are far louder than the rest",
                              true};
-  Option<Real> min_sqnr_db{"min_sqnr_db", "an accuracy floor: the least signal-to-noise ratio of any output"};
+  Option<Real> min_sqnr_db{"min_sqnr_db", "An accuracy floor: the least signal-to-noise ratio of any output"};
   Option<Real> min_agreement =
-      Option<Real>("min_agreement", "a floor: the least share of samples with the float model's top class")
+      Option<Real>("min_agreement", "A floor: the least share of samples with the float model's top class")
           .within(0, 1);
   Option<Real> min_accuracy =
-      Option<Real>("min_accuracy", "a floor: the least top-1 accuracy on the calibration file's labels").within(0, 1);
+      Option<Real>("min_accuracy", "A floor: the least top-1 accuracy on the calibration file's labels").within(0, 1);
   Option<std::string> fallback =
-      Option<std::string>("fallback", "the widest type that a layer may take to reach a floor", "float32")
+      Option<std::string>("fallback", "The widest type that a layer may take to reach a floor", "float32")
           .with_words({"float32", "int16"});
-  Option<bool> layers{"layers", "with calibration data, report each layer's error and sensitivity", true};
+  Option<bool> layers{"layers", "With calibration data, report each layer's error and sensitivity", true};
   Option<bool> op_pairs{"op_pairs",
-                        "also write each quantised operator as two one-operator models, float and quantised", false};
+                        "Also write each quantised operator as two one-operator models, float and quantised", false};
 
   std::vector<OptionSpec> all() const {
     return {mode,         calibration,  mean,           deviation,     io,          strict,
@@ -133,7 +133,7 @@ Pass quantize_pass() {
 }
 
 Pass uint8_pass() {
-  const auto io = Option<std::string>("io", "the new type of the uint8 inputs and outputs", "int8")
+  const auto io = Option<std::string>("io", "The new type of the uint8 inputs and outputs", "int8")
                       .with_words({"int8", "uint8", "float32", "int16"});
   return {.name = "uint8-to-int8",
           .summary = "Convert an old uint8 model to int8, which TFLite Micro needs",

@@ -8,6 +8,7 @@
 #include "accuracy/floor.h"
 #include "accuracy/layers.h"
 #include "accuracy/op_pairs.h"
+#include "accuracy/work.h"
 #include "convert/conversions.h"
 #include "convert/float32.h"
 #include "convert/interface.h"
@@ -25,6 +26,13 @@ constexpr double work_for_result = 2e9;
 constexpr double work_for_floor_step = 4e9;
 constexpr std::size_t most_samples = 500;
 
+/// What an input or output must hold; nothing if it has no real values, or no finite ones.
+std::optional<Range> interface_range(Tensor tensor, const Statistics& statistics) {
+  if (has_encoding(tensor)) return Encoding::of(tensor.type()).range();
+  const TensorStatistics* seen = is_float32(tensor) ? statistics.find(tensor) : nullptr;
+  return seen != nullptr && !seen->unbounded ? std::optional(seen->range) : std::nullopt;
+}
+
 /// The measurements on the user's data.
 class Assessment {
  public:
@@ -34,8 +42,8 @@ class Assessment {
         settings_(settings),
         calibration_(calibration),
         source_(*recipe.source),
+        statistics_(*recipe.statistics),
         scheme_(scheme),
-
         test_(context.model(), calibration.test_samples(), affordable(work_for_result, 16, most_samples),
               context.jobs()) {}
 
@@ -46,7 +54,12 @@ class Assessment {
       trials.emplace_back(context_.model(), calibration_.samples, affordable(work_for_floor_step, 8, most_samples),
                           context_.jobs());
     }
-    const FloorSearch search(source_, scheme_, settings_.floor, trials, context_);
+    Scheme whole = scheme_;
+    whole.apply = [this](Model& model, const Plan& plan) {
+      scheme_.apply(model, plan);
+      model = as_called(std::move(model));
+    };
+    const FloorSearch search(source_, whole, settings_.floor, trials, context_);
     measure_sensitivities(all_layers(), 8 * work_for_sensitivities);
     const Plan layers = search.run(sensitivities_);
     const auto wide = std::ranges::count_if(
@@ -57,15 +70,16 @@ class Assessment {
   }
 
   void report(const Model& quantized, const Plan& plan) {
-    report_score(context_, test_.measure(quantized, context_.jobs()), test_, calibration_.held_out.size() > 0);
+    report_score(context_, test_.measure(as_called(quantized), context_.jobs()), test_,
+                 calibration_.held_out.size() > 0);
     if (!settings_.layers) return;
     const Trial few = test_.first(affordable(work_for_result / 16, 2, 32));
     const std::map<OpId, double> errors = result_errors(source_, quantized, scheme_.layers, few, context_.jobs());
     if (sensitivities_.empty()) {
-      // Each layer takes a run of the whole model, so in a large one only the noisiest are measured.
+      // Each layer takes a copy and a run of the whole model, so in a large one only the noisiest are measured.
       std::vector<OpId> layers = all_layers();
       std::ranges::stable_sort(layers, {}, [&](OpId op) { return errors.contains(op) ? errors.at(op) : HUGE_VAL; });
-      const std::size_t count = affordable(25 * work_for_sensitivities, 16, layers.size());
+      const std::size_t count = std::max<std::size_t>(16, affordable_variants(source_, 25 * work_for_sensitivities));
       while (layers.size() > count) layers.pop_back();
       measure_sensitivities(layers, work_for_sensitivities);
     }
@@ -73,6 +87,12 @@ class Assessment {
   }
 
  private:
+  /// Integer inputs and outputs round too, even where the layer beside them is in float.
+  Model as_called(Model model) const {
+    round_interface(model, settings_.io, [&](Tensor tensor) { return interface_range(tensor, statistics_); });
+    return model;
+  }
+
   std::size_t affordable(double work, std::size_t fewest, std::size_t most) const {
     return affordable_samples(source_, work, fewest, most);
   }
@@ -93,6 +113,7 @@ class Assessment {
   const Settings& settings_;
   const Calibration& calibration_;
   const Model& source_;
+  const Statistics& statistics_;
   const Scheme& scheme_;
   Trial test_;
   std::map<OpId, double> sensitivities_;
@@ -107,13 +128,12 @@ void offer_to_runner(PassContext& context, const Dataset& samples) {
 void finish_interface(PassContext& context, const Settings& settings, const Statistics& statistics) {
   context.apply(std::array{merge_conversions()});
   if (settings.io == DType::Float32) return;
-  retype_interface(context, settings.io, [&](Tensor tensor) -> std::optional<Range> {
-    if (has_encoding(tensor)) return Encoding::of(tensor.type()).range();
-    if (!is_float32(tensor)) return std::nullopt;
-    const TensorStatistics* seen = statistics.find(tensor);
-    if (seen != nullptr && !seen->unbounded) return seen->range;
-    context.warn(fmt::format("{} stays in float32, since calibration found no finite range for it", describe(tensor)));
-    return std::nullopt;
+  retype_interface(context, settings.io, [&](Tensor tensor) {
+    const std::optional<Range> range = interface_range(tensor, statistics);
+    if (!range && is_float32(tensor))
+      context.warn(
+          fmt::format("{} stays in float32, since calibration found no finite range for it", describe(tensor)));
+    return range;
   });
 }
 

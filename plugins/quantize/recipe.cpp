@@ -4,6 +4,7 @@
 
 #include "accuracy/equalize.h"
 #include "accuracy/head_errors.h"
+#include "accuracy/work.h"
 #include "integer/planner.h"
 #include "tflpipe/error.h"
 #include "weights/stored_weights.h"
@@ -41,7 +42,7 @@ std::optional<Recipe> equalized(const Recipe& plain, PassContext& context, const
   if (recipe.equalized_groups == 0) return std::nullopt;
   if (settings.has_integer_activations()) {
     recipe.statistics = std::make_shared<Statistics>(
-        collect_statistics(*model, calibration->samples, histograms_for(settings), context));
+        extend_statistics(*plain.statistics, *model, calibration->samples, histograms_for(settings), context));
   }
   return recipe;
 }

@@ -111,6 +111,19 @@ def test_a_floor_out_of_reach_says_what_was_reached(net, options):
     assert not result.path.exists()
 
 
+def test_a_floor_counts_the_rounding_of_integer_inputs_and_outputs(tmp_path):
+    model = model_from("%x = input f32[1,64]\n%s = mul %x, %x\n%y = add %s, %x\noutput %y\n", tmp_path)
+    data = save_inputs(tmp_path / "data.npz", normal(50, 64))
+
+    def quantize(**options):
+        return run("pass", model, tmp_path / "out.tflite", calibration=data, **options)
+
+    # 255 steps leave any signal under 60 dB, however wide the layers between them are.
+    assert quantize(min_sqnr_db=60).details["result"]["sqnr_db"] >= 60
+    assert "out of reach" in quantize(min_sqnr_db=60, io="int8", status=4).report["error"]
+    assert quantize(mode="int16x8", io="int8").details["result"]["sqnr_db"] < 60
+
+
 @pytest.mark.parametrize("floor", ["min_agreement", "min_accuracy"])
 def test_a_floor_on_the_top_class(tmp_path, floor):
     net = Network(tmp_path, unevenness=3000)
@@ -180,6 +193,39 @@ def test_blocks_follow_weights_that_vary_along_a_row(tmp_path):
         return sqnr_db(x @ weights.T, evaluate(run("float32", packed, tmp_path / "back.tflite").path, data))
 
     assert decibels(block_size=32) > 18 > 6 > decibels()
+
+
+@pytest.mark.parametrize(
+    ("size", "is_held", "options"),
+    [
+        (1e-4, True, {"mode": "float16"}),
+        (1e-6, False, {"mode": "float16"}),
+        (1e4, True, {"mode": "float16"}),
+        (1e5, False, {"mode": "float16"}),
+        (1e5, True, {"mode": "weight-only", "weights": "int4", "block_size": 32}),
+        (1e6, False, {"mode": "weight-only", "weights": "int4", "block_size": 32}),
+    ],
+)
+def test_weights_that_half_floats_cannot_hold_or_scale_stay_as_they_are(tmp_path, size, is_held, options):
+    weights = constant(normal(32, 32) * size)
+    model = model_from(f"%x = input f32[1,32]\n%w = {weights}\n%y = fully_connected %x, %w, _\noutput %y\n", tmp_path)
+    result = run("pass", model, tmp_path / "small.tflite", **options)
+    assert ("stays in float32" not in result.stderr) == is_held
+    assert (result.path.stat().st_size < model.stat().st_size) == is_held
+
+
+def test_a_large_layer_gives_the_same_before_and_after_its_weights_are_kept_packed(tmp_path):
+    weights, x = np.linspace(-1, 1, 515, dtype=np.float32), normal(1, 3, 515)
+    text = f"""%x = input f32[3,515]
+        %row = {constant(weights[None])}
+        %w = tile %row, [515,1]
+        %y = fully_connected %x, %w, _
+        output %y"""
+    folded = run("optimize", model_from(text, tmp_path), tmp_path / "folded.tflite", max_growth="2MiB")
+    assert folded.report["after"]["ops"] == 1
+    results = evaluate(folded.path, save_inputs(tmp_path / "x.npz", np.repeat(x, 8, axis=0))).reshape(8, 3, 515)
+    assert (results == results[0]).all()
+    assert sqnr_db(np.repeat((x[0] @ weights)[:, None], 515, axis=1), results[0]) > 100
 
 
 def test_each_operator_is_written_as_a_pair(net):

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "accuracy/channel_group.h"
+#include "channels.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
@@ -15,10 +16,20 @@ using Factors = std::vector<float>;
 
 constexpr float largest_factor = 1e4F;
 
+/// The channel that a consumer reads at each index of its weights' last axis.
+std::vector<std::int64_t> column_channels(Op consumer, const ChannelGroup& group) {
+  const WeightLayout layout = *weight_layout(consumer.code());
+  const std::int64_t columns = consumer.input(layout.weights).shape()[-1];
+  const std::int64_t multiplier = consumer.is(OpCode::DepthwiseConv2D) ? columns / consumer.input(0).shape()[-1] : 1;
+  std::vector<std::int64_t> channels(columns);
+  for (std::int64_t column = 0; column < columns; ++column) channels[column] = column / multiplier % group.channels;
+  return channels;
+}
+
 /// Weights and biases while they are being rescaled.
 class Rescaler {
  public:
-  const Array& value(Tensor constant) { return values_.try_emplace(constant, constant.value()).first->second; }
+  const Array& value(Tensor constant) { return own_value(constant); }
 
   /// Calls `visit(row, channel, weight)` for each weight of an operator that reads the group.
   template <class Visit>
@@ -68,22 +79,10 @@ class Rescaler {
   }
 
  private:
-  /// The channel that each index of the weights' last axis reads.
-  static std::vector<std::int64_t> column_channels(Op consumer, const ChannelGroup& group) {
-    const WeightLayout layout = *weight_layout(consumer.code());
-    const std::int64_t columns = consumer.input(layout.weights).shape()[-1];
-    const std::int64_t multiplier = consumer.is(OpCode::DepthwiseConv2D) ? columns / consumer.input(0).shape()[-1] : 1;
-    std::vector<std::int64_t> channels(columns);
-    for (std::int64_t column = 0; column < columns; ++column) channels[column] = column / multiplier % group.channels;
-    return channels;
-  }
+  Array& own_value(Tensor constant) { return values_.try_emplace(constant, constant.value()).first->second; }
 
   void multiply(Tensor constant, int axis, const Factors& factors) {
-    value(constant);
-    const std::span<float> values = values_.at(constant).mutable_view<float>();
-    for_each_run(constant.shape(), axis, [&](std::int64_t channel, std::int64_t first, std::int64_t count) {
-      for (float& element : values.subspan(first, count)) element *= factors.at(channel);
-    });
+    scale_channels(own_value(constant), axis, factors);
     changed_.insert(constant);
   }
 
@@ -95,9 +94,10 @@ class Rescaler {
 Factors column_peaks(Rescaler& rescaler, const ChannelGroup& group) {
   Factors peaks(group.channels);
   for (const Op consumer : group.consumers) {
-    rescaler.for_each_weight(consumer, group, [&](std::size_t, std::int64_t channel, float weight) {
-      peaks[channel] = std::max(peaks[channel], std::abs(weight));
-    });
+    const Array& weights = rescaler.value(consumer.input(weight_layout(consumer.code())->weights));
+    const Factors own = channel_peaks(weights, weights.shape().rank() - 1);
+    for (std::size_t column = 0; const std::int64_t channel : column_channels(consumer, group))
+      peaks[channel] = std::max(peaks[channel], own[column++]);
   }
   return peaks;
 }
@@ -226,6 +226,16 @@ Factors row_peaks(Rescaler& rescaler, const ChannelGroup& group) {
   return peaks;
 }
 
+Factors balancing_factors(Rescaler& rescaler, const ChannelGroup& group) {
+  Factors factors = row_peaks(rescaler, group);
+  const Factors columns = column_peaks(rescaler, group);
+  for (std::size_t channel = 0; channel < factors.size(); ++channel) {
+    const float ratio = factors[channel] / columns[channel];
+    factors[channel] = std::isnormal(ratio) ? std::sqrt(ratio) : 1;
+  }
+  return factors;
+}
+
 }  // namespace
 
 int equalize(Model& model, const Statistics& statistics, double activation_steps) {
@@ -249,21 +259,21 @@ int equalize(Model& model, const Statistics& statistics, double activation_steps
 
 int equalize_weights(Model& model) {
   // Each group shifts the balance of its neighbours; this many rounds settle a deep chain well enough.
-  constexpr int rounds = 8;
+  constexpr int most_rounds = 8;
+  constexpr float negligible = 0.02F;
   int count = 0;
   for (const Graph graph : model.graphs()) {
     Rescaler rescaler;
     std::vector<ChannelGroup> groups = channel_groups(graph);
     std::erase_if(groups, [](const ChannelGroup& group) { return group.is_capped; });
-    for (int round = 0; round < rounds; ++round) {
+    bool is_settled = false;
+    for (int round = 0; round < most_rounds && !is_settled; ++round) {
+      is_settled = true;
       for (const ChannelGroup& group : groups) {
-        Factors factors = row_peaks(rescaler, group);
-        const Factors columns = column_peaks(rescaler, group);
-        for (std::size_t channel = 0; channel < factors.size(); ++channel) {
-          const float ratio = factors[channel] / columns[channel];
-          factors[channel] = std::isnormal(ratio) ? std::sqrt(ratio) : 1;
-        }
+        const Factors factors = balancing_factors(rescaler, group);
+        if (std::ranges::all_of(factors, [](float factor) { return std::abs(factor - 1) < negligible; })) continue;
         rescaler.divide_channels(group, factors);
+        is_settled = false;
       }
     }
     rescaler.commit(graph);

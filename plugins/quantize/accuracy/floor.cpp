@@ -14,13 +14,6 @@ constexpr double margin_for_luck_db = 1;
 
 }  // namespace
 
-std::string to_string(const Score& score) {
-  std::string text = fmt::format("{:.1f} dB", score.sqnr_db);
-  if (score.agreement) text += fmt::format(", top-1 agreement {:.1f}%", 100 * *score.agreement);
-  if (score.accuracy) text += fmt::format(", accuracy {:.1f}%", 100 * *score.accuracy);
-  return text;
-}
-
 FloorSearch::FloorSearch(const Model& source, const Scheme& scheme, const Floor& floor, std::vector<Trial> trials,
                          PassContext& context)
     : source_(source), scheme_(scheme), floor_(floor), trials_(std::move(trials)), context_(context) {

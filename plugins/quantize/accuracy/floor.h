@@ -6,9 +6,6 @@
 
 namespace tflpipe::quantizer {
 
-/// Such as `41.2 dB, top-1 agreement 99.5%`.
-std::string to_string(const Score& score);
-
 /// Finds few layers to keep in 16 bits or float so that the model reaches an accuracy floor.
 class FloorSearch {
  public:

@@ -29,11 +29,12 @@ void compare_results(const Model& source, const Model& quantized, const Plan& pl
     // In a loop, the first round stands for all.
     std::map<OpId, Array> expected;
     const auto keep = [&](Tensor tensor, const Array& value) {
-      if (is_watched(tensor)) expected.try_emplace(tensor.producer(), real_values(tensor, value));
+      if (is_watched(tensor)) expected.try_emplace(tensor.producer(), dequantize(value, tensor.quantization()));
     };
     const auto compare = [&](Tensor tensor, const Array& value) {
       const auto entry = is_watched(tensor) ? expected.extract(tensor.producer()) : decltype(expected)::node_type();
-      if (entry) visit(index, entry.key(), within_range_of(tensor, entry.mapped()), real_values(tensor, value));
+      if (entry)
+        visit(index, entry.key(), within_range_of(tensor, entry.mapped()), dequantize(value, tensor.quantization()));
     };
     run_sample(before[worker], source, trial.sample(index), {.observe = keep});
     run_sample(after[worker], quantized, trial.sample(index), {.observe = compare});

@@ -1,5 +1,7 @@
 #include "accuracy/trial.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -30,7 +32,7 @@ std::vector<Array> real_outputs(Evaluator& evaluator, const Model& model, const 
   std::vector<Array> values = run_sample(evaluator, model, sample);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const bool counts = any_real ? is_real(tensors[i]) : holds_numbers(tensors[i].dtype());
-    values[i] = counts ? real_values(tensors[i], values[i]) : Array();
+    values[i] = counts ? dequantize(values[i], tensors[i].quantization()) : Array();
   }
   return values;
 }
@@ -97,10 +99,11 @@ double Energy::decibels() const {
   return noise == 0 ? most_decibels : std::clamp(10 * std::log10(signal / noise), -most_decibels, most_decibels);
 }
 
-Array real_values(Tensor tensor, const Array& value) {
-  if (value.dtype() == DType::Float32) return value;
-  if (tensor.type().is_quantized()) return dequantize(value, tensor.quantization());
-  return Array::from_floats(DType::Float32, value.shape(), value.to_floats());
+std::string to_string(const Score& score) {
+  std::string text = fmt::format("{:.1f} dB", score.sqnr_db);
+  if (score.agreement) text += fmt::format(", top-1 agreement {:.1f}%", 100 * *score.agreement);
+  if (score.accuracy) text += fmt::format(", accuracy {:.1f}%", 100 * *score.accuracy);
+  return text;
 }
 
 Trial::Trial(const Model& original, const Dataset& dataset, std::size_t count, int jobs) {

@@ -19,9 +19,6 @@ struct Energy {
   double decibels() const;
 };
 
-/// The elements of a tensor's value as float32, with its scale applied.
-Array real_values(Tensor tensor, const Array& value);
-
 /// How close a model comes to the original.
 struct Score {
   /// Of the worst output.
@@ -30,6 +27,9 @@ struct Score {
   std::optional<double> agreement{};
   std::optional<double> accuracy{};
 };
+
+/// Such as `41.2 dB, top-1 agreement 99.5%`.
+std::string to_string(const Score& score);
 
 /// Samples and the original model's outputs for them, in memory, against which other models are measured.
 class Trial {

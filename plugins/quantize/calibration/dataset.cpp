@@ -7,7 +7,6 @@
 
 #include "plan.h"
 #include "tflpipe/error.h"
-#include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -31,14 +30,6 @@ Sample read_sample(const std::vector<Source>& sources, std::size_t index) {
 }
 
 }  // namespace
-
-std::vector<Graph> entry_graphs(const Model& model) {
-  std::vector<Graph> graphs{model.main()};
-  for (const Signature& signature : model.signatures()) {
-    if (std::ranges::count(graphs, signature.graph) == 0) graphs.push_back(signature.graph);
-  }
-  return graphs;
-}
 
 Dataset::Dataset(std::function<Sample(std::size_t)> read, std::size_t count, bool is_sequence)
     : read_(std::move(read)), positions_(count), main_graph_count_(count), is_sequence_(is_sequence) {
@@ -119,18 +110,6 @@ std::vector<Array> run_sample(Evaluator& evaluator, const Model& model, const Sa
       outputs.push_back(std::move(output));
   }
   return outputs;
-}
-
-std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most) {
-  // In multiply-accumulates: what it costs to write an element, and to start an operator.
-  constexpr double per_element = 20;
-  constexpr double per_operator = 20'000;
-  auto each = static_cast<double>(macs(model)) + 1;
-  for (const Op op : all_ops(model)) {
-    each += per_operator;
-    for (const Tensor result : op.outputs()) each += per_element * static_cast<double>(result.shape().element_count());
-  }
-  return std::max(fewest, static_cast<std::size_t>(std::min(work / each, static_cast<double>(most))));
 }
 
 }  // namespace tflpipe::quantizer

@@ -11,9 +11,6 @@
 
 namespace tflpipe::quantizer {
 
-/// The graphs that an application calls: the main one and those of the signatures.
-std::vector<Graph> entry_graphs(const Model& model);
-
 /// One call of each graph that has data.
 struct Sample {
   struct Call {
@@ -67,9 +64,5 @@ std::vector<Evaluator> evaluators_for(const Model& model, int jobs);
 /// The outputs of all calls of a sample.
 std::vector<Array> run_sample(Evaluator& evaluator, const Model& model, const Sample& sample,
                               const RunHooks& hooks = {});
-
-/// How many runs of the model, within the given limits, take about `work` multiply-accumulates. Measurements are
-/// sized by this rather than by the clock, so that results are the same on every run.
-std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most);
 
 }  // namespace tflpipe::quantizer

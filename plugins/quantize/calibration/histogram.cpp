@@ -67,14 +67,18 @@ class Magnitudes {
 
 void Histogram::add(std::span<const float> values) {
   counts_.resize(2 * bins_a_sign);
-  std::array<int, 256> bins{};
+  // In 16 bits, for which every x86-64 CPU has vector minima and maxima.
+  using Bin = std::int16_t;
+  std::array<Bin, 256> bins{};
   for (std::size_t first = 0; first < values.size(); first += bins.size()) {
     const int count = static_cast<int>(std::min(bins.size(), values.size() - first));
     for (int i = 0; i < count; ++i) {
-      const auto bits = std::bit_cast<std::int32_t>(values[first + i]);
-      const int magnitude = ((bits & 0x7FFFFFFF) >> dropped_bits) - first_bin;
-      bins[i] = std::min(std::max(magnitude, i & (zero_bins - 1)), bins_a_sign - 1) + ((bits >> 31) & bins_a_sign);
+      const auto top = static_cast<Bin>(std::bit_cast<std::int32_t>(values[first + i]) >> dropped_bits);
+      const auto magnitude = static_cast<Bin>((top & (0x7FFFFFFF >> dropped_bits)) - first_bin);
+      const Bin bin = std::min<Bin>(std::max<Bin>(magnitude, static_cast<Bin>(i & (zero_bins - 1))), bins_a_sign - 1);
+      bins[i] = static_cast<Bin>(bin + (top < 0 ? bins_a_sign : 0));
     }
+#pragma GCC unroll 4
     for (int i = 0; i < count; ++i) ++counts_[bins[i]];
   }
 }

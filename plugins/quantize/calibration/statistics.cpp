@@ -86,12 +86,12 @@ void record_row_maxima(TensorStatistics& statistics, const Array& value) {
 }
 
 void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& model, const Sample& sample,
-                    Histograms histograms) {
+                    Histograms histograms, const Statistics& known) {
   Loudness loudness;
   double log_sum = 0;
   double log_count = 0;
   const auto observe = [&](Tensor tensor, const Array& value) {
-    if (value.dtype() != DType::Float32) return;
+    if (value.dtype() != DType::Float32 || known.find(tensor) != nullptr) return;
     TensorStatistics& seen = statistics.tensors[tensor];
     if (value.size() == 0) return;
     const bool has_channels =
@@ -111,6 +111,29 @@ void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& m
 void append(Statistics& total, const Statistics& block) {
   for (const auto& [tensor, seen] : block.tensors) total.tensors[tensor].merge(seen);
   total.samples.insert(total.samples.end(), block.samples.begin(), block.samples.end());
+}
+
+Statistics observe_all_but(const Statistics& known, const Model& model, const Dataset& dataset, Histograms histograms,
+                           PassContext& context) {
+  std::vector<Evaluator> evaluators = evaluators_for(model, context.jobs());
+  Statistics total;
+  std::mutex mutex;
+  std::map<std::size_t, Statistics> waiting;
+  std::size_t next_block = 0;
+  std::atomic<std::size_t> done = 0;
+
+  const std::size_t block_count = (dataset.size() + block_samples - 1) / block_samples;
+  parallel_for(block_count, static_cast<int>(evaluators.size()), [&](std::size_t block, int worker) {
+    Statistics part;
+    for (std::size_t i = block * block_samples; i < std::min((block + 1) * block_samples, dataset.size()); ++i) {
+      observe_sample(part, evaluators[worker], model, dataset[i], histograms, known);
+      context.progress("calibrating", ++done, dataset.size());
+    }
+    const std::scoped_lock lock(mutex);
+    waiting.emplace(block, std::move(part));
+    while (waiting.contains(next_block)) append(total, waiting.extract(next_block++).mapped());
+  });
+  return total;
 }
 
 }  // namespace
@@ -136,25 +159,15 @@ const TensorStatistics* Statistics::find(Tensor tensor) const {
 }
 
 Statistics collect_statistics(const Model& model, const Dataset& dataset, Histograms histograms, PassContext& context) {
-  std::vector<Evaluator> evaluators = evaluators_for(model, context.jobs());
-  Statistics total;
-  std::mutex mutex;
-  std::map<std::size_t, Statistics> waiting;
-  std::size_t next_block = 0;
-  std::atomic<std::size_t> done = 0;
+  return observe_all_but({}, model, dataset, histograms, context);
+}
 
-  const std::size_t block_count = (dataset.size() + block_samples - 1) / block_samples;
-  parallel_for(block_count, static_cast<int>(evaluators.size()), [&](std::size_t block, int worker) {
-    Statistics part;
-    for (std::size_t i = block * block_samples; i < std::min((block + 1) * block_samples, dataset.size()); ++i) {
-      observe_sample(part, evaluators[worker], model, dataset[i], histograms);
-      context.progress("calibrating", ++done, dataset.size());
-    }
-    const std::scoped_lock lock(mutex);
-    waiting.emplace(block, std::move(part));
-    while (waiting.contains(next_block)) append(total, waiting.extract(next_block++).mapped());
-  });
-  return total;
+Statistics extend_statistics(Statistics known, const Model& model, const Dataset& dataset, Histograms histograms,
+                             PassContext& context) {
+  std::erase_if(known.tensors,
+                [&](const auto& entry) { return !model.graph(entry.first.graph).tensor(entry.first.id); });
+  known.tensors.merge(observe_all_but(known, model, dataset, histograms, context).tensors);
+  return known;
 }
 
 }  // namespace tflpipe::quantizer

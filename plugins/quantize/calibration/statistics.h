@@ -60,4 +60,9 @@ enum class Histograms : std::uint8_t { With, Without };
 /// Runs the model on all samples. The result does not depend on the number of threads.
 Statistics collect_statistics(const Model& model, const Dataset& dataset, Histograms histograms, PassContext& context);
 
+/// For an edited copy of the model that `known` is of, on the same samples. A tensor that survives an edit keeps its
+/// values, so only the new ones are observed.
+Statistics extend_statistics(Statistics known, const Model& model, const Dataset& dataset, Histograms histograms,
+                             PassContext& context);
+
 }  // namespace tflpipe::quantizer

@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "calibration/dataset.h"
 #include "convert/conversions.h"
 #include "plan.h"
 #include "tflpipe/error.h"
@@ -145,6 +144,13 @@ Outcome drop_idle_conversion(Op op, Rewriter& rewriter) {
   return rewriter.replace(op, rewriter.op(OpCode::Cast, {op.input(0)}, {}, op.output().type()));
 }
 
+Rewrite idle_conversions() {
+  return {"drop-idle-conversions",
+          "Removes conversions from float32 to float32",
+          {OpCode::Cast, OpCode::Dequantize, OpCode::Quantize},
+          drop_idle_conversion};
+}
+
 std::int64_t weight_bytes(const Model& model) {
   std::int64_t bytes = 0;
   for (const Graph graph : model.graphs()) {
@@ -214,13 +220,6 @@ void convert_to_float32(PassContext& context) {
   for (const Graph graph : model.graphs()) graph.remove_dead_code();
   context.note(fmt::format("in float32 the weights take {}, where they took {}",
                            to_string(ByteSize{weight_bytes(model)}), to_string(ByteSize{bytes_before})));
-}
-
-Rewrite idle_conversions() {
-  return {"drop-idle-conversions",
-          "Removes conversions from float32 to float32",
-          {OpCode::Cast, OpCode::Dequantize, OpCode::Quantize},
-          drop_idle_conversion};
 }
 
 }  // namespace tflpipe::quantizer

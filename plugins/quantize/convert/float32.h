@@ -13,7 +13,5 @@ std::vector<float> real_bias(Op op);
 
 /// Makes the whole model work in float32, its inputs and outputs included.
 void convert_to_float32(PassContext& context);
-/// Its last step.
-Rewrite idle_conversions();
 
 }  // namespace tflpipe::quantizer

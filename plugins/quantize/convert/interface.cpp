@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
-#include "calibration/dataset.h"
 #include "convert/conversions.h"
+#include "plan.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -26,7 +26,7 @@ Tensor integer_neighbour(Tensor tensor, int bits) {
 }
 
 /// A tensor of the new type that takes over the name of `old`.
-Tensor add_successor(PassContext& context, Tensor old, DType dtype, Range range) {
+Tensor add_successor(Tensor old, DType dtype, Range range) {
   TensorType type{dtype, old.shape()};
   if (dtype != DType::Float32) {
     const Tensor neighbour = integer_neighbour(old, bit_width(dtype));
@@ -34,27 +34,31 @@ Tensor add_successor(PassContext& context, Tensor old, DType dtype, Range range)
                .type(old.shape());
   }
   const Tensor successor = old.graph().add_tensor(type, old.name());
-  context.relate(old, successor, [type, scales = old.quantization()](const Array& value) {
-    return quantize(dequantize(value, scales), type.dtype, type.quantization);
-  });
   old.set_name(derived_name(old, "inner"));
   return successor;
 }
 
-}  // namespace
+struct Succession {
+  Tensor old;
+  Tensor successor;
+};
 
-void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor) {
+std::vector<Succession> retype(const Model& model, DType dtype, const InterfaceRange& range_of_tensor) {
   const auto range_for = [&](Tensor tensor) {
     return tensor.dtype() == dtype ? std::nullopt : range_of_tensor(tensor);
   };
-  for (const Graph graph : entry_graphs(context.model())) {
-    std::map<int, Tensor> successors;
+  std::vector<Succession> successions;
+  std::map<TensorId, Tensor> successors;
+  const auto succeed = [&](Tensor old, Range range) {
+    return successors[old] = successions.emplace_back(Succession{old, add_successor(old, dtype, range)}).successor;
+  };
+  for (const Graph graph : entry_graphs(model)) {
     const std::vector<Tensor> inputs = graph.inputs();
     for (int index = 0; index < std::ssize(inputs); ++index) {
       const Tensor old = inputs[index];
       const auto range = range_for(old);
       if (!range) continue;
-      const Tensor successor = successors[old.id()] = add_successor(context, old, dtype, *range);
+      const Tensor successor = succeed(old, *range);
       graph.replace_input(index, successor);
       add_conversion(successor, old);
     }
@@ -63,12 +67,32 @@ void retype_interface(PassContext& context, DType dtype, const InterfaceRange& r
       const Tensor old = outputs[index];
       const auto range = range_for(old);
       if (!range) continue;
-      Tensor& successor = successors[old.id()];
-      if (!successor) add_conversion(old, successor = add_successor(context, old, dtype, *range));
-      graph.replace_output(index, successor);
+      if (!successors.contains(old)) add_conversion(old, succeed(old, *range));
+      graph.replace_output(index, successors[old]);
     }
   }
+  return successions;
+}
+
+}  // namespace
+
+void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor) {
+  for (const auto& [old, successor] : retype(context.model(), dtype, range_of_tensor)) {
+    context.relate(old, successor, [type = successor.type(), scales = old.quantization()](const Array& value) {
+      return quantize(dequantize(value, scales), type.dtype, type.quantization);
+    });
+  }
   context.apply(std::array{merge_conversions()});
+}
+
+void round_interface(Model& model, DType dtype, const InterfaceRange& range_of_tensor) {
+  std::set<TensorId> rounded;
+  const auto range_if_float = [&](Tensor tensor) {
+    return is_float32(tensor) ? range_of_tensor(tensor) : std::nullopt;
+  };
+  for (const Succession& succession : retype(model, dtype, range_if_float)) rounded.insert(succession.successor);
+  retype(model, DType::Float32,
+         [&](Tensor tensor) { return rounded.contains(tensor) ? std::optional(Range()) : std::nullopt; });
 }
 
 }  // namespace tflpipe::quantizer

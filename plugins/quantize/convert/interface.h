@@ -15,4 +15,7 @@ using InterfaceRange = std::function<std::optional<Range>(Tensor)>;
 /// integer tensor that it is converted to or from, if there is one, so that the conversion can go.
 void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor);
 
+/// Has float inputs and outputs lose what they would as `dtype`, but keep their type, so that the loss can be measured.
+void round_interface(Model& model, DType dtype, const InterfaceRange& range_of_tensor);
+
 }  // namespace tflpipe::quantizer

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "channels.h"
 #include "integer/saturation.h"
 #include "integer/variables.h"
 #include "tflpipe/facts.h"
@@ -187,7 +188,7 @@ void Encodings::limit_multiplier(Op op, DType dtype) {
     const float larger = std::max(scale_of(0), scale_of(1));
     least = larger * larger / 1024;
   } else if (const auto layout = weight_layout(op.code())) {
-    const float peak = Range::of(op.input(layout->weights).value().view<float>()).peak();
+    const float peak = peak_of(op.input(layout->weights).value());
     least = scale_of(layout->data) * peak / 127 / 64;
   }
   limit(op.output(), least);

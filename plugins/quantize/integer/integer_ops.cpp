@@ -89,7 +89,7 @@ class IntegerWriter {
       // Beyond this the result saturates whatever the other operand is, so a mask need be no larger.
       const float decisive =
           encodings_.of(op.output(), dtype).range().peak() + own_encoding(op.input(1 - index), dtype).range().peak();
-      if (!std::ranges::all_of(value.view<float>(), is_ordinary)) range.low = -decisive;
+      if (!all_ordinary(value)) range.low = -decisive;
       range = range.within({-decisive, decisive});
     }
     return Encoding::covering(range, dtype);

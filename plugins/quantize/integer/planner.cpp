@@ -19,9 +19,7 @@ constexpr int any_bits = 0;
 constexpr std::int64_t large_table = 1024;
 
 bool is_finite_constant(Tensor tensor) {
-  if (!tensor.is_constant() || !is_float32(tensor)) return false;
-  const Array value = tensor.value();
-  return std::ranges::all_of(value.view<float>(), is_ordinary);
+  return tensor.is_constant() && is_float32(tensor) && all_ordinary(tensor.value());
 }
 
 std::optional<std::string> form_obstacle(Op op, DType dtype) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "accuracy/trial.h"
+#include "channels.h"
 #include "convert/conversions.h"
 #include "encoding.h"
 #include "tflpipe/builder.h"
@@ -61,17 +62,34 @@ std::vector<int> large_weights(Op op, const Settings& settings) {
 
 Array to_half(const Array& values) { return quantize(values, DType::Float16, {}); }
 
-/// Half floats end at 65504, and lose their precision below 0.00006, where only a bias no longer matters.
+/// Half floats lose their precision below 0.00006.
+bool is_precise_as_half(const Array& values) {
+  constexpr double least_decibels = 50;
+  // Rounding is off by at most 2^-11 of a value or by 2^-25, so above this mean square nothing need be measured.
+  constexpr double safe_mean_square = 1e-10;
+  double missing = safe_mean_square * static_cast<double>(values.size());
+  for (const float value : values.view<float>()) {
+    missing -= is_ordinary(value) ? value * value : 0;
+    if (missing < 0) return true;
+  }
+  return Energy::between(values, dequantize(to_half(values), {})).decibels() >= least_decibels;
+}
+
 bool is_representable(Op op, int index, const Settings& settings) {
   constexpr float largest_half = 65504;
-  constexpr double least_decibels = 50;
-  const auto layout = weight_layout(op.code());
-  const bool is_bias = layout && index == layout->bias;
   const Array values = op.input(index).value();
-  if (settings.mode != Mode::Float16) return std::ranges::all_of(values.view<float>(), is_ordinary);
-  const auto overflows = [](float value) { return std::isfinite(value) && std::abs(value) > largest_half; };
-  return std::ranges::none_of(values.view<float>(), overflows) &&
-         (is_bias || Energy::between(values, dequantize(to_half(values), {})).decibels() >= least_decibels);
+  const bool are_ordinary = all_ordinary(values);
+  const auto exceeds = [&](float limit) {
+    if (are_ordinary) return peak_of(values) > limit;
+    return std::ranges::any_of(values.view<float>(), [&](float x) { return std::isfinite(x) && std::abs(x) > limit; });
+  };
+  if (settings.mode == Mode::Float16) {
+    // A bias that small no longer matters.
+    const auto layout = weight_layout(op.code());
+    return !exceeds(largest_half) && ((layout && index == layout->bias) || is_precise_as_half(values));
+  }
+  // Block scales are half floats too.
+  return are_ordinary && (settings.block_size == 0 || !exceeds(largest_half * range_of(DType::Int4).max));
 }
 
 std::vector<int> chosen_weights(Op op, const Settings& settings) {

@@ -1,0 +1,45 @@
+#include "accuracy/work.h"
+
+#include <algorithm>
+
+#include "plan.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::quantizer {
+namespace {
+
+double element_count(Tensor tensor) { return static_cast<double>(tensor.shape().element_count()); }
+
+double work_to_run(const Model& model) {
+  constexpr double per_result_element = 20;
+  constexpr double per_operator = 20'000;
+  auto work = static_cast<double>(macs(model)) + 1;
+  for (const Op op : all_ops(model)) {
+    work += per_operator;
+    for (const Tensor result : op.outputs()) work += per_result_element * element_count(result);
+  }
+  return work;
+}
+
+double work_to_prepare(const Model& model) {
+  constexpr double per_weight = 20;
+  constexpr double per_operator = 300'000;
+  double work = 0;
+  for (const Op op : all_ops(model)) {
+    work += per_operator;
+    for (const Tensor input : op.inputs()) work += input.is_constant() ? per_weight * element_count(input) : 0;
+  }
+  return work;
+}
+
+}  // namespace
+
+std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most) {
+  return std::max(fewest, static_cast<std::size_t>(std::min(work / work_to_run(model), static_cast<double>(most))));
+}
+
+std::size_t affordable_variants(const Model& model, double work) {
+  return static_cast<std::size_t>(work / (work_to_prepare(model) + work_to_run(model)));
+}
+
+}  // namespace tflpipe::quantizer
