@@ -1,16 +1,16 @@
 """One inference on one thread, beside TensorFlow's interpreter with XNNPACK, on the vision and tinyml networks.
 
-Usage: evaluator.py [PART_OF_A_MODEL'S_NAME]. Each figure is the shortest CPU time of a batch of calls.
+Each figure is the shortest CPU time of a batch of calls.
 """
 
 import math
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import judge
+from bench.measuring import Bench
 from harness import BUILD, corpus, model_id
 
 SECONDS = 0.15
@@ -28,7 +28,7 @@ def arithmetic(path: Path) -> str:
     return "float" if statistics.mode(types) == schema.TensorType.FLOAT32 else "integer"
 
 
-def xnnpack_microseconds(path: Path) -> float:
+def xnnpack_seconds(path: Path) -> float:
     runner = judge.interpreter(path, "BUILTIN")
     judge.invoke(runner, judge.sample_inputs(path))
     calls, best, end = 1, math.inf, time.process_time() + SECONDS
@@ -41,32 +41,26 @@ def xnnpack_microseconds(path: Path) -> float:
             calls *= 2
         else:
             best = min(best, elapsed / calls)
-    return best * 1e6
+    return best
 
 
-def evaluator_microseconds(path: Path) -> float:
-    return float(subprocess.check_output([BUILD / "tests" / "bin" / "time_evaluator", path, str(SECONDS)]))
+def evaluator_seconds(path: Path) -> float:
+    return float(subprocess.check_output([BUILD / "tests" / "bin" / "time_evaluator", path, str(SECONDS)])) / 1e6
 
 
-def main(pattern: str = "") -> None:
+def run(bench: Bench) -> None:
     ratios: dict[str, list[float]] = {kind: [] for kind in TARGETS}
     print(f"{'model':58} {'':8} {'tflpipe us':>11} {'XNNPACK us':>11} {'ratio':>6}")
-    for path in corpus("models/tinyml", "models/vision"):
-        if pattern not in model_id(path):
-            continue
+    for path in bench.sample(corpus("models/tinyml", "models/vision")):
         try:
-            theirs = judge.in_child(xnnpack_microseconds, path)
+            theirs = judge.in_child(xnnpack_seconds, path)
         except judge.Refused:
             print(f"{model_id(path):58} TensorFlow does not run it")
             continue
-        kind, ours = arithmetic(path), evaluator_microseconds(path)
+        kind, ours = arithmetic(path), evaluator_seconds(path)
         ratios[kind].append(ours / theirs)
-        print(f"{model_id(path):58} {kind:8} {ours:11.1f} {theirs:11.1f} {ours / theirs:6.2f}", flush=True)
+        print(f"{model_id(path):58} {kind:8} {ours * 1e6:11.1f} {theirs * 1e6:11.1f} {ours / theirs:6.2f}", flush=True)
     for kind, values in ratios.items():
         if values:
-            mean = statistics.geometric_mean(values)
-            print(f"{kind}: {mean:.2f}x XNNPACK's time, geometric mean of {len(values)} (target {TARGETS[kind]}x)")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+            name = f"one {kind} inference, {len(values)} networks"
+            bench.ratio(name, "", "XNNPACK", statistics.geometric_mean(values), TARGETS[kind])

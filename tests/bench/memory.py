@@ -1,8 +1,12 @@
-"""How small the arena gets, and how long planning and fitting take. Run from a tree that has the corpus beside it."""
+"""How small the arena gets, how long planning and fitting take, and with a runner what TFLite Micro makes of that."""
 
-import tempfile
+import math
+import subprocess
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from bench.measuring import Bench
 from harness import SHARED, run_report, table
 from memory.networks import deep_network
 
@@ -13,41 +17,65 @@ TARGETS = {
     "models/tinyml/mlperf_vww_96_int8.tflite": (0.75, 0.61),
     "models/tinyml/tflm_person_detect_int8.tflite": (0.81, 0.67),
 }
-PLAN_SECONDS = 1
-FIT_SECONDS = 10
+MACS_TO_TIME = 1e8
 
 
-def step(report, name):
+@dataclass
+class Fit:
+    original: Path
+    fitted: Path
+    arena_bytes: int
+    macs: int
+    seconds: float
+    share_of_target: float
+
+
+def step(report: dict[str, Any], name: str) -> dict[str, Any]:
     return next(step for step in report["steps"] if step["pass"] == name)
 
 
-def bench_planning(folder):
-    (folder / "deep.tfltext").write_text(deep_network(1000))
-    report = run_report("--pass", "plan-memory", folder / "deep.tfltext", "-o", folder)
-    seconds = step(report, "plan-memory")["ms"] / 1000
-    share = report["after"]["arena_bytes"] / report["before"]["arena_bytes"]
-    print(f"plan {report['before']['ops']} operators: {seconds:.2f} s (target {PLAN_SECONDS} s), head {share:.0%}")
+def fit(bench: Bench, model: str, overlap: str, target: float) -> Fit:
+    [stock] = [
+        int(row["smallest_arena_bytes"]) for row in table("reference/arena-baseline.tsv") if row["model"] == model
+    ]
+    fitted = bench.folder / overlap / Path(model).name
+    report = run_report("micro", SHARED / model, "--set", "ram=min", "--set", f"overlap={overlap}", "-o", fitted)
+    seconds, arena = step(report, "fit-memory")["ms"] / 1000, step(report, "fit-memory")["details"]
+    share, macs = arena["total_bytes"] / stock, report["before"]["macs"]
+    print(
+        f"{fitted.stem:26} overlap={overlap:5} {arena['head_bytes']:6} + {arena['tail_bytes']:6} bytes: "
+        f"{share:.1%} of stock (target {target:.0%}), MACs {report['after']['macs'] / macs - 1:+.1%}, {seconds:.2f} s"
+    )
+    return Fit(SHARED / model, fitted, arena["total_bytes"], macs, seconds, share / target)
 
 
-def bench_fitting(folder):
-    stock = {row["model"]: int(row["smallest_arena_bytes"]) for row in table("reference/arena-baseline.tsv")}
-    for model, targets in TARGETS.items():
-        for overlap, target in zip(("false", "true"), targets, strict=True):
-            report = run_report(
-                "micro", SHARED / model, "--set", "ram=min", "--set", f"overlap={overlap}", "-o", folder
-            )
-            fit = step(report, "fit-memory")
-            arena = fit["details"]
-            print(
-                f"{Path(model).stem:26} overlap={overlap:5} {arena['head_bytes']:6} + {arena['tail_bytes']:6} bytes: "
-                f"{arena['total_bytes'] / stock[model]:.1%} of stock (target {target:.0%}), "
-                f"MACs {report['after']['macs'] / report['before']['macs'] - 1:+.1%}, "
-                f"{fit['ms'] / 1000:.2f} s (target {FIT_SECONDS} s)"
-            )
+def on_the_runtime(bench: Bench, runner: Path, fits: list[Fit]) -> None:
+    refusals, slowdowns = 0, []
+    for each in fits:
+        within_arena = [runner, each.fitted, "--arena", str(each.arena_bytes), "--calls", "1"]
+        refusals += subprocess.run(within_arena, capture_output=True, check=False).returncode != 0
+        calls = math.ceil(MACS_TO_TIME / each.macs)
+        before, after = bench.least(
+            *([runner, model, "--arena", 8 << 20, "--calls", calls] for model in (each.original, each.fitted)), rounds=2
+        )
+        slowdowns.append(after.cpu / before.cpu)
+    bench.amount("fitted models that TFLite Micro refuses in the predicted arena", refusals, 0)
+    bench.ratio("their inference on it, worst case", "", "the original", max(slowdowns))
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        bench_planning(Path(name))
-        if SHARED.is_dir():
-            bench_fitting(Path(name))
+def run(bench: Bench) -> None:
+    report = run_report("--pass", "plan-memory", bench.model("deep", deep_network(1000)), cwd=bench.folder)
+    bench.amount("`plan-memory` of 1,000 operators", step(report, "plan-memory")["ms"] / 1000, 1, " s")
+    fits = [
+        fit(bench, model, overlap, target)
+        for model, targets in list(TARGETS.items())[-1 if bench.quick else 0 :]
+        for overlap, target in zip(("false", "true"), targets, strict=True)
+    ]
+    bench.amount(f"`fit-memory`, slowest of {len(fits)} searches", max(each.seconds for each in fits), 10, " s")
+    bench.ratio(
+        "the arenas that they reach, worst case", "", "its target", max(each.share_of_target for each in fits), 1
+    )
+    if bench.micro_runner:
+        on_the_runtime(bench, bench.micro_runner.resolve(), fits)
+    else:
+        bench.skipped("fitted models on TFLite Micro", "no `--micro-runner`")

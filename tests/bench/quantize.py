@@ -1,48 +1,40 @@
 """Time to int8 for a MobileNet, and accuracy in each mode, beside TensorFlow's stored figures."""
 
-import os
-import tempfile
-import time
-from pathlib import Path
-
 import numpy as np
-from harness import JUDGE_MISSING, SHARED, run_tflpipe, table
-from quantizing import BASELINE_MODELS, BASELINE_MODES, judged_decibels, judged_top1, run, save_inputs
+import quantizing
+from bench.measuring import Bench, Command, megabytes, tflpipe
+from harness import SHARED, table
+from quantizing import BASELINE_MODELS, BASELINE_MODES, judged_decibels, judged_top1
 
 TENSORFLOW_SECONDS = 3.6
-RUNS = 5
 
 
-def seconds_to_int8(folder: Path, jobs: int) -> float:
+def to_int8(samples: int, jobs: int) -> Command:
     model = SHARED / "models/tinyml/tinymaix/mbnet128_0.25_f.tflite"
-    arguments = ["run", "int8", model, "-o", folder / "int8.tflite", "--set", f"calibration={folder / 'data.npz'}"]
-    times = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        run_tflpipe(*arguments, "--jobs", jobs)
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return tflpipe("run", "int8", model, "--set", f"calibration={samples}.npz", "--jobs", jobs)
 
 
-def print_speed(folder: Path) -> None:
-    save_inputs(folder / "data.npz", np.random.default_rng(0).random((100, 128, 128, 3), np.float32))
-    one, two = seconds_to_int8(folder, 1), seconds_to_int8(folder, 2)
-    print(f"int8 of mbnet128_0.25_f with 100 samples, whole process, best of {RUNS} ({os.cpu_count()} cores)")
-    print(
-        f"  one thread   {one:.2f} s  {TENSORFLOW_SECONDS / one:.1f}x TensorFlow's {TENSORFLOW_SECONDS} s (target 3x)"
-    )
-    print(f"  two threads  {two:.2f} s  {one / two:.2f}x one thread (target: close to 2x)")
+def speed(bench: Bench) -> None:
+    for count in (100, 1000):
+        pictures = np.random.default_rng(0).random((count, 128, 128, 3), np.float32)
+        np.savez(bench.folder / f"{count}.npz", input_0=pictures)
+    one, two = bench.least(to_int8(100, 1), to_int8(100, 2), rounds=7)
+    many, many_on_two = bench.least(to_int8(1000, 1), to_int8(1000, 2), rounds=2)
+    bench.time_beside("`int8` of a MobileNet, 100 samples", one.wall, "TensorFlow, stored", TENSORFLOW_SECONDS, 1 / 3)
+    bench.time_beside("the same on two threads", two.wall, "one thread", one.wall, 1 / 1.8)
+    bench.time_beside("1,000 samples on two threads", many_on_two.wall, "one thread", many.wall, 1 / 1.8)
+    bench.ratio("peak memory with 1,000 samples", megabytes(many.peak), "100 samples", many.peak / one.peak)
+    bench.growth("`int8` of a MobileNet", "100 samples", one, many)
 
 
-def print_accuracy(folder: Path) -> None:
+def print_accuracy(bench: Bench) -> None:
     rows = [row for row in table("quantization/BASELINE.tsv") if row["tool"] == "tf-converter"]
     baseline = {(row["model"], row["mode"]): row for row in rows}
     print("dB, top-1 and bytes, with TensorFlow's in brackets (targets: at most 1 dB less, 4 for float16; size 1.02x)")
     for model in BASELINE_MODELS:
         for mode, (pipeline, params) in BASELINE_MODES.items():
-            path = run(
-                pipeline, SHARED / f"quantization/{model}.tflite", folder / f"{model}.{mode}.tflite", **params
-            ).path
+            path = bench.folder / f"{model}.{mode}.tflite"
+            quantizing.run(pipeline, SHARED / f"quantization/{model}.tflite", path, **params)
             peer, size = baseline[model, mode], path.stat().st_size
             print(
                 f"  {model:17}{mode:14}{judged_decibels(model, path):5.1f} ({peer['sqnr_db'] or 'fails':>5})"
@@ -50,8 +42,6 @@ def print_accuracy(folder: Path) -> None:
             )
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print_speed(Path(scratch))
-        if not JUDGE_MISSING:
-            print_accuracy(Path(scratch))
+def run(bench: Bench) -> None:
+    speed(bench)
+    print_accuracy(bench)

@@ -1,59 +1,43 @@
 """What verifying `optimize` costs: CPU time in inferences of the same model, and memory against the number of steps."""
 
-import os
 import statistics
-import subprocess
-import tempfile
-from pathlib import Path
 
-from bench.evaluator import evaluator_microseconds
-from harness import PROGRAM, SHARED, corpus, model_id, networks, run_report
+from bench.evaluator import evaluator_seconds
+from bench.measuring import Bench, duration, megabytes, tflpipe
+from harness import SHARED, corpus, model_id, networks, run_report
 
-ROUNDS = 5
+MOST_INFERENCES = 10
 # Below this, what is left between two whole processes is noise.
-SHORTEST_INFERENCE_US = 200
+SHORTEST_INFERENCE = 200e-6
 
 
-def usage(folder, *arguments):
-    child = subprocess.Popen(
-        [PROGRAM, "run", *arguments, "--jobs", "1"], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, used = os.wait4(child.pid, 0)
-    assert status == 0, arguments
-    return used
-
-
-def cpu_microseconds(folder, path, verify):
-    runs = [usage(folder, "optimize", path, "--verify", verify) for _ in range(ROUNDS)]
-    return 1e6 * min(used.ru_utime + used.ru_stime for used in runs)
-
-
-def time_in_inferences(folder):
+def time_in_inferences(bench: Bench) -> None:
     ratios = {}
-    for path in networks() + corpus("raw-exports"):
-        changed = any(step["changes"] for step in run_report("optimize", path, "--verify", "off", cwd=folder)["steps"])
-        if not changed or (inference := evaluator_microseconds(path)) < SHORTEST_INFERENCE_US:
+    for path in bench.sample(networks() + corpus("raw-exports")):
+        steps = run_report("optimize", path, "--verify", "off", cwd=bench.folder)["steps"]
+        if not any(step["changes"] for step in steps) or (inference := evaluator_seconds(path)) < SHORTEST_INFERENCE:
             continue
-        cost = cpu_microseconds(folder, path, "builtin") - cpu_microseconds(folder, path, "off")
-        ratios[model_id(path)] = cost / inference
-        print(
-            f"{model_id(path):58} {cost / 1000:8.1f} ms {inference / 1000:8.2f} ms {cost / inference:6.1f}", flush=True
-        )
-    over = sum(ratio > 10 for ratio in ratios.values())
-    median, most = statistics.median(ratios.values()), max(ratios.values())
-    print(f"inferences: median {median:.1f}, most {most:.1f}; {over} of {len(ratios)} are over the target of 10")
+        commands = [tflpipe("run", "optimize", path, "--verify", how, "--jobs", 1) for how in ("builtin", "off")]
+        verified, unverified = bench.least(*commands, rounds=5)
+        cost = verified.cpu - unverified.cpu
+        ratios[path] = cost / inference
+        print(f"{model_id(path):58}{duration(cost):>10}{duration(inference):>10}{ratios[path]:7.1f}", flush=True)
+    over = sum(ratio > MOST_INFERENCES for ratio in ratios.values())
+    name = f"verifying `optimize`, median of {len(ratios)} networks"
+    bench.ratio(name, "", "one inference", statistics.median(ratios.values()), MOST_INFERENCES)
+    bench.ratio(f"the worst of them ({over} are over)", "", "one inference", max(ratios.values()), MOST_INFERENCES)
 
 
-def memory_by_steps(folder):
-    def peak(pairs):
+def memory_by_steps(bench: Bench) -> None:
+    for pairs in (5, 50):
         steps = "  - set-io-layout: {input: nchw}\n  - set-io-layout: {input: nhwc}\n" * pairs
-        (folder / "steps.yaml").write_text("steps:\n" + steps)
-        return usage(folder, "steps.yaml", SHARED / "models/vision/hand_recrop_fp32.tflite").ru_maxrss
+        (bench.folder / f"{pairs}.yaml").write_text("steps:\n" + steps)
+    model = SHARED / "models/vision/hand_recrop_fp32.tflite"
+    few, many = bench.least(*(tflpipe("run", f"{pairs}.yaml", model, "--jobs", 1) for pairs in (5, 50)))
+    bench.ratio("peak memory of 100 verified steps", megabytes(many.peak), "10 steps", many.peak / few.peak, 1.2)
+    bench.growth("a verified pipeline", "10 steps", few, many)
 
-    print(f"peak memory with 100 steps that change the model: {peak(50) / peak(1):.2f}x that with 2 (target: about 1)")
 
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        time_in_inferences(Path(scratch))
-        memory_by_steps(Path(scratch))
+def run(bench: Bench) -> None:
+    time_in_inferences(bench)
+    memory_by_steps(bench)
