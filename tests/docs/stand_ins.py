@@ -45,4 +45,5 @@ def write_stand_ins(folder):
 
     (folder / "labels.txt").write_text("cat\ndog\nfox\n")
     (folder / "board.yaml").write_text("params: {ram: {}}\nsteps: [{include: micro, with: {ram: '${ram}'}}]\n")
+    (folder / "watch.yaml").write_text("watch: [{dir: incoming, pipeline: copy, output: copied}]\n")
     shutil.copytree(EXAMPLES / "models", folder / "examples/models")

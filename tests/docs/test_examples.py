@@ -104,6 +104,14 @@ def help_of(command):
     return run_tflpipe(command, "--help").stdout
 
 
+def test_the_examples_of_the_help_run(folder):
+    (folder / "incoming").mkdir()
+    commands = re.findall(r"^  ([a-z-]+) ", run_tflpipe("--help").stdout, re.M)
+    examples = re.findall(r"^  (tflpipe .*)", "".join(map(help_of, commands)), re.M)
+    assert len(examples) > 10
+    run_in_order(examples, folder)
+
+
 @with_any(PAGES, lambda page: quoted_commands(page) + fenced_commands(page))
 def test_every_command_and_flag_that_is_named_exists(page):
     for line in quoted_commands(page) + fenced_commands(page):
