@@ -1,2 +1,3 @@
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET GLOBAL stb)
-tflpipe_core_part(data tflpipe_archive tflpipe_files PkgConfig::stb)
+find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
+tflpipe_core_part(data tflpipe_archive tflpipe_files Boost::headers)
+target_include_directories(core_data SYSTEM PRIVATE ${STB_INCLUDE_DIR})

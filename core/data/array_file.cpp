@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "archive/archive.h"
 #include "files/descriptor.h"
@@ -31,12 +32,9 @@ files::Descriptor open_data_file(const std::string& path) {
 }
 
 files::Descriptor open_nameless_file() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string name = fmt::format("{}/tflpipe-XXXXXX", folder != nullptr ? folder : P_tmpdir);
-  const int created = mkostemp(name.data(), O_CLOEXEC);
-  if (created < 0) throw files::FileError("create", name, errno);
-  close(created);
-  files::Descriptor file(name, O_RDWR);
+  const std::string folder_name = std::filesystem::temp_directory_path();
+  std::string name = folder_name + "/tflpipe-XXXXXX";
+  files::Descriptor file = files::Descriptor::adopt(mkostemp(name.data(), O_CLOEXEC), folder_name);
   unlink(name.c_str());
   return file;
 }

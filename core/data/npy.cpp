@@ -123,7 +123,8 @@ std::string npy_file(std::string_view code, const Shape& shape, std::string_view
 
 NpyHeader read_npy_header(const std::function<std::string(std::size_t, std::size_t)>& read, const std::string& what) {
   try {
-    if (read(0, magic.size()) != magic) throw UsageError("it is not a NumPy array");
+    if (read(0, magic.size()) != magic)
+      throw UsageError("it is not a NumPy array; for pictures, give the folder that holds them");
     const std::size_t length_bytes = read(magic.size(), 1)[0] == 1 ? 2 : 4;
     const std::size_t start = magic.size() + 2 + length_bytes;
     const std::size_t length = little_endian(read(magic.size() + 2, length_bytes));

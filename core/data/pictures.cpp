@@ -5,7 +5,7 @@
 #include <stb/stb_image_resize.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <filesystem>
 
 #include "tflpipe/error.h"
@@ -16,8 +16,7 @@ namespace {
 constexpr std::int64_t max_pixels = 128'000'000;
 
 bool is_picture(const std::filesystem::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string extension = boost::to_lower_copy(path.extension().string());
   return extension == ".png" || extension == ".jpg" || extension == ".jpeg" || extension == ".bmp";
 }
 
@@ -73,16 +72,18 @@ PictureFolder::PictureFolder(const std::string& folder, Graph graph, PictureScal
   if (std::ranges::count(scaling_.std, 0.0) > 0) throw UsageError("std must not be 0");
 }
 
-std::vector<unsigned char> PictureFolder::resized_pixels(const std::string& file) const {
+std::vector<unsigned char> PictureFolder::resized_pixels(const std::string& file) const try {
   int width = 0;
   int height = 0;
   int stored_channels = 0;
-  if (stbi_info(file.c_str(), &width, &height, &stored_channels) != 0 && std::int64_t{width} * height > max_pixels) {
-    throw UsageError(fmt::format("{} is over the limit of 128 megapixels", printable(file)));
+  if (stbi_info(file.c_str(), &width, &height, &stored_channels) != 0 &&
+      std::abs(std::int64_t{width} * height) > max_pixels) {
+    throw UsageError("it is over the limit of 128 megapixels");
   }
   const std::unique_ptr<stbi_uc, decltype(&stbi_image_free)> pixels(
       stbi_load(file.c_str(), &width, &height, &stored_channels, channels_), stbi_image_free);
-  if (!pixels) throw UsageError(fmt::format("cannot read the picture {}: {}", printable(file), stbi_failure_reason()));
+  if (!pixels) throw UsageError(printable(stbi_failure_reason() != nullptr ? stbi_failure_reason() : "it is damaged"));
+  if (width == 0 || height == 0) throw UsageError("it has no pixels");
 
   std::vector<unsigned char> resized(static_cast<std::size_t>(height_) * width_ * channels_);
   if (stbir_resize_uint8_generic(pixels.get(), width, height, 0, resized.data(), width_, height_, 0, channels_,
@@ -91,6 +92,8 @@ std::vector<unsigned char> PictureFolder::resized_pixels(const std::string& file
     throw Error(fmt::format("cannot resize the picture {}", printable(file)));
   }
   return resized;
+} catch (const UsageError& error) {
+  throw UsageError(fmt::format("cannot read the picture {}: {}", printable(file), error.what()));
 }
 
 Array PictureFolder::operator[](std::size_t index) const {

@@ -157,14 +157,18 @@ def test_inputs_must_have_equally_many_samples(tmp_path):
 
 
 def png(colour, side):
+    return png_of(np.full((side, side, 3), colour))
+
+
+def png_of(pixels):
     def chunk(kind, body):
         return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0))
     return (
         b"\x89PNG\r\n\x1a\n"
         + header
-        + chunk(b"IDAT", zlib.compress((b"\0" + bytes(colour) * side) * side))
+        + chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels.astype(np.uint8))))
         + chunk(b"IEND", b"")
     )
 
@@ -192,3 +196,14 @@ def test_pictures_are_resized_and_scaled(tmp_path, shape):
 
     (folder / "c.jpg").write_bytes(b"\xff\xd8 cut short")
     assert "c.jpg" in run("pass", model, result.path, status=2, calibration=folder).report["error"]
+
+
+def test_pictures_of_any_size_are_read(tmp_path):
+    # The filter's weights once failed an assertion at some sizes, such as 130 or 339 to 96.
+    folder = empty_folder(tmp_path)
+    for side in range(1, 400):
+        (folder / f"{side}.png").write_bytes(png_of(np.full((side, 400 - side, 3), 255)))
+    model = model_from("%x = input f32[1,96,96,3]\n%y = sub %x, 0.5\noutput %y\n", tmp_path)
+    reference = model_from("%x = input f32[1,96,96,3]\n%y = minimum %x, 0.5\noutput %y\n", folder)
+    # White is 1, the one value at which x - 0.5 and min(x, 0.5) agree.
+    run_tflpipe("diff", model, reference, "--input", folder)
