@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include "tflpipe/error.h"
 
@@ -139,11 +139,7 @@ void Attributes::read(std::string_view name, MirrorMode& result) const {
   result = enumerator<MirrorMode>(mirror_names, name, stored_or_unset(entries_, name));
 }
 
-Value Attributes::encode(DType value) {
-  std::string name(to_string(value));
-  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
-  return name;
-}
+Value Attributes::encode(DType value) { return boost::to_upper_copy(std::string(to_string(value))); }
 
 Value Attributes::encode(Padding value) { return padding_names.at(static_cast<std::size_t>(value)); }
 Value Attributes::encode(Activation value) { return activation_names.at(static_cast<std::size_t>(value)); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 
 namespace tflpipe {
 namespace {
@@ -227,11 +227,8 @@ std::string_view to_string(OpCode code) {
 }
 
 std::optional<OpCode> parse_op_code(std::string_view name) {
-  const auto same_letter = [](unsigned char known, unsigned char given) { return known == std::toupper(given); };
-  for (std::size_t index = 0; index < op_names.size(); ++index) {
-    if (std::ranges::equal(op_names[index], name, same_letter)) return static_cast<OpCode>(index);
-  }
-  return std::nullopt;
+  const auto* const found = std::ranges::find(op_names, boost::to_upper_copy(std::string(name)));
+  return found == op_names.end() ? std::nullopt : std::optional(static_cast<OpCode>(found - op_names.begin()));
 }
 
 }  // namespace tflpipe

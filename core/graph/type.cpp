@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <limits>
 
 #include "tflpipe/error.h"
@@ -49,9 +49,9 @@ const DTypeFacts& facts_of(DType dtype) {
 std::string_view to_string(DType dtype) { return facts_of(dtype).name; }
 
 std::optional<DType> parse_dtype(std::string_view name) {
-  const auto same_letter = [](unsigned char known, unsigned char given) { return known == std::tolower(given); };
+  const std::string lower_case = boost::to_lower_copy(std::string(name));
   for (std::size_t index = 0; index < dtypes.size(); ++index) {
-    if (std::ranges::equal(dtypes[index].name, name, same_letter) || dtypes[index].short_name == name) {
+    if (dtypes[index].name == lower_case || dtypes[index].short_name == name) {
       return static_cast<DType>(index);
     }
   }

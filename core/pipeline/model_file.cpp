@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cerrno>
 
 #include "archive/archive.h"
@@ -16,12 +16,6 @@ namespace tflpipe {
 namespace {
 
 constexpr std::int64_t max_model_bytes = std::int64_t{16} << 30;
-
-bool has_extension(std::string_view name, std::string_view extension) {
-  const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == b; };
-  return name.size() >= extension.size() &&
-         std::ranges::equal(name.substr(name.size() - extension.size()), extension, same_letter);
-}
 
 std::string listed(std::vector<std::string> names) {
   constexpr std::size_t most = 12;
@@ -73,12 +67,12 @@ Bytes contents_of(const std::string& path) {
 
 }  // namespace
 
-bool has_model_extension(std::string_view name) { return has_extension(name, ".tflite"); }
+bool has_model_extension(std::string_view name) { return boost::iends_with(name, ".tflite"); }
 
 Bytes read_model_file(const std::string& path) {
   Bytes file = contents_of(path);
   if (tflite::has_identifier(file.span())) return file;
-  if (has_extension(path, ".tfltext")) return write_tflite(text::parse(file.text(), path).model);
+  if (boost::iends_with(path, ".tfltext")) return write_tflite(text::parse(file.text(), path).model);
   // A tar reader takes zeros for an empty archive, but they are more likely a model that is still being written.
   if (file.empty() || file.data()[0] == std::byte{0}) return file;
   archive::Reader reader(file.span(), archive::Format::Any, unpacked_limit(file));

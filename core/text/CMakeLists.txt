@@ -1,1 +1,1 @@
-tflpipe_core_part(text)
+tflpipe_core_part(text Boost::headers)

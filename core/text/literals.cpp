@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <optional>
 #include <random>
@@ -152,11 +152,7 @@ bool looks_like_enum(const std::string& text) {
 
 }  // namespace
 
-std::string operator_word(OpCode code) {
-  std::string word(to_string(code));
-  for (char& c : word) c = static_cast<char>(std::tolower(c));
-  return word;
-}
+std::string operator_word(OpCode code) { return boost::to_lower_copy(std::string(to_string(code))); }
 
 TensorType read_type(Scanner& scanner) {
   const std::optional<DType> dtype = scanner.at(Kind::Word) ? parse_dtype(scanner.peek().text) : std::nullopt;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/storage.h"
 #include "text/joined.h"
 #include "text/literals.h"
 #include "text/scanner.h"
@@ -16,25 +17,12 @@ namespace {
 // A longer name is written once, where its tensor is defined, rather than at each use.
 constexpr std::size_t max_label_length = 32;
 
-/// The text numbers graphs by their place, which differs from their id once some have been removed.
-Value renumbered(const Value& ids, const Model& model) {
-  if (ids.kind() == Value::Kind::List) {
-    Value::List numbers;
-    for (const Value& id : ids.as_list()) numbers.push_back(renumbered(id, model));
-    return numbers;
-  }
-  const std::vector<Graph> graphs = model.graphs();
-  return std::ranges::find(graphs, ids.as_int(), &Graph::id) - graphs.begin();
-}
-
 std::string builtin_options(Op op) {
-  Attributes attributes = op.attributes();
-  if (!op.subgraphs().empty()) {
-    const Value options = all_options(op);
-    for (const auto& [name, value] : options.as_map()) {
-      if (name.find("subgraph") != std::string::npos) attributes.set(name, renumbered(value, op.graph().model()));
-    }
-  }
+  // The text numbers graphs by their place, which differs from their id once some have been removed.
+  const Attributes attributes = detail::with_subgraphs_renumbered(detail::Access::data(op), [&](int id) {
+    const std::vector<Graph> graphs = op.graph().model().graphs();
+    return static_cast<int>(std::ranges::find(graphs, id, &Graph::id) - graphs.begin());
+  });
   return attributes.entries().empty() ? "" : ' ' + format_value(attributes.entries());
 }
 

@@ -3,17 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <limits>
 
 namespace tflpipe::yaml {
 namespace {
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 template <class Number, class... Base>
 std::optional<Number> parse_whole(std::string_view text, Base... base) {
@@ -71,7 +66,7 @@ Node Node::map(std::vector<Entry> entries, Position position) {
 
 std::optional<bool> Node::try_bool() const {
   if (!is_plain()) return std::nullopt;
-  const std::string word = lower_case(text_);
+  const std::string word = boost::to_lower_copy(text_);
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
   return std::nullopt;
@@ -87,7 +82,7 @@ std::optional<std::int64_t> Node::try_int() const {
 std::optional<double> Node::try_real() const {
   if (!is_plain()) return std::nullopt;
   if (const auto integer = try_int()) return static_cast<double>(*integer);
-  const std::string number = lower_case(std::string(without_plus(text_)));
+  const std::string number = boost::to_lower_copy(std::string(without_plus(text_)));
   if (number == ".inf") return std::numeric_limits<double>::infinity();
   if (number == "-.inf") return -std::numeric_limits<double>::infinity();
   // from_chars also reads the words "inf" and "nan", which are text in YAML.
