@@ -13,21 +13,6 @@ bool is_real(const TensorType& type) { return is_float(type.dtype) || type.is_qu
 
 bool is_complex(DType dtype) { return dtype == DType::Complex64 || dtype == DType::Complex128; }
 
-// The largest finite magnitude, leaving out masks such as -1e9, beside which any error would look small.
-float magnitude_of(std::span<const float> values) {
-  constexpr float mask = 1e8F;
-  float largest = 0;
-  float largest_unmasked = 0;
-  for (const float value : values) {
-    const float magnitude = std::abs(value);
-    if (magnitude > largest && std::isfinite(magnitude)) largest = magnitude;
-    if (magnitude > largest_unmasked && magnitude < mask) largest_unmasked = magnitude;
-  }
-  if (largest >= mask && largest_unmasked > 0 && largest_unmasked < largest * 1e-5F) return largest_unmasked;
-  // Against nothing but zeros, the rounding of ordinary values must still pass.
-  return largest > 0 ? std::max(largest, std::numeric_limits<float>::min() * 1e6F) : 1e-2F;
-}
-
 Comparison compare_reals(std::span<const float> expected, std::span<const float> actual, double relative,
                          double absolute) {
   const float magnitude = magnitude_of(expected);
@@ -81,6 +66,20 @@ double coarsest_step(const TensorType& type) {
 double rounding_of(DType dtype) { return dtype == DType::Float16 ? 0x1p-10 : dtype == DType::BFloat16 ? 0x1p-7 : 0; }
 
 }  // namespace
+
+float magnitude_of(std::span<const float> values) {
+  constexpr float mask = 1e8F;
+  float largest = 0;
+  float largest_unmasked = 0;
+  for (const float value : values) {
+    const float magnitude = std::abs(value);
+    if (magnitude > largest && std::isfinite(magnitude)) largest = magnitude;
+    if (magnitude > largest_unmasked && magnitude < mask) largest_unmasked = magnitude;
+  }
+  if (largest >= mask && largest_unmasked > 0 && largest_unmasked < largest * 1e-5F) return largest_unmasked;
+  // Against nothing but zeros, the rounding of ordinary values must still pass.
+  return largest > 0 ? std::max(largest, std::numeric_limits<float>::min() * 1e6F) : 1e-2F;
+}
 
 Comparison compare(const Array& expected, const TensorType& expected_type, const Array& actual,
                    const TensorType& actual_type, const Tolerance& tolerance) {

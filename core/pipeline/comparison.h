@@ -29,6 +29,9 @@ struct Comparison {
 Comparison compare(const Array& expected, const TensorType& expected_type, const Array& actual,
                    const TensorType& actual_type, const Tolerance& tolerance);
 
+/// The largest finite magnitude, leaving out masks such as -1e9, beside which any error would look small.
+float magnitude_of(std::span<const float> values);
+
 /// The one finite value that the array holds, NaN if it holds none, and nothing if it holds several.
 std::optional<float> only_value(const Array& array);
 

@@ -40,8 +40,8 @@ void Evidence::note_compared(Tensor tensor, const Array& expected) {
   findings_.tensors_compared += is_new ? 1 : 0;
   std::optional<float>& seen = entry->second;
   const bool is_real = is_float(tensor.dtype()) || tensor.type().is_quantized();
-  if (!seen) return;
-  const auto value = is_real && expected.size() > 0 ? only_value(expected) : std::nullopt;
+  if (!seen || expected.size() == 0) return;
+  const auto value = is_real ? only_value(expected) : std::nullopt;
   if (!value || (!std::isnan(*value) && !std::isnan(*seen) && *value != *seen)) seen.reset();
   else if (!std::isnan(*value)) seen = value;
 }
@@ -55,8 +55,8 @@ void Evidence::note_blind_comparisons() {
     if (is_new) entry->second = varying_tensors(tensor.graph());
     if (!entry->second[tensor.id()]) continue;
     blind[{tensor.graph().id(), tensor.id()}] =
-        fmt::format("{} held only {}, so comparing it shows little", describe(tensor),
-                    std::isnan(*seen) ? "NaN or infinities" : "one value");
+        fmt::format("{} held {}, so comparing it shows little", describe(tensor),
+                    std::isnan(*seen) ? "no finite value" : "only one value");
   }
   for (const auto& [place, gap] : blind) add_gap(gap);
 }

@@ -20,6 +20,8 @@ constexpr std::size_t noise_samples = 3;
 struct Energy {
   double signal = 0;
   double noise = 0;
+  /// Whether the reference had a finite value to compare.
+  bool counts = false;
 };
 
 struct SampleResult {
@@ -31,10 +33,11 @@ struct SampleResult {
 bool is_number(DType dtype) { return is_float(dtype) || is_integer(dtype) || dtype == DType::Bool; }
 
 Energy energy_of(std::span<const float> expected, std::span<const float> actual) {
-  if (expected.size() != actual.size()) return {0, infinity};
+  if (expected.size() != actual.size()) return {0, infinity, true};
   Energy energy;
   for (std::size_t index = 0; index < expected.size(); ++index) {
     if (!std::isfinite(expected[index])) continue;
+    energy.counts = true;
     const double error = static_cast<double>(expected[index]) - actual[index];
     energy.signal += static_cast<double>(expected[index]) * expected[index];
     energy.noise += std::isfinite(error) ? error * error : infinity;
@@ -83,7 +86,7 @@ SampleResult run_sample(Pair& pair, Graph reference, Graph graph, std::vector<Ar
     const TensorType& from = reference.outputs()[index].type();
     const TensorType& to = graph.outputs()[index].type();
     if (!is_number(from.dtype)) {
-      result.outputs.emplace_back();
+      result.outputs.push_back({.counts = true});
       continue;
     }
     result.outputs.push_back(energy_of(dequantize(expected[index], from.quantization).view<float>(),
@@ -115,11 +118,17 @@ std::vector<SampleResult> run_samples(Graph reference, Graph graph, const PassCl
 }
 
 void note_worst_output(const std::vector<SampleResult>& results, Graph graph, Loss& loss) {
+  std::size_t blind = 0;
   for (std::size_t index = 0; const Tensor output : graph.outputs()) {
     Energy total;
     for (const SampleResult& result : results) {
       total.signal += result.outputs[index].signal;
       total.noise += result.outputs[index].noise;
+      total.counts = total.counts || result.outputs[index].counts;
+    }
+    if (!total.counts) {
+      loss.gaps.push_back(fmt::format("the output {} held no finite value", describe(output)));
+      if (++blind == graph.outputs().size() && graph == graph.model().main()) throw ModelError(loss.gaps.back());
     }
     // Bounded below, so that the report can hold the figure.
     const double sqnr = total.noise == 0 ? infinity : std::max(10 * std::log10(total.signal / total.noise), -999.0);
@@ -139,7 +148,8 @@ std::optional<double> agreement(const std::vector<std::int64_t>& a, const std::v
 }
 
 PassClaims::SampleOffer noise_for(Graph graph, std::size_t count) {
-  return {count, [graph](std::size_t index) { return seeded_inputs(graph, index); }};
+  return {count,
+          [graph, sizes = telling_sizes(graph)](std::size_t index) { return seeded_inputs(graph, index, sizes); }};
 }
 
 }  // namespace
@@ -175,7 +185,13 @@ Loss measure_loss(const Model& reference, const Model& model, const VerifySettin
     const Graph old = reference.graph(graph.id());
     if (graph == model.main() || !old) continue;
     const std::vector<SampleResult> on_noise = run_samples(old, graph, noise_for(old, noise_samples), options);
-    if (loss.on_noise) note_worst_output(on_noise, graph, loss);
+    Loss apart{.sqnr_db = infinity};
+    note_worst_output(on_noise, graph, loss.on_noise ? loss : apart);
+    if (settings.has_gate() && std::isfinite(apart.sqnr_db)) {
+      loss.gaps.push_back(
+          fmt::format("the data does not feed graph '{}', so no gate applies to it; on noise it has {:.1f} dB",
+                      printable(graph.name()), apart.sqnr_db));
+    }
   }
   return loss;
 }

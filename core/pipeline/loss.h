@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "pipeline/step_state.h"
 #include "pipeline/verify_settings.h"
@@ -21,10 +22,13 @@ struct Loss {
   std::optional<double> top1_agreement{};
   std::optional<double> accuracy{};
   std::optional<double> reference_accuracy{};
+  /// What these figures do not cover.
+  std::vector<std::string> gaps{};
 };
 
 /// Runs both models on the pipeline's data, else on the offered samples, else on noise. Their inputs and outputs
-/// correspond by position, and may differ in type. Throws NoKernelError if either cannot be evaluated.
+/// correspond by position, and may differ in type. Throws ModelError if either cannot be evaluated, or no output has a
+/// finite value.
 Loss measure_loss(const Model& reference, const Model& model, const VerifySettings& settings,
                   const PassClaims::SampleOffer& offer, const RunOptions& options);
 

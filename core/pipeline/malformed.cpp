@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "eval/prepared_op.h"
 #include "graph/storage.h"
 #include "ops/definition.h"
@@ -13,11 +16,27 @@ namespace {
 
 bool is_half(Tensor tensor) { return tensor && is_float(tensor.dtype()) && bit_width(tensor.dtype()) == 16; }
 
+void check_encoding(Tensor tensor) {
+  if (!tensor) return;
+  const Quantization& quantization = tensor.quantization();
+  if (is_float(tensor.dtype()) && quantization.is_per_axis())
+    throw ModelError(describe(tensor) + " is a float with scales");
+  if (!tensor.type().is_quantized()) return;
+  const IntegerRange range = range_of(tensor.dtype());
+  const auto is_scale = [](float scale) { return std::isfinite(scale) && scale >= 0; };
+  const auto is_in_range = [&](std::int64_t zero_point) { return zero_point >= range.min && zero_point <= range.max; };
+  if (!std::ranges::all_of(quantization.scales, is_scale) ||
+      !std::ranges::all_of(quantization.zero_points, is_in_range))
+    throw ModelError(describe(tensor) + " has an impossible scale or zero point");
+}
+
 void check_operands(Op op) {
   if (op.is(OpCode::Custom)) return;
   for (const Tensor input : op.inputs()) {
     if (input && detail::Access::data(input).unfed) throw ModelError(describe(input) + " has no value");
   }
+  std::ranges::for_each(op.inputs(), check_encoding);
+  std::ranges::for_each(op.outputs(), check_encoding);
   const OpDefinition* definition = find_definition(op.code());
   if (definition == nullptr || !definition->prepare) return;
   try {

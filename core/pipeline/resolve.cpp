@@ -138,8 +138,10 @@ class Resolver {
       } else if (missing_ == MissingParams::Allow) {
         result_->missing_params.push_back(param.name());
       } else {
-        throw param.key.error(
-            fmt::format("{} has no default; give it with --set {}=...", what, printable(param.name())));
+        const std::string message =
+            fmt::format("{} has no default; give it with --set {}=...", what, printable(param.name()));
+        // The place in a shipped file is no place to mend anything.
+        throw shipped_pipelines().contains(result_->name) ? UsageError(message) : param.key.error(message);
       }
     }
   }

@@ -51,24 +51,33 @@ std::vector<std::string> review_memory_plan(const std::string& pass, const Model
       fmt::format("{} changed the graph, so the offline memory plan was dropped; plan-memory makes a new one", pass)};
 }
 
-std::vector<std::string> review_metadata(Model& model, const std::string& needed_before) {
+void StatedRuntime::renew(Model& model) {
+  std::vector<Metadata> entries = model.metadata();
+  const auto entry = std::ranges::find(entries, runtime_version_name, &Metadata::name);
+  if (entry == entries.end()) return;
+  if (entry->data != raised_) original_ = entry->data;
+  const std::string needed = runtime_version(model);
+  // Converters pad the version to 16 bytes.
+  raised_ = is_later(needed, std::string(original_.text()))
+                ? Bytes::copy_of((needed + std::string(16, '\0')).substr(0, 16))
+                : original_;
+  if (entry->data == raised_) return;
+  entry->data = *raised_;
+  model.set_metadata(std::move(entries));
+}
+
+std::vector<std::string> review_metadata(const Model& model, const std::string& needed_before) {
   std::vector<std::string> warnings;
   const std::string needed = runtime_version(model);
   if (!needed_before.empty() && is_later(needed, needed_before)) {
     warnings.push_back(fmt::format("the model now needs runtime version {}; it needed {}", needed, needed_before));
   }
-  std::vector<Metadata> entries = model.metadata();
-  for (Metadata& entry : entries) {
-    if (entry.name == runtime_version_name && is_later(needed, std::string(entry.data.text()))) {
-      // Converters pad the version to 16 bytes.
-      entry.data = Bytes::copy_of((needed + std::string(16, '\0')).substr(0, 16));
-    }
+  for (const Metadata& entry : model.metadata()) {
     if (std::ranges::count(independent_metadata, entry.name) == 0) {
       warnings.push_back(fmt::format(
           "the metadata '{}' is kept as it was, but may describe the graph before it changed", printable(entry.name)));
     }
   }
-  model.set_metadata(std::move(entries));
   if (const std::size_t size = detail::Access::data(model).trailer.size(); size > 0) {
     warnings.push_back(
         fmt::format("{} bytes of unknown meaning follow the model; they are kept, but have moved", size));

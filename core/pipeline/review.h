@@ -2,6 +2,7 @@
 
 // What a user should hear about a model besides its values, above all what points into its graphs from outside.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,19 @@ std::vector<std::string> review_original(const Model& model);
 /// Throws ModelError if an operator cannot do without the plan.
 std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, const Model& after);
 
-/// For a finished model whose graphs were changed: raises the runtime version that it states, and returns warnings
-/// about that and about metadata that may now be out of date. `needed_before` is the original's runtime version.
-std::vector<std::string> review_metadata(Model& model, const std::string& needed_before);
+/// Keeps `min_runtime_version` true after each step, so that exporters see the bytes that will be written.
+class StatedRuntime {
+ public:
+  /// Raises it to what the model now needs, and takes back an earlier raise that is no longer needed.
+  void renew(Model& model);
+
+ private:
+  Bytes original_;
+  std::optional<Bytes> raised_;
+};
+
+/// For a finished model whose graphs were changed: warnings if it needs a later runtime than `needed_before`, and
+/// about metadata that may now be out of date.
+std::vector<std::string> review_metadata(const Model& model, const std::string& needed_before);
 
 }  // namespace tflpipe

@@ -51,6 +51,20 @@ void RunChecks::compare_calls(Graph graph, const Trial& trial, const Trial& agai
   }
 }
 
+void RunChecks::refuse(Graph graph, const ModelError& error) const {
+  const std::string message = std::string("the model no longer runs: ") + error.what();
+  try {
+    const Graph old = change_.before().graph(graph.id());
+    if (old) Evaluator(change_.before()).run(old, seeded_inputs(old, 0, telling_sizes(old)));
+  } catch (const NoKernelError&) {
+    throw CheckError(message);
+  } catch (const ModelError& earlier) {
+    if (std::string_view(earlier.what()) == error.what())
+      throw Error("the model cannot run: " + std::string(error.what()), 3);
+  }
+  throw CheckError(message);
+}
+
 void RunChecks::check_example(const PassClaims::Example& example) {
   const std::vector<Tensor> outputs = example.graph.outputs();
   if (outputs.size() != example.outputs.size())
@@ -65,7 +79,7 @@ void RunChecks::check_example(const PassClaims::Example& example) {
   } catch (const NoKernelError& error) {
     evidence_.add_gap(error.what());
   } catch (const ModelError& error) {
-    throw CheckError(std::string("the model no longer runs: ") + error.what());
+    refuse(example.graph, error);
   }
 }
 
@@ -78,7 +92,7 @@ void RunChecks::check_resized_model() {
     } catch (const NoKernelError& error) {
       evidence_.add_gap(error.what());
     } catch (const ModelError& error) {
-      throw CheckError(std::string("the model no longer runs: ") + error.what());
+      refuse(graph, error);
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "pipeline/evidence.h"
 #include "pipeline/promises.h"
+#include "tflpipe/error.h"
 
 namespace tflpipe {
 
@@ -25,6 +26,7 @@ class RunChecks {
   void check_resized_model();
 
  private:
+  [[noreturn]] void refuse(Graph graph, const ModelError& error) const;
   void compare_calls(Graph graph, const Trial& trial, const Trial& again);
 
   const Promises& promises_;

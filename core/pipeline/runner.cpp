@@ -237,6 +237,7 @@ class Run {
     is_verifying_step_ = true;
     verifier_.check(state.pass.name, change, state.claims);
     is_verifying_step_ = false;
+    if (change.count() > 0) stated_runtime_.renew(model_);
     snapshot_.reset();
     return true;
   }
@@ -264,6 +265,7 @@ class Run {
   const ResolvedPipeline& pipeline_;
   const RunOptions& options_;
   Verifier verifier_;
+  StatedRuntime stated_runtime_;
   Model model_;
   /// The model as the running pass found it.
   std::optional<Model> snapshot_;

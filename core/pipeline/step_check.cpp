@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
 #include "graph/effects.h"
+#include "pipeline/cancellation.h"
 #include "pipeline/run_checks.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -18,31 +18,6 @@ bool fits(const Array& value, const TensorType& type) {
   const auto same_size = [](Dim actual, Dim stored) { return stored.dynamic || actual.size == stored.size; };
   return value.dtype() == type.dtype &&
          (!type.shape.has_rank() || std::ranges::equal(value.shape().dims(), type.shape.dims(), same_size));
-}
-
-float largest_finite(const Array& array) {
-  float largest = 0;
-  for (const float value : array.view<float>())
-    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return largest;
-}
-
-// Where terms cancel, as in the sum of x - mean(x), all that is left is their rounding, and any order of adding changes
-// it.
-bool is_cancellation_noise(Op op, const Array& expected, const Array& actual, const Trial& trial) {
-  if (expected.dtype() != DType::Float32 || actual.dtype() != DType::Float32 || expected.shape() != actual.shape())
-    return false;
-  const auto is_finite = [](float value) { return std::isfinite(value); };
-  if (!std::ranges::all_of(expected.view<float>(), is_finite) || !std::ranges::all_of(actual.view<float>(), is_finite))
-    return false;
-  const float result = std::max(largest_finite(expected), largest_finite(actual));
-  const auto dwarfs_result = [&](Tensor input) {
-    return input && input.dtype() == DType::Float32 && trial.value(input) &&
-           result < 1e-5F * largest_finite(trial.value(input));
-  };
-  return std::ranges::any_of(op.inputs(), [&](Tensor input) {
-    return dwarfs_result(input) || (input.producer() && std::ranges::any_of(input.producer().inputs(), dwarfs_result));
-  });
 }
 
 class StepCheck {
@@ -157,7 +132,9 @@ class StepCheck {
       const Tensor was = old.input(index);
       const Tensor input = op.input(index);
       if (!input) continue;
-      if (was.id() == input.id() && was.is_constant() == input.is_constant() && !input.block_quantization()) continue;
+      const bool is_same = was.id() == input.id() && was.is_constant() == input.is_constant() &&
+                           (!input.is_constant() || was.shape() == input.shape());
+      if (is_same && !input.block_quantization()) continue;
       if (input.block_quantization() || was.block_quantization() || doubtful_.contains(input)) return std::nullopt;
       const Array expected = held_value(was, trial);
       const Array actual = held_value(input, trial);

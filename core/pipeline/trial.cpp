@@ -1,7 +1,6 @@
 #include "pipeline/trial.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "eval/prepared_op.h"
@@ -10,16 +9,6 @@
 
 namespace tflpipe {
 namespace {
-
-using Resize = std::int64_t (*)(std::int64_t size, int axis);
-
-// Tried in turn, until the model runs. Unequal sizes come first, since they tell two dynamic dimensions apart.
-constexpr std::array<Resize, 4> resizes{
-    [](std::int64_t size, int axis) { return size + 1 + axis; },
-    [](std::int64_t size, int) { return 2 * size; },
-    [](std::int64_t size, int axis) { return axis == 0 ? size : size + 31; },
-    [](std::int64_t size, int axis) { return axis == 0 ? size : size + 127; },
-};
 
 std::uint64_t seed_for(std::uint64_t trial, int graph, int place) {
   return (trial << 48) ^ (static_cast<std::uint64_t>(graph) << 32) ^ place;
@@ -31,27 +20,10 @@ Array made_up_value(Tensor tensor, const Shape& shape, std::uint64_t seed, float
   return seeded_value(tensor, shape, seed, spread);
 }
 
-Shape resized(const Shape& shape, Resize resize) {
-  std::vector<Dim> dims = shape.dims();
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (dims[axis].dynamic && resize != nullptr) dims[axis].size = resize(dims[axis].size, axis);
-  }
-  return Shape(std::move(dims)).fixed();
-}
-
-std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread, Resize resize) {
-  std::vector<Array> inputs;
-  for (const Tensor input : graph.inputs()) {
-    inputs.push_back(made_up_value(input, resized(input.shape(), resize),
-                                   seed_for(seed, graph.id(), static_cast<int>(inputs.size())), spread));
-  }
-  return inputs;
-}
-
-std::vector<Shape> input_shapes(const Model& model, Resize resize) {
+std::vector<Shape> input_shapes(const Model& model, Sizes sizes) {
   std::vector<Shape> shapes;
   for (const Graph graph : entry_graphs(model)) {
-    for (const Tensor input : graph.inputs()) shapes.push_back(resized(input.shape(), resize));
+    for (const Tensor input : graph.inputs()) shapes.push_back(sized(input.shape(), sizes));
   }
   return shapes;
 }
@@ -76,41 +48,52 @@ bool was_run(const Trial& trial, Graph graph) {
   return std::ranges::any_of(ops, [&](Op op) { return op.output() && trial.value(op.output()); });
 }
 
-Trial record_call(Evaluator& evaluator, const Model& model, std::uint64_t seed, Resize resize,
+Trial record_call(Evaluator& evaluator, const Model& model, std::uint64_t seed, Sizes sizes,
                   const std::vector<Array>* main_inputs, std::int64_t room) {
   // Wider noise in every other trial reaches the limits of activations such as RELU6.
   const float spread = seed % 2 == 0 ? 1 : 4;
   Trial trial;
   trial.seed = seed;
-  trial.resized = resize != nullptr;
+  trial.resized = sizes != Sizes::Stored;
   trial.room = room;
   const std::vector<Graph> entries = entry_graphs(model);
   for (const Graph graph : entries) {
     trial.record(
         evaluator, graph,
-        graph == model.main() && main_inputs != nullptr ? *main_inputs : seeded_inputs(graph, seed, spread, resize));
+        graph == model.main() && main_inputs != nullptr ? *main_inputs : seeded_inputs(graph, seed, sizes, spread));
   }
   for (const Graph graph : model.graphs()) {
     if (std::ranges::count(entries, graph) > 0 || was_run(trial, graph)) continue;
     // A branch that was not taken, on state of its own.
     Evaluator apart = evaluator.fork();
-    trial.record(apart, graph, seeded_inputs(graph, seed, spread, nullptr));
+    trial.record(apart, graph, seeded_inputs(graph, seed, Sizes::Stored, spread));
   }
   return trial;
 }
 
-// Many models that claim a dynamic batch cannot run with another, and then only the stored size binds a pass.
-std::optional<Trial> record_resized(const Evaluator& evaluator, const Model& model, std::uint64_t seed,
-                                    std::size_t usual_failures, std::int64_t room) {
-  std::vector<std::vector<Shape>> tried{input_shapes(model, nullptr)};
-  for (const Resize resize : resizes) {
-    if (std::ranges::count(tried, input_shapes(model, resize)) > 0) continue;
-    tried.push_back(input_shapes(model, resize));
-    Evaluator apart = evaluator.fork();
-    Trial trial = record_call(apart, model, seed, resize, nullptr, room);
-    if (trial.failure_count() <= usual_failures) return trial;
+// Many models that claim a dynamic batch cannot run with another, and then only the stored size binds a pass. Of the
+// sizes that run, the first that leaves nothing unknown or empty is taken, or else the one that leaves the least.
+std::optional<Trial> record_resized(const Evaluator& evaluator, const Model& model, std::size_t usual_failures,
+                                    std::int64_t room) {
+  const auto flaws = [](const Trial& trial) { return trial.failure_count() + trial.empty_count(); };
+  std::vector<std::vector<Shape>> tried{input_shapes(model, Sizes::Stored)};
+  std::optional<Trial> best;
+  for (const Sizes sizes : other_sizes) {
+    if (best && flaws(*best) == 0) break;
+    try {
+      if (std::ranges::count(tried, input_shapes(model, sizes)) > 0) continue;
+      tried.push_back(input_shapes(model, sizes));
+      Evaluator apart = evaluator.fork();
+      Trial trial = record_call(apart, model, 1, sizes, nullptr, best ? best->room : room);
+      trial.room += best ? room - best->room : 0;
+      if (trial.failure_count() <= usual_failures && (!best || flaws(trial) < flaws(*best))) best = std::move(trial);
+    } catch (const ModelError&) {
+      // Past a limit, as the remaining sizes would be.
+      if (!best) throw;
+      break;
+    }
   }
-  return std::nullopt;
+  return best;
 }
 
 }  // namespace
@@ -134,6 +117,13 @@ void Trial::keep_only(const Model& model) {
       if (values[id] && !(graph && graph.tensor(id))) values[id] = {};
     }
   }
+}
+
+std::size_t Trial::empty_count() const {
+  std::size_t count = 0;
+  for (const auto& [graph, values] : values_)
+    count += std::ranges::count_if(values, [](const Array& value) { return value && value.size() == 0; });
+  return count;
 }
 
 const std::string* Trial::failure(Op op) const {
@@ -168,8 +158,29 @@ void Trial::record(Evaluator& evaluator, Graph graph, std::span<const Array> inp
   evaluator.run(graph, inputs, {observe, substitute});
 }
 
-std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread) {
-  return seeded_inputs(graph, seed, spread, nullptr);
+std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, Sizes sizes, float spread) {
+  std::vector<Array> inputs;
+  for (const Tensor input : graph.inputs()) {
+    inputs.push_back(made_up_value(input, sized(input.shape(), sizes),
+                                   seed_for(seed, graph.id(), static_cast<int>(inputs.size())), spread));
+  }
+  return inputs;
+}
+
+Sizes telling_sizes(Graph graph) {
+  const auto grows = [](Tensor input) {
+    return sized(input.shape(), Sizes::PictureInOneBatch) != sized(input.shape(), Sizes::Stored);
+  };
+  if (std::ranges::none_of(graph.inputs(), grows)) return Sizes::Stored;
+  for (const Sizes sizes : {Sizes::PictureInOneBatch, Sizes::LargeInOneBatch}) {
+    try {
+      if (std::ranges::all_of(Evaluator(graph.model()).run(graph, seeded_inputs(graph, 0, sizes)), &Array::size))
+        return sizes;
+    } catch (const ModelError&) {
+      continue;
+    }
+  }
+  return Sizes::Stored;
 }
 
 std::vector<Trial> record_trials(const Model& model, const VerifySettings& settings) {
@@ -188,10 +199,10 @@ std::vector<Trial> record_trials(const Model& model, const VerifySettings& setti
   bool has_resized = false;
   for (std::int64_t index = 0; index < count; ++index) {
     const std::vector<Array> sample = data ? (*data)[index % data->size()] : std::vector<Array>{};
-    trials.push_back(record_call(evaluator, model, index, nullptr, data ? &sample : nullptr, room));
+    trials.push_back(record_call(evaluator, model, index, Sizes::Stored, data ? &sample : nullptr, room));
     room = trials.back().room;
     if (index > 0) continue;
-    if (auto other_size = record_resized(evaluator, model, 1, trials[0].failure_count(), room)) {
+    if (auto other_size = record_resized(evaluator, model, trials[0].failure_count(), room)) {
       room = other_size->room;
       trials.insert(trials.begin(), std::move(*other_size));
       has_resized = true;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/sizes.h"
 #include "pipeline/verify_settings.h"
 #include "tflpipe/eval.h"
 
@@ -27,6 +28,8 @@ class Trial {
   const std::string* failure(Op op) const;
   void set_failure(Op op, std::string reason);
   std::size_t failure_count() const { return failures_.size(); }
+  /// How many values have no elements, as when a window is larger than its input.
+  std::size_t empty_count() const;
 
   /// Runs a graph and keeps its values. An operator that cannot run gives seeded results. Throws ModelError once the
   /// values take more than `room`.
@@ -45,8 +48,11 @@ class Trial {
   std::map<std::pair<int, int>, std::string> failures_;
 };
 
-/// Seeded inputs of the stored shapes.
-std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, float spread = 1);
+std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, Sizes sizes = Sizes::Stored, float spread = 1);
+
+/// Sizes at which the graph's outputs say something. A dynamic picture or sequence is stored with a size of 1, at which
+/// little of a network has any effect.
+Sizes telling_sizes(Graph graph);
 
 /// Calls every graph of a model on the user's data or seeded inputs: twice, or three times in a row if it has state,
 /// and at a second size if it has dynamic dimensions and can run at one. Throws ModelError if their values would take

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/effects.h"
 #include "pipeline/litert_bridge.h"
 #include "tflite/read_back.h"
 #include "tflpipe/format.h"
@@ -22,6 +23,11 @@ std::vector<litert::Call> seeded_calls(const Model& model) {
     for (int seed = 0; seed < calls_of_each; ++seed) calls.push_back({graph, seeded_inputs(graph, seed)});
   }
   return calls;
+}
+
+bool draws_any_numbers(const Model& model) {
+  return std::ranges::any_of(model.graphs(),
+                             [](Graph graph) { return std::ranges::any_of(graph.ops(), draws_numbers, &Op::code); });
 }
 
 }  // namespace
@@ -96,6 +102,7 @@ void Verifier::measure(const Model& model) {
   try {
     const Loss loss = measure_loss(stretch.reference, model, settings_, stretch.samples, options_);
     if (!loss_ || loss.sqnr_db <= loss_->sqnr_db) loss_ = loss;
+    for (const std::string& gap : loss.gaps) findings_.gaps.push_back(fmt::format("after {}, {}", stretch.passes, gap));
     check_gates(loss, settings_);
   } catch (const CheckError& error) {
     throw CheckError(fmt::format("verification failed after {}: {}", stretch.passes, error.what()));
@@ -142,6 +149,7 @@ void Verifier::ask_litert(const Bytes& original, const Model& model, const Bytes
     return findings_.gaps.push_back(fmt::format("{} cannot run the original: {}", litert_, *before.refusal));
   // Where the values were meant to change, that the result loads and runs is all that the runtime can add.
   if (was_lossy_ || !keeps_interface_) return;
+  if (draws_any_numbers(model)) return findings_.gaps.push_back(litert_ + " draws other random numbers in each run");
   for (std::size_t call = 0; call < calls.size(); ++call) {
     for (std::size_t index = 0; const Tensor output : calls[call].graph.outputs()) {
       const Array& expected = before.calls[call][index];
@@ -182,7 +190,8 @@ Value Verifier::report(bool run_failed) const {
   if (!loss_) return result;
   result.set("measured_on", loss_->on_noise ? "noise" : "data");
   if (std::isfinite(loss_->sqnr_db)) result.set("sqnr_db", loss_->sqnr_db);
-  if (loss_->top1_agreement) result.set("top1_agreement", *loss_->top1_agreement);
+  // After a change of interface that lost nothing, the model was its own reference.
+  if (loss_->top1_agreement && (was_lossy_ || keeps_interface_)) result.set("top1_agreement", *loss_->top1_agreement);
   if (loss_->accuracy) result.set("accuracy", *loss_->accuracy);
   if (loss_->reference_accuracy) result.set("accuracy_before", *loss_->reference_accuracy);
   return result;
@@ -190,9 +199,10 @@ Value Verifier::report(bool run_failed) const {
 
 std::vector<std::string> Verifier::warnings() const {
   if (!loss_ || loss_->sqnr_db >= alarming_sqnr_db || settings_.has_gate()) return {};
-  return {fmt::format("THE MODEL MAY BE RUINED: the output {} has only {:.1f} dB of signal over noise{}",
-                      loss_->worst_output, loss_->sqnr_db,
-                      loss_->on_noise ? " on seeded inputs; give verify.data to measure it on real ones" : "")};
+  const std::string finding =
+      fmt::format("the output {} has only {:.1f} dB of signal over noise", loss_->worst_output, loss_->sqnr_db);
+  if (!loss_->on_noise) return {"THE MODEL MAY BE RUINED: " + finding};
+  return {finding + " on seeded inputs, which say little of real ones; measure it with --set verify.data=SAMPLES"};
 }
 
 }  // namespace tflpipe

@@ -47,6 +47,25 @@ void settle_valueless(Tensor tensor) {
   data.unfed = !data.constant;
 }
 
+// An input of unknown rank differs from a scalar only in `has_rank`, which older converters set on no tensor.
+void mark_unranked_inputs(const Model& model) {
+  bool states_ranks = false;
+  for (const Graph graph : model.graphs()) {
+    for (const Tensor tensor : graph.tensors()) {
+      if (Access::data(tensor).stores_has_rank) states_ranks = true;
+      else if (tensor.shape().rank() > 0) return;
+    }
+  }
+  if (!states_ranks) return;
+  for (const Graph graph : model.graphs()) {
+    for (const Tensor input : graph.inputs()) {
+      detail::TensorData& data = Access::data(input);
+      const bool holds_numbers = input.dtype() != DType::Resource && input.dtype() != DType::Variant;
+      if (!data.stores_has_rank && holds_numbers && !data.variable) data.type.shape = Shape::unranked();
+    }
+  }
+}
+
 class Reader {
  public:
   explicit Reader(const Bytes& file) : file_(file), end_(survey(file)), stored_(*schema::GetModel(file.data())) {}
@@ -60,6 +79,7 @@ class Reader {
     for_each(stored_.subgraphs(), "subgraph", [&](const schema::SubGraph& subgraph, int index) {
       read_graph(subgraph, index == 0 ? model_.main() : model_.add_graph());
     });
+    mark_unranked_inputs(model_);
     read_signatures();
     read_metadata();
     read_tail();

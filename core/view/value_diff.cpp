@@ -249,8 +249,10 @@ ValueDiff diff_values(const Model& first, const Model& second, const Tolerance& 
   for (std::size_t call = 0; call < seeded_calls; ++call) {
     // Wider noise in the second call reaches the limits of activations such as RELU6.
     const float spread = call == 1 ? 4 : 1;
-    for (const auto& [own, other] : shared_entries(first, second))
-      differ.call(own, other, seeded_inputs(own, call, spread));
+    for (const auto& [own, other] : shared_entries(first, second)) {
+      const bool alike = std::ranges::equal(own.inputs(), other.inputs(), {}, &Tensor::shape, &Tensor::shape);
+      differ.call(own, other, seeded_inputs(own, call, alike ? telling_sizes(own) : Sizes::Stored, spread));
+    }
   }
   return std::move(differ).result();
 }

@@ -200,3 +200,74 @@ def test_a_missing_litert_is_an_error(tmp_path, monkeypatch):
         "TFLPIPE_PYTHON"
         in run_report("copy", model(tmp_path, DENSE), "--verify", "litert", cwd=tmp_path, status=1)["error"]
     )
+
+
+def test_a_mask_does_not_excuse_an_error_after_it(tmp_path):
+    text = "%x = input f32[1,4]\n%m = add %x, [0.0,0,0,-1e9]\n%n = neg %m\n%y = tanh %n\noutput %y"
+    run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path, status=4)
+
+
+@pytest.mark.parametrize("window", [5, 40])
+def test_a_dynamic_picture_grows_until_its_windows_fit(tmp_path, window):
+    text = f"%x = input f32[1,?,?,1]\n%c = conv_2d %x, f32[2,{window},{window},1], f32[2] {{padding=VALID}}\n"
+    text += "%n = neg %c\n%y = tanh %n\noutput %y"
+    run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path, status=4)
+
+
+def test_tensors_without_elements_are_no_evidence(tmp_path):
+    text = "%x = input f32[0,4]\n%n = neg %x\n%y = tanh %n\noutput %y"
+    report = run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)
+    assert report["verification"]["status"] == "partial"
+
+
+def test_an_input_of_unknown_rank_is_more_than_a_scalar(tflpipe, tmp_path):
+    text = "%x = input f32[*]\n%f = reshape %x, [-1] : f32[?]\n%m = reduce_max %f, [0] {keep_dims=true} : f32[1]\n"
+    tflpipe("run", "optimize", model(tmp_path, text + "%y = tanh %m\noutput %y"))
+    np.save(tmp_path / "x.npy", np.array([[0, 0.5, 0], [0, 0, 0.25]], np.float32))
+    tflpipe("eval", "out/m.tflite", "--input", "x.npy", "-o", "y.npz")
+    assert np.load(tmp_path / "y.npz")["output_0"] == pytest.approx([np.tanh(0.5)])
+
+
+def test_a_loss_is_measured_at_a_size_that_gives_results(tmp_path):
+    source = model(tmp_path, "%x = input f32[1,?,?,2]\n%y = conv_2d %x, f32[2,5,5,2], _ {padding=VALID}\noutput %y")
+    verification = run_report("--pass", "scale-weights", source, *SAMPLE, cwd=tmp_path)["verification"]
+    assert verification["sqnr_db"] == pytest.approx(20, abs=0.01)
+
+
+def test_no_gate_is_passed_by_outputs_that_are_all_nan(tmp_path):
+    source = model(tmp_path, "%x = input f32[1,8]\n%s = add %x, f32[8](-100)\n%y = log %s\noutput %y")
+    gate = ("--set", "verify.min_sqnr_db=200")
+    assert (
+        "no finite value"
+        in run_report("--pass", "scale-weights", source, *SAMPLE, *gate, cwd=tmp_path, status=4)["error"]
+    )
+
+
+def test_a_gate_says_which_signature_its_data_misses(tmp_path):
+    text = '%x = input f32[1,4]\n%y = relu %x\noutput %y\nsignature "a" inputs(x=%x) outputs(y=%y)\ngraph 1 "other"\n'
+    text += "%x = input f32[1,64]\n%y = fully_connected %x, f32[64,64], _\noutput %y\n"
+    text += 'signature "b" inputs(x=%x) outputs(y=%y)'
+    np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
+    settings = ("--set", "verify.min_sqnr_db=100", "--set", "verify.data=x.npy")
+    verification = run_report("dynamic-range", model(tmp_path, text), *settings, cwd=tmp_path)["verification"]
+    assert verification["status"] == "partial"
+    assert "'other'" in verification["reason"]
+
+
+@pytest.mark.parametrize(("memory", "status"), [("192", "passed"), ("100", "partial")])
+def test_the_values_kept_for_comparison_have_a_budget(tmp_path, memory, status):
+    # Two samples of four tensors of 24 bytes.
+    source = model(tmp_path, "%x = input f32[6]\n%a = neg %x\n%b = neg %a\n%y = abs %b\noutput %y")
+    report = run_report(
+        "--pass", "drop-double-negation", source, *SAMPLE, "--set", f"verify.memory={memory}", cwd=tmp_path
+    )
+    assert report["verification"]["status"] == status
+
+
+@pytest.mark.judge
+def test_litert_cannot_compare_random_numbers(tmp_path, monkeypatch):
+    monkeypatch.setenv("TFLPIPE_PYTHON", sys.executable)
+    text = "%x = input f32[1,8]\n%r = random_uniform [1,8] : f32[1,8]\n%a = add %x, %r\n%y = relu %a\noutput %y"
+    verification = run_report("optimize", model(tmp_path, text), "--verify", "litert", cwd=tmp_path)["verification"]
+    assert verification["status"] == "partial"
+    assert "random" in verification["reason"]
