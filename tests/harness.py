@@ -13,6 +13,7 @@ PROGRAM = BUILD / "bin" / "tflpipe"
 EXAMPLES = ROOT / "examples"
 SHARED = ROOT.parent / "shared"
 JUDGE_MISSING = importlib.util.find_spec("tensorflow") is None
+SANITIZED = "TFLPIPE_SANITIZED" in os.environ
 
 
 def run_tflpipe(*arguments, status=0, **options):

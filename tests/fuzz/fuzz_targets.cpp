@@ -32,6 +32,12 @@ std::string path_of(const Bytes& bytes) {
   return "/proc/self/fd/" + std::to_string(file);
 }
 
+// A bad model gets status 3, and any other bad file 2. A text can be either.
+bool is_due(int status) {
+  if (target() == "text") return status == 2 || status == 3;
+  return status == (target() == "pipeline" || target() == "arrays" ? 2 : 3);
+}
+
 void parse(const Bytes& input) {
   if (target() == "model") {
     static const Pipeline pipeline = Pipeline::load(TFLPIPE_FUZZ_PIPELINE);
@@ -50,8 +56,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     parse(Bytes::copy_of(std::as_bytes(std::span(data, size))));
   } catch (const Error& error) {
-    const bool is_model = target() != "pipeline" && target() != "arrays";
-    if (error.exit_status() == (is_model ? 3 : 2)) return 0;
+    if (is_due(error.exit_status())) return 0;
     std::fprintf(stderr, "bad input gave status %d: %s\n", error.exit_status(), error.what());
     std::abort();
   }

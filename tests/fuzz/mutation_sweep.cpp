@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "files/staged_file.h"
@@ -24,7 +25,8 @@ bool survives(const tflpipe::Pipeline& pipeline, const tflpipe::Bytes& mutant, c
   std::fflush(stdout);
   if (fork() == 0) {
     setrlimit(RLIMIT_CPU, &cpu_seconds);
-    setrlimit(RLIMIT_AS, &memory_bytes);
+    // A sanitiser maps terabytes for itself.
+    if (std::getenv("TFLPIPE_SANITIZED") == nullptr) setrlimit(RLIMIT_AS, &memory_bytes);
     const tflpipe::RunResult result = pipeline.run(mutant);
     const bool is_fine = result.exit_status == 0 || result.exit_status == 3;
     if (!is_fine) fmt::print("{}: status {}: {}\n", name, result.exit_status, result.report["error"].as_string());

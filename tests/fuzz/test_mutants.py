@@ -2,8 +2,9 @@
 
 import subprocess
 
+import pytest
 from fuzz.seeds import write_graphs
-from harness import BUILD
+from harness import BUILD, ROOT
 
 
 def sweep(folder, pipeline, count):
@@ -13,9 +14,6 @@ def sweep(folder, pipeline, count):
     return lines[:-1]
 
 
-def test_a_mutant_is_copied_or_refused_as_a_bad_model(tmp_path):
-    assert sweep(tmp_path, "copy", 1500) == []
-
-
-def test_no_mutant_crashes_or_hangs_the_optimiser(tmp_path):
-    assert [line for line in sweep(tmp_path, "optimize", 1500) if ": status " not in line] == []
+@pytest.mark.parametrize("pipeline", ["copy", ROOT / "tests/fuzz/pipeline.yaml"], ids=["copy", "optimize"])
+def test_a_mutant_is_taken_or_refused_as_a_bad_model(tmp_path, pipeline):
+    assert sweep(tmp_path, pipeline, 1500) == []

@@ -1,0 +1,44 @@
+"""Malformed models, one of each kind that fuzzing has found."""
+
+import pytest
+from harness import plugin_folder, run_report
+
+BRANCHES = """%x = input f32[2]
+%y = if bool[](0), %x {then_subgraph_index=1, else_subgraph_index=1} : f32[2]
+output %y
+graph 1 "branch"
+%a = input f32[2]
+"""
+MALFORMED = {
+    "input 0 is float32, but the output is uint8": "%x = input f32[4]\n%a = neg %x\n%y = neg %a : u8[4]\noutput %y",
+    "needs 4 dimensions": "%x = input f32[1,8,4]\n%w = const f32[4,3,3,4]\n%c = conv_2d %x, %w, _ : f32[1,8,8,4]\n"
+    "%m = mul %c, f32[4](2)\n%y = conv_2d %x, %w, _ : f32[1,8,8,4]\noutput %m, %y",
+    "do not broadcast": BRANCHES + "%b = mul %a, f32[0]() : f32[2]\noutput %b",
+    "has no value": BRANCHES + "%k = tensor f32[]\n%b = mul %a, %k\noutput %b",
+    "there is no kernel": "%x = input f32[2]\n%k = dequantize i2[2](0,0) : f32[2]\n%y = add %x, %k\noutput %y, %k",
+}
+
+
+def model(tmp_path, text):
+    (tmp_path / "m.tfltext").write_text(text)
+    return tmp_path / "m.tfltext"
+
+
+@pytest.mark.parametrize(("cause", "text"), MALFORMED.items(), ids=MALFORMED)
+def test_a_malformed_model_is_blamed_for_the_failure_of_a_pass(tmp_path, cause, text):
+    error = run_report("optimize", model(tmp_path, text), cwd=tmp_path, status=3)["error"]
+    assert error.startswith("the model is malformed")
+    assert cause in error
+
+
+def test_a_sound_model_is_not_blamed(tmp_path):
+    source = model(tmp_path, '%x = input f32[4]\n%c = custom "Odd" %x : f32[4]\n%y = neg %c\noutput %y')
+    fault = ("--pass", "misbehave", "--set", "misbehave.how=throw", "--plugin-path", plugin_folder("sample"))
+    assert "malformed" not in run_report(*fault, source, cwd=tmp_path, status=1)["error"]
+
+
+def test_a_shape_with_a_scale_is_folded(tmp_path):
+    source = model(
+        tmp_path, "%x = input f32[2,3]\n%s = shape %x : i32[2]<0.5,0>\n%y = reshape %x, %s : f32[2,3]\noutput %y, %s"
+    )
+    assert "SHAPE" not in run_report("optimize", source, cwd=tmp_path)["after"]["operators"]
