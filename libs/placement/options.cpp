@@ -1,6 +1,6 @@
 #include "placement/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -15,11 +15,11 @@ namespace {
 constexpr std::size_t max_tensors_reported = 16;
 
 Option<std::string> kernels_option() {
-  return Option<std::string>("kernels", "the kernels that the firmware's TFLite Micro is built with", kernels_names[0])
+  return Option<std::string>("kernels", "The kernels that the firmware's TFLite Micro is built with", kernels_names[0])
       .with_words({std::begin(kernels_names), std::end(kernels_names)});
 }
 
-Option<ByteSize> margin_option() { return {"margin", "bytes to add to the predicted arena", 0}; }
+Option<ByteSize> margin_option() { return {"margin", "Bytes to add to the predicted arena", 0}; }
 
 Value describe_peak(const Arena& arena) {
   Value::List tensors;
@@ -55,11 +55,9 @@ void report_arena(PassContext& context, const Arena& arena, const Board& board) 
 
   std::set<std::string> kinds;
   for (const Op op : arena.unknown_ops) kinds.insert(printable(op.kind()));
-  std::string list;
-  for (const std::string& kind : kinds) list += (list.empty() ? "" : ", ") + kind;
-  if (!list.empty()) {
-    context.warn(fmt::format("the arena leaves out what the kernels of {} allocate; allow for it with 'margin'", list));
-  }
+  if (kinds.empty()) return;
+  context.warn(fmt::format("the arena leaves out what the kernels of {} allocate; allow for it with 'margin'",
+                           fmt::join(kinds, ", ")));
 }
 
 }  // namespace tflpipe::placement

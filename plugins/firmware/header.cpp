@@ -1,9 +1,9 @@
 #include "header.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 #include <unordered_map>
 
@@ -52,11 +52,6 @@ alignas({alignment}) static const unsigned char {name}_data[{NAME}_DATA_SIZE] = 
 #endif
 )";
 
-std::string upper_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::toupper(letter));
-  return text;
-}
-
 /// Empty if C has none.
 std::string c_type(DType dtype) {
   if (dtype == DType::Float32) return "float";
@@ -68,14 +63,12 @@ std::string c_type(DType dtype) {
 std::string describe_tensor(Tensor tensor, const std::string& name) {
   std::string text;
   const auto define = [&](std::string_view what, const auto& value) {
-    text += fmt::format("#define {}_{} {}\n", upper_case(name), what, value);
+    text += fmt::format("#define {}_{} {}\n", boost::to_upper_copy(name), what, value);
   };
-  std::string sizes;
-  for (const std::int64_t size : tensor.shape().sizes()) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size);
 
   define("NAME", ctext::literal(tensor.name()));
   define("RANK", tensor.shape().rank());
-  if (!sizes.empty()) define("SHAPE", "{" + sizes + "}");
+  if (tensor.shape().rank() > 0) define("SHAPE", fmt::format("{{{}}}", fmt::join(tensor.shape().sizes(), ", ")));
   define("ELEMENTS", tensor.shape().element_count());
   define("BYTES", placement::runtime_bytes(tensor));
   const Quantization& quantization = tensor.quantization();
@@ -89,7 +82,7 @@ std::string describe_tensor(Tensor tensor, const std::string& name) {
 }
 
 std::string describe_tensors(const std::vector<Tensor>& tensors, const std::string& name) {
-  std::string text = fmt::format("#define {}_COUNT {}\n", upper_case(name), tensors.size());
+  std::string text = fmt::format("#define {}_COUNT {}\n", boost::to_upper_copy(name), tensors.size());
   for (std::size_t index = 0; index < tensors.size(); ++index) {
     text += "\n" + describe_tensor(tensors[index], fmt::format("{}_{}", name, index));
   }
@@ -99,11 +92,8 @@ std::string describe_tensors(const std::vector<Tensor>& tensors, const std::stri
 /// kTfLiteOk is 0.
 std::string registration_code(const Registrations& registrations) {
   if (registrations.methods.empty()) return "  (void)resolver;\n  return true;\n";
-  std::string code;
-  for (const std::string& method : registrations.methods) {
-    code += fmt::format("{}resolver.{}() == 0", code.empty() ? "  return " : " &&\n         ", method);
-  }
-  return code + ";\n";
+  return fmt::format("  return resolver.{}() == 0;\n",
+                     fmt::join(registrations.methods, "() == 0 &&\n         resolver."));
 }
 
 std::string missing_notes(const Registrations& registrations) {
@@ -139,7 +129,7 @@ std::string write_header(const Model& model, const std::string& name, const plac
           : "";
   using fmt::arg;
   return fmt::format(
-      header_form, arg("name", name), arg("NAME", upper_case(name)),
+      header_form, arg("name", name), arg("NAME", boost::to_upper_copy(name)),
       arg("kernels", placement::kernels_names[static_cast<int>(board.kernels)]), arg("head", arena.head),
       arg("tail", arena.tail), arg("margin", board.margin), arg("caution", caution), arg("arena", board.ram_for(arena)),
       arg("alignment", placement::arena_alignment), arg("variables", placement::resource_variable_count(model)),

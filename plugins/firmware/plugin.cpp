@@ -10,7 +10,7 @@ namespace tflpipe::firmware {
 namespace {
 
 Option<std::optional<std::string>> name_option() {
-  return {"name", "what the header's identifiers start with; by default the file's name"};
+  return {"name", "What the header's identifiers start with; by default the file's name"};
 }
 
 void export_c(PassContext& context) {
@@ -26,6 +26,7 @@ void export_c(PassContext& context) {
   const placement::Arena arena = placement::predict_arena(model, board.kernels);
   placement::report_arena(context, arena, board);
   const std::string name = ctext::identifier(context.get(name_option()).value_or(context.stem()));
+  context.note(fmt::format("the header's names start with {0}_, as in {0}_data", name));
   context.add_product(".h", Bytes::copy_of(write_header(model, name, arena, board)));
 }
 

@@ -1,7 +1,6 @@
 #include "plan.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 
 #include "placement/arena.h"
@@ -91,7 +90,7 @@ void place_tensors(Model& model, const Rules& rules, Effort effort) {
     placement::Placement tighter = placement::place_tightly(problem);
     if (tighter.size < tight.size) tight = std::move(tighter);
   }
-  if (tight.size > std::numeric_limits<std::int32_t>::max()) return;
+  if (tight.size > largest_plan.bytes) return;
   if (placement::find_collision(problem, tight)) throw Error("the memory planner gave two tensors the same bytes");
 
   std::vector<ArenaOffset> plan;
@@ -101,8 +100,8 @@ void place_tensors(Model& model, const Rules& rules, Effort effort) {
     fixed[buffer] = tight.offsets[buffer];
     plan.push_back({head.tensors[buffer], static_cast<std::int32_t>(fixed[buffer])});
   }
-  const bool is_smaller = place_greedily(head.buffers, fixed).size < place_greedily(head.buffers).size;
-  if (is_smaller) model.set_memory_plan(plan);
+  const std::int64_t planned = place_greedily(head.buffers, fixed).size;
+  if (planned <= largest_plan.bytes && planned < place_greedily(head.buffers).size) model.set_memory_plan(plan);
 }
 
 bool reorder_operators(Model& model, const Rules& rules) {

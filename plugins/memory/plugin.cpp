@@ -16,21 +16,24 @@ using placement::Arena;
 using placement::Board;
 
 struct Options {
-  Option<bool> in_place{"in_place", "let results share the bytes of operands, where kernels allow that", true};
-  Option<bool> overlap{"overlap", "let convolutions write over input that they have read; reference kernels only",
+  Option<bool> in_place{"in_place", "Let results share the bytes of operands, where kernels allow that", true};
+  Option<bool> overlap{"overlap", "Let convolutions write over input that they have read; reference kernels only",
                        false};
-  Option<bool> reorder{"reorder", "change the order of operators where that lowers the peak", true};
-  Option<ByteSize> ram = Option<ByteSize>("ram", "the arena's size, or min for the smallest").with_words({"min"});
+  Option<bool> reorder{"reorder", "Change the order of operators where that lowers the peak", true};
+  Option<ByteSize> ram = Option<ByteSize>("ram", "The arena's size, or min for the smallest").with_words({"min"});
   Option<double> max_extra_macs =
-      Option<double>("max_extra_macs", "the share by which tiles may raise the model's MACs", 0.05).within(0, 100);
+      Option<double>("max_extra_macs", "The share by which tiles may raise the model's MACs", 0.05).within(0, 100);
 };
 
 std::string size_text(std::int64_t bytes) { return to_string(ByteSize{bytes}); }
 
-/// With a shape, since the tensors of tiles have no telling names.
+/// With a shape, since the tensors of tiles have no telling names. Converters join the names of all that they fuse.
 std::string peak_text(const Arena& arena) {
+  constexpr std::size_t longest = 64;
   if (!arena.peak_op || arena.peak_tensors.empty()) return "";
-  return fmt::format("; fullest at {}, where the largest tensor is {}", describe(arena.peak_op),
+  std::string op = describe(arena.peak_op);
+  if (op.size() > longest) op = fmt::format("{:.{}}...'", op, longest);
+  return fmt::format("; fullest at {}, where the largest tensor is {}", op,
                      to_string(arena.peak_tensors.front().shape()));
 }
 
@@ -135,9 +138,11 @@ void fit_memory(PassContext& context) {
   const Arena arena = report(context, goal.board);
   if (goal.ram && !fits(arena)) {
     const std::int64_t reached = goal.board.ram_for(arena);
+    const bool is_float32 = !arena.peak_tensors.empty() && arena.peak_tensors.front().dtype() == DType::Float32;
     throw CheckError(
-        fmt::format("the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes){}",
-                    size_text(*goal.ram), *goal.ram, size_text(reached), reached, peak_text(arena)));
+        fmt::format("the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes){}{}",
+                    size_text(*goal.ram), *goal.ram, size_text(reached), reached, peak_text(arena),
+                    is_float32 ? "; in int8 (--set calibration=...) that would take a quarter" : ""));
   }
   require_sound_plan(model, rules);
 }

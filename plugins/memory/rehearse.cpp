@@ -6,6 +6,7 @@
 #include <cstring>
 #include <random>
 
+#include "placement/arena.h"
 #include "placement/head.h"
 #include "placement/solve.h"
 #include "sweep.h"
@@ -204,7 +205,10 @@ std::optional<std::string> find_fault_in_plan(const Model& model, const Rules& r
       return fmt::format("{} cannot start at offset {}", describe(tensor), offset);
     }
   }
-  return plan.empty() ? std::nullopt : Rehearsal(model, rules).run();
+  if (plan.empty()) return std::nullopt;
+  if (placement::arena_head_bytes(model, rules.kernels) > largest_plan.bytes)
+    return fmt::format("it spans more than {}, which is too much to check", to_string(largest_plan));
+  return Rehearsal(model, rules).run();
 }
 
 }  // namespace tflpipe::memory

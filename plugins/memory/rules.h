@@ -4,6 +4,9 @@
 
 namespace tflpipe::memory {
 
+/// A plan is checked in a real arena, so none is made or trusted beyond this, which is far past any microcontroller.
+inline constexpr ByteSize largest_plan{256 << 20};
+
 /// What a plan may count on in the runtime's kernels.
 struct Rules {
   placement::Kernels kernels = placement::Kernels::Reference;

@@ -61,7 +61,7 @@ class Finder {
     if (has_trait(op, Trait::Reshapes)) {
       if (runtime_bytes(op.output()) == runtime_bytes(op.input(0))) offer_inside(op.output(), op.input(0), 0);
     } else if (op.is_any({OpCode::Split, OpCode::SplitV})) {
-      offer_parts(op.outputs(), op.input(data_inputs(op).front()));
+      offer_parts(op.outputs(), op.input(op.is(OpCode::Split) ? 1 : 0));
     } else if (const auto start = start_of_run(op)) {
       offer_inside(op.output(), op.input(0), *start);
     }

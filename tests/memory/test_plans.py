@@ -80,6 +80,7 @@ def with_plan(folder, text, offsets):
         (CONVOLUTION, [80, 80, -1, 0], "false", "CONV_2D 'y' writes over tensor 'r'"),
         (CONVOLUTION, [0, 16, -1, 2048], "false", "RELU 'r' writes over tensor 'x'"),
         (CONVOLUTION, [0, 0, -1, 1025], "false", "cannot start at offset 1025"),
+        (CONVOLUTION, [0, 0, -1, 2**31 - 1024], "false", "too much to check"),
         (SKIP, [0, 0, 256, 0], "false", None),
         (SKIP, [0, 0, 0, 256], "false", "tensor 'r' is overwritten before ADD 'y' reads it"),
         (SLICE, [0, 0, -1, -1, 128], "false", None),
