@@ -1,4 +1,6 @@
 # Read from the reference kernels. The runtime does not look at operator versions.
+# It runs these with no error, and gives other values than LiteRT: a RELU6 that changes the scale, an int32 ADD with an
+# activation, an int8 SPACE_TO_BATCH_ND that pads, and a table or DEQUANTIZE with a scale for each channel.
 description: Stock TensorFlow Lite for Microcontrollers, with every operator registered
 dynamic_shapes: ignored
 plans_main_graph_only: true
@@ -6,10 +8,10 @@ refused_types: [string]
 defaults: {without: [block_scales]}
 operators:
   ABS: {types: [float32, int8, int16]}
-  ADD: {types: [float32, int8, int16, int32], max_rank: 6}
+  ADD: {types: [float32, int8, int16, int32], max_rank: 6, without: [integer_activation, block_scales]}
   ADD_N: {types: [float32, int8]}
-  ARG_MAX: {types: [float32>int32, int8>int32]}
-  ARG_MIN: {types: [float32>int32, int8>int32]}
+  ARG_MAX: {types: [float32>int32, int8>int32], without: [int64_indices]}
+  ARG_MIN: {types: [float32>int32, int8>int32], without: [int64_indices]}
   ASSIGN_VARIABLE:
   AVERAGE_POOL_2D: {types: [float32, int8, int16], without: [requantizing]}
   BATCH_MATMUL: {types: [float32, int8, int16], max_rank: 5}
@@ -31,16 +33,16 @@ operators:
   CONV_2D: {types: [float32, int8, int8*int4, int16*int8]}
   COS: {types: [float32]}
   CUMSUM: {types: [float32, int8]}
-  DEPTHWISE_CONV_2D: {types: [float32, int8, int8*int4, int16*int8]}
+  DEPTHWISE_CONV_2D: {types: [float32, int8, int8*int4, int16*int8], without: [implied_multiplier, block_scales]}
   DEPTH_TO_SPACE: {types: [float32, int8]}
   DEQUANTIZE: {types: [int8, int16, uint8], without: [per_axis_scales, block_scales]}
   DIV: {types: [float32, int8, int32], max_rank: 5}
   DYNAMIC_UPDATE_SLICE: {types: [float32, int8, int16]}
   ELU: {types: [float32, int8]}
-  EMBEDDING_LOOKUP: {types: [float32, int8]}
+  EMBEDDING_LOOKUP: {types: [float32, int8], without: [per_axis_scales, block_scales]}
   EQUAL: {types: [float32, int8, int32, int64, bool], max_rank: 4}
   EXP: {types: [float32]}
-  EXPAND_DIMS: {types: [float32, int8, int16], constant_inputs: [1]}
+  EXPAND_DIMS: {types: [float32, int8, int16], constant_inputs: [1], without: [int64_indices]}
   FILL: {types: [float32, int8, int32], constant_inputs: [0]}
   FLOOR: {types: [float32]}
   FLOOR_DIV: {types: [float32], max_rank: 4}
@@ -48,8 +50,9 @@ operators:
   FULLY_CONNECTED:
     types: [float32, int8, int8*int4, int16*int8]
     options: {weights_format: DEFAULT}
-  GATHER: {types: [float32, int8]}
-  GATHER_ND: {types: [float32, int8]}
+    without: [per_axis_int4, block_scales]
+  GATHER: {types: [float32, int8], without: [int64_indices, block_scales]}
+  GATHER_ND: {types: [float32, int8], without: [int64_indices, block_scales]}
   GREATER: {types: [float32, int8, int16, int32, int64], max_rank: 4}
   GREATER_EQUAL: {types: [float32, int8, int32, int64], max_rank: 4}
   HARD_SWISH: {types: [float32, int8]}
@@ -74,8 +77,8 @@ operators:
   NEG: {types: [float32]}
   NOT_EQUAL: {types: [float32, int8, int32, int64, bool], max_rank: 4}
   PACK: {types: [float32, int8, int16, int32, int64]}
-  PAD: {types: [float32, int8, int16, int32], max_rank: 5, constant_inputs: [1]}
-  PADV2: {types: [float32, int8, int16, int32], max_rank: 5, constant_inputs: [1]}
+  PAD: {types: [float32, int8, int16, int32], max_rank: 5, constant_inputs: [1], without: [int64_indices]}
+  PADV2: {types: [float32, int8, int16, int32], max_rank: 5, constant_inputs: [1], without: [int64_indices]}
   PRELU: {types: [float32, int8, int16], max_rank: 4}
   QUANTIZE:
     types: [float32>int8, float32>int16, int8>int8, int8>uint8, int8>int16, int8>int32, uint8>int8, int16>int8,
@@ -86,7 +89,7 @@ operators:
   REDUCE_MAX: {types: [float32, int8]}
   REDUCE_MIN: {types: [float32, int8]}
   RELU: {types: [float32, int8, int16]}
-  RELU6: {types: [float32, int8, int16]}
+  RELU6: {types: [float32, int8, int16], without: [requantizing]}
   RESHAPE:
   RESIZE_BILINEAR: {types: [float32, int8], constant_inputs: [1]}
   RESIZE_NEAREST_NEIGHBOR: {types: [float32, int8, int16], constant_inputs: [1]}
@@ -96,9 +99,9 @@ operators:
   SELECT_V2: {types: [float32, int8, int16], max_rank: 5}
   SHAPE: {types: [any>int32]}
   SIN: {types: [float32]}
-  SLICE: {types: [float32, int8, int16, int32, int64, bool], max_rank: 5}
+  SLICE: {types: [float32, int8, int16, int32, bool], max_rank: 5}
   SOFTMAX: {types: [float32, int8, int16], without: [free_output_scale]}
-  SPACE_TO_BATCH_ND: {types: [float32, int8], min_rank: 3, max_rank: 4}
+  SPACE_TO_BATCH_ND: {types: [float32, int8], min_rank: 3, max_rank: 4, without: [quantized_padding]}
   SPACE_TO_DEPTH: {types: [float32, int8]}
   SPLIT: {types: [float32, int8, int16, int32], constant_inputs: [0]}
   SPLIT_V: {types: [float32, int8, int16, int32], constant_inputs: [2]}
@@ -111,11 +114,12 @@ operators:
     max_rank: 4
     constant_inputs: [1, 2, 3]
     options: {ellipsis_mask: 0, new_axis_mask: 0, offset: false}
+    without: [short_bounds]
   SUB: {types: [float32, int8, int16, int32], max_rank: 5}
   SUM: {types: [float32, int8, int16]}
-  SVDF: {types: [float32, int8]}
+  SVDF: {types: [float32, int8], required_inputs: [3]}
   TANH: {types: [float32, int8, int16]}
-  TRANSPOSE: {types: [float32, int8, int16], max_rank: 5, constant_inputs: [1]}
+  TRANSPOSE: {types: [float32, int8, int16], max_rank: 5, constant_inputs: [1], without: [negative_axes]}
   TRANSPOSE_CONV: {types: [float32, int8, int16*int8]}
   UNIDIRECTIONAL_SEQUENCE_LSTM:
     types: [float32, int8, int16*int8]

@@ -1,7 +1,8 @@
 #pragma once
 
-// What exporters ask of the graph that they translate.
+// What exporters and lowerings ask of the graph that they translate.
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -15,14 +16,29 @@ namespace tflpipe::lowering {
 /// The constant whose real values `tensor` holds, behind any DEQUANTIZE and DENSIFY; null if there is none.
 Tensor constant_behind(Tensor tensor);
 
-/// Throws ModelError if an input has a dynamic dimension besides its batch, which counts as its present size.
-void require_fixed_sizes(Graph graph, std::string_view target);
+/// Input `index` as the operator's kernel reads it. That is a new constant for dynamic-range weights that have a zero
+/// point or are labelled uint8, as early converters did: the kernels take all as symmetric and signed.
+Tensor kernel_weights(Op op, int index);
+
+/// A bias of zeros for a layer on this data and these weights. `integer_type` counts only if the data is quantised.
+Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels,
+                 DType integer_type = DType::Int32);
+
+/// The same sizes, each of them dynamic.
+Shape all_dynamic(const Shape& shape);
+
+/// Whether the operator's inputs fit it, and its results are stored as they follow from those.
+bool is_well_formed(Op op);
+
+/// Applies a fixed-shape runtime's rewrites to the well-formed operators of the main graph.
+void lower(PassContext& context, std::string_view target, std::vector<Rewrite> rewrites);
 
 /// For a runtime with fixed shapes: the operators that compute the outputs' values, in order. Those that only work
 /// out a shape or unpack a constant are left out. An operator with effects is refused.
 std::vector<Op> fixed_shape_operators(Graph graph, std::string_view target);
 
-/// An exported file holds one graph, so this names the signatures that it leaves out.
-void warn_of_other_signatures(PassContext& context);
+/// A copy of the model in which each operator has its `kernel_weights`. An exported file holds one graph, so this also
+/// warns of the signatures that are left out.
+Model model_to_export(PassContext& context);
 
 }  // namespace tflpipe::lowering

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "lowering/source.h"
 #include "targets/fixed_shapes.h"
 #include "targets/narrow_indices.h"
 #include "targets/operands.h"
@@ -62,7 +63,7 @@ class Legalizer {
   bool mend(Op op) {
     const Tensor activations = activations_of(op);
     may_quantize_later_ = activations && activations.dtype() == DType::Float32;
-    if (is_acceptable(op)) return false;
+    if (is_acceptable(op) || !lowering::is_well_formed(op)) return false;
     for (const bool lossy : {false, true}) {
       may_lose_ = lossy;
       if (lower(op, longest_chain)) return true;
@@ -114,6 +115,7 @@ class Legalizer {
       // The operator's own shapes do not fit it.
       return {};
     }
+    if (std::ssize(values) != op.output_count()) return {};
     for (int index = 0; index < std::ssize(values); ++index) {
       Tensor& value = values[index];
       const Tensor result = op.output(index);

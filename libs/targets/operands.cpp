@@ -1,5 +1,7 @@
 #include "targets/operands.h"
 
+#include <algorithm>
+
 #include "tflpipe/facts.h"
 
 namespace tflpipe::targets {
@@ -30,6 +32,24 @@ std::int64_t group_count(Op op) {
   const Shape& data = op.input(0).shape();
   const Shape& filter = op.input(1).shape();
   return data.rank() == 4 && filter.rank() == 4 && filter[3] > 0 ? data[3] / filter[3] : 1;
+}
+
+std::optional<int> depth_multiplier(Op op) {
+  if (!op.is(OpCode::DepthwiseConv2D) || !op.input(0) || !op.input(1)) return std::nullopt;
+  const Shape& data = op.input(0).shape();
+  const Shape& filter = op.input(1).shape();
+  if (data.rank() != 4 || filter.rank() != 4 || data[3] == 0) return std::nullopt;
+  return static_cast<int>(filter[3] / data[3]);
+}
+
+std::vector<int> int64_index_inputs(Op op) {
+  const std::vector<int> data = data_inputs(op);
+  std::vector<int> positions;
+  for (int index = 0; index < op.input_count(); ++index) {
+    const Tensor input = op.input(index);
+    if (input && input.dtype() == DType::Int64 && std::ranges::count(data, index) == 0) positions.push_back(index);
+  }
+  return positions;
 }
 
 std::vector<Tensor> tensors_of(Op op) {

@@ -16,6 +16,10 @@ Tensor weights_of(Op op);
 bool is_hybrid(Op op);
 /// 1 for anything but a grouped CONV_2D.
 std::int64_t group_count(Op op);
+/// What the shapes of a DEPTHWISE_CONV_2D give, which LiteRT goes by whatever the option says.
+std::optional<int> depth_multiplier(Op op);
+/// The positions of the int64 inputs that are no data, but indices, axes or amounts.
+std::vector<int> int64_index_inputs(Op op);
 /// The inputs that are present, then the results.
 std::vector<Tensor> tensors_of(Op op);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "lowering/source.h"
 #include "placement/kernel_needs.h"
 #include "targets/operands.h"
 #include "tflpipe/error.h"
@@ -15,11 +16,6 @@ namespace tflpipe::targets {
 namespace {
 
 using Kind = Problem::Kind;
-
-bool unpacks_constant(Op op) {
-  return op.is_any({OpCode::Dequantize, OpCode::Densify}) &&
-         (op.input(0).is_constant() || unpacks_constant(op.input(0).producer()));
-}
 
 /// A size that is wrong or unknown is most likely so because an input's is.
 Kind shape_or_other(Graph graph) {
@@ -44,57 +40,6 @@ bool is_listed(const Value& value, const std::vector<std::string>& allowed) {
   });
 }
 
-bool any_data_input(Op op, const std::function<bool(Tensor)>& holds) {
-  return std::ranges::any_of(data_inputs(op), [&](int index) { return holds(op.input(index)); });
-}
-
-/// What to tell the user, if the operator uses the feature.
-std::optional<std::string> use_of(Feature feature, Op op) {
-  const auto when = [](bool holds, std::string text) { return holds ? std::optional(std::move(text)) : std::nullopt; };
-  const Tensor output = op.output();
-  if (!output) return std::nullopt;
-  switch (feature) {
-    case Feature::Groups: return when(group_count(op) > 1, fmt::format("it has {} groups", group_count(op)));
-    case Feature::Requantizing: {
-      const auto differs = [&](Tensor input) {
-        return input.type().is_quantized() && output.type().is_quantized() &&
-               !input.type().same_encoding(output.type());
-      };
-      return when(any_data_input(op, differs), "its inputs and output differ in scale or zero point");
-    }
-    case Feature::Broadcasting:
-      return when(any_data_input(op, [&](Tensor input) { return input.shape().sizes() != output.shape().sizes(); }),
-                  "it broadcasts an input");
-    case Feature::PerAxisScales:
-      return when(std::ranges::any_of(tensors_of(op), [](Tensor t) { return t.quantization().is_per_axis(); }),
-                  "it has a scale for each channel");
-    case Feature::FreeOutputScale: {
-      const auto fixed = fixed_output_quantization(op.code(), output.dtype());
-      if (!fixed || !output.type().is_quantized() || op.input(0).dtype() != output.dtype()) return std::nullopt;
-      // Converters round these scales, and the kernels allow for it.
-      const bool near = std::abs(output.quantization().scale() / fixed->scale() - 1) < 1e-3;
-      return when(!near || output.quantization().zero_point() != fixed->zero_point(),
-                  fmt::format("its output must have scale {} and zero point {}", fixed->scale(), fixed->zero_point()));
-    }
-    case Feature::AsymmetricWeights: {
-      const Tensor weights = weights_of(op);
-      return when(weights && weights.dtype() != DType::UInt8 &&
-                      std::ranges::any_of(weights.quantization().zero_points, [](auto zero) { return zero != 0; }),
-                  "its weights have a zero point");
-    }
-    case Feature::Batches: return when(output.shape().rank() > 1 && output.shape()[0] > 1, "its batch size is not 1");
-    case Feature::Strides: {
-      const auto ranges = slice_ranges(op);
-      return when(ranges && std::ranges::any_of(*ranges, [](SliceRange range) { return range.stride != 1; }),
-                  "it has a stride other than 1");
-    }
-    case Feature::BlockScales:
-      return when(std::ranges::any_of(tensors_of(op), [](Tensor t) { return t.block_quantization().has_value(); }),
-                  "its weights have a scale for each block");
-  }
-  return std::nullopt;
-}
-
 class OperatorCheck {
  public:
   OperatorCheck(Op op, const Limits& limits, const Target& target) : op_(op), limits_(limits), target_(target) {}
@@ -105,8 +50,8 @@ class OperatorCheck {
     sizes();
     options();
     version();
-    for (const Feature feature : limits_.without) {
-      if (auto use = use_of(feature, op_)) add(std::move(*use));
+    for (const Feature& feature : limits_.without) {
+      if (auto use = op_.output() ? feature.use(op_) : std::nullopt) add(std::move(*use));
     }
     return std::move(problems_);
   }
@@ -148,7 +93,7 @@ class OperatorCheck {
   void inputs() {
     for (const int index : limits_.constant_inputs) {
       const Tensor input = op_.input(index);
-      if (input && !input.is_constant() && !(target_.unpacks_weights && unpacks_constant(input.producer()))) {
+      if (input && !input.is_constant() && !(target_.unpacks_weights && lowering::constant_behind(input))) {
         const bool is_size = input.dtype() == DType::Int32 && !input.type().is_quantized();
         add(fmt::format("input {} is not a constant", index), is_size ? shape_or_other(op_.graph()) : Kind::Other);
       }
@@ -281,7 +226,7 @@ void find_unplanned_scratch(const Model& model, std::vector<Problem>& problems) 
 }  // namespace
 
 std::vector<Problem> find_problems(Op op, const Target& target) {
-  if (target.unpacks_weights && unpacks_constant(op)) return {};
+  if (target.unpacks_weights && lowering::constant_behind(op.output())) return {};
   const Limits* limits = target.limits_for(op);
   if (limits == nullptr) return {{op, {}, Kind::Other, "the target lacks this operator"}};
   return OperatorCheck(op, *limits, target).run();

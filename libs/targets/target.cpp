@@ -1,6 +1,6 @@
 #include "targets/target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -21,14 +21,17 @@ constexpr int longest_chain_of_profiles = 16;
 
 fs::path shipped_folder() { return fs::path(data_folder()) / "targets"; }
 
-/// The enumerator at the word's place in `words`.
-template <class Enum>
-Enum read_word(const Node& node, const std::vector<std::string>& words) {
+/// The word's place in `words`.
+std::size_t read_word(const Node& node, const std::vector<std::string_view>& words) {
   const auto found = std::ranges::find(words, node.as_string());
-  if (found != words.end()) return static_cast<Enum>(found - words.begin());
-  std::string choices;
-  for (const std::string& word : words) choices += (choices.empty() ? "" : ", ") + word;
-  throw node.error(fmt::format("expected one of {}, not {}", choices, node.describe()));
+  if (found != words.end()) return found - words.begin();
+  throw node.error(fmt::format("expected one of {}, not {}", fmt::join(words, ", "), node.describe()));
+}
+
+Feature read_feature(const Node& node) {
+  std::vector<std::string_view> names;
+  std::ranges::transform(all_features(), std::back_inserter(names), &Feature::name);
+  return all_features()[read_word(node, names)];
 }
 
 TypePattern read_pattern(const Node& node) {
@@ -84,10 +87,7 @@ Limits read_limits(const Node& node, Limits limits) {
   read_list("constant_inputs", limits.constant_inputs, read_count);
   read_list("required_inputs", limits.required_inputs, read_count);
   read_list("absent_inputs", limits.absent_inputs, read_count);
-  read_list("without", limits.without, [](const Node& item) {
-    return read_word<Feature>(item, {"groups", "requantizing", "broadcasting", "per_axis_scales", "free_output_scale",
-                                     "asymmetric_weights", "batches", "block_scales", "strides"});
-  });
+  read_list("without", limits.without, read_feature);
   for (const auto& [key, bound] : {std::pair{"min_rank", &limits.min_rank},
                                    {"max_rank", &limits.max_rank},
                                    {"max_inputs", &limits.max_inputs},
@@ -136,8 +136,8 @@ fs::path find_profile(const std::string& name_or_path, const fs::path& folder) {
   const std::vector<std::string> shipped = shipped_targets();
   if (std::ranges::count(shipped, name_or_path) > 0) return shipped_folder() / (name_or_path + ".yaml");
   if (std::error_code error; fs::exists(folder / name_or_path, error)) return folder / name_or_path;
-  throw UsageError(fmt::format("'{}' is neither a shipped target nor a file{}", printable(name_or_path),
-                               did_you_mean(name_or_path, shipped)));
+  throw UsageError(fmt::format("'{}' is neither a file nor a shipped target ({}){}", printable(name_or_path),
+                               fmt::join(shipped, ", "), did_you_mean(name_or_path, shipped)));
 }
 
 Target read_profile(const fs::path& path, int depth) {
@@ -157,7 +157,7 @@ Target read_profile(const fs::path& path, int depth) {
   if (const Node* node = root.find("unpacks_weights")) target.unpacks_weights = node->as_bool();
   if (const Node* node = root.find("plans_main_graph_only")) target.plans_main_graph_only = node->as_bool();
   if (const Node* node = root.find("dynamic_shapes")) {
-    target.dynamic_shapes = read_word<DynamicShapes>(*node, {"allowed", "ignored", "refused"});
+    target.dynamic_shapes = static_cast<DynamicShapes>(read_word(*node, {"allowed", "ignored", "refused"}));
   }
   if (const Node* node = root.find("refused_types")) {
     for (const Node& item : node->as_list()) {

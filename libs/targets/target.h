@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "targets/features.h"
 #include "tflpipe/graph.h"
 
 namespace tflpipe::targets {
@@ -23,19 +24,6 @@ struct TypePattern {
   std::optional<DType> output{};
 };
 std::string to_string(const TypePattern& pattern);
-
-/// Things that an operator can do which no single option or type shows.
-enum class Feature : std::uint8_t {
-  Groups,
-  Requantizing,
-  Broadcasting,
-  PerAxisScales,
-  FreeOutputScale,
-  AsymmetricWeights,
-  Batches,
-  BlockScales,
-  Strides,
-};
 
 struct OptionLimit {
   std::string name;

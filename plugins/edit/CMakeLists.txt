@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(edit tflpipe_archive tflpipe_files)
+tflpipe_shipped_plugin(edit tflpipe_archive tflpipe_files tflpipe_lowering)

@@ -5,18 +5,13 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "lowering/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::edit {
 namespace {
-
-Shape all_dynamic(const Shape& shape) {
-  std::vector<Dim> dims = shape.dims();
-  for (Dim& dim : dims) dim.dynamic = true;
-  return shape.has_rank() ? Shape(std::move(dims)) : shape;
-}
 
 bool is_small_integers(Tensor tensor) {
   constexpr std::int64_t most = 64;
@@ -98,7 +93,7 @@ class Walk {
     }
     if (!shapes) shapes.emplace(op.output_count(), Shape::unranked());
     for (int index = 0; index < op.output_count(); ++index) {
-      if (!(*shapes)[index].has_rank()) (*shapes)[index] = all_dynamic(op.output(index).shape());
+      if (!(*shapes)[index].has_rank()) (*shapes)[index] = lowering::all_dynamic(op.output(index).shape());
     }
     return *shapes;
   }

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 
+#include "lowering/source.h"
 #include "passes.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
@@ -14,12 +17,6 @@
 namespace tflpipe::edit {
 namespace {
 
-/// Unpacks stored weights, and so is no layer of its own.
-bool makes_weights(Op op) {
-  return op.is_any({OpCode::Dequantize, OpCode::Densify}) &&
-         (op.input(0).is_constant() || makes_weights(op.input(0).producer()));
-}
-
 Array weights_value(Tensor tensor) {
   if (tensor.is_constant()) return tensor.value();
   return evaluate(tensor.producer(), std::vector{weights_value(tensor.producer().input(0))}).front();
@@ -27,8 +24,9 @@ Array weights_value(Tensor tensor) {
 
 /// The value of an operand that the model computes, but that is the same on every call; else no array.
 Array fixed_value(Tensor tensor, const InferredTensor& inferred) {
-  if (makes_weights(tensor.producer())) return weights_value(tensor);
-  if (!tensor.producer() || !inferred.elements) return {};
+  if (!tensor.producer()) return {};
+  if (lowering::constant_behind(tensor)) return weights_value(tensor);
+  if (!inferred.elements) return {};
   std::vector<std::int64_t> values;
   for (const Dim element : *inferred.elements) values.push_back(element.size);
   return Array::from_ints(tensor.dtype(), inferred.shape->fixed(), values);
@@ -83,11 +81,6 @@ bool can_stand_alone(Op op) {
          std::ranges::none_of(op.outputs(), is_handle);
 }
 
-std::string upper_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
-
 /// A custom operator's name is the user's text.
 std::string file_name_of(std::string kind) {
   std::ranges::replace_if(kind, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
@@ -99,22 +92,22 @@ std::vector<Op> chosen_ops(Graph graph, const Names& kinds, const Names& referen
   Names present;
   Tensors results;
   for (const Op op : ops) {
-    present.push_back(upper_case(op.kind()));
+    present.push_back(boost::to_upper_copy(op.kind()));
     // An operator with no result still takes up its index.
     results.push_back(op.output() ? op.output() : graph.tensors().front());
   }
   std::vector<Op> chosen;
   for (const std::string& kind : kinds) {
     const std::size_t before = chosen.size();
-    std::ranges::copy_if(ops, std::back_inserter(chosen),
-                         [&](Op op) { return upper_case(op.kind()) == upper_case(kind); });
+    std::ranges::copy_if(ops, std::back_inserter(chosen), [&](Op op) { return boost::iequals(op.kind(), kind); });
     if (chosen.size() == before)
-      throw UsageError(fmt::format("the model has no {}{}", printable(kind), did_you_mean(upper_case(kind), present)));
+      throw UsageError(
+          fmt::format("the model has no {}{}", printable(kind), did_you_mean(boost::to_upper_copy(kind), present)));
   }
   for (const Tensor result : find_tensors(results, references, "operator")) chosen.push_back(result.producer());
   if (kinds.empty() && references.empty()) {
     std::ranges::copy_if(ops, std::back_inserter(chosen),
-                         [](Op op) { return can_stand_alone(op) && !makes_weights(op); });
+                         [](Op op) { return can_stand_alone(op) && !lowering::constant_behind(op.output()); });
   }
   return chosen;
 }

@@ -10,17 +10,14 @@
 namespace tflpipe::mace {
 namespace {
 
-void lower(PassContext& context) {
-  lowering::require_fixed_sizes(context.model().main(), runtime_name);
-  context.apply(lowering_rewrites(), context.model().main());
-}
+void lower(PassContext& context) { lowering::lower(context, runtime_name, lowering_rewrites()); }
 
 void export_mace(PassContext& context) {
-  Net net = translate(context.model().main());
+  const Model model = lowering::model_to_export(context);
+  Net net = translate(model.main());
   plan_arena(net);
   const std::string file = model_file(net);
 
-  lowering::warn_of_other_signatures(context);
   context.note(fmt::format("MACE Micro: {} float32 operators; RAM for the model {}, the arena {} and scratch {}",
                            net.operators.size(), to_string(ByteSize{std::ssize(file)}),
                            to_string(ByteSize{net.arena_bytes}), to_string(ByteSize{net.scratch_bytes()})));

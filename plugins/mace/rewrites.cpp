@@ -7,7 +7,9 @@
 namespace tflpipe::mace {
 namespace {
 
-bool is_fixed_float(Tensor tensor) { return tensor.dtype() == DType::Float32 && tensor.shape().is_static(); }
+bool is_fixed_float(Tensor tensor) {
+  return tensor.dtype() == DType::Float32 && tensor.shape().is_static() && tensor.shape().element_count() > 0;
+}
 
 Outcome pad_to_concatenation(Op pad, Rewriter& rewriter) {
   Tensor x = pad.input(0);

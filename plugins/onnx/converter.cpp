@@ -8,6 +8,7 @@
 
 #include "lowering/source.h"
 #include "ops/families.h"
+#include "prepare.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -38,17 +39,6 @@ Constant padded_to(Constant constant, int rank) {
   return constant;
 }
 
-// A file may call a shape static that follows from a dynamic input or from values, so none is taken on trust.
-void infer_shapes_afresh(Graph graph) {
-  const std::vector<InferredTensor> inferred = infer_shapes(graph);
-  for (const Tensor tensor : graph.tensors()) {
-    if (!tensor.producer()) continue;
-    std::vector<Dim> unknown = tensor.shape().dims();
-    for (Dim& dim : unknown) dim.dynamic = true;
-    tensor.set_shape(inferred[tensor.id()].shape.value_or(Shape(unknown)));
-  }
-}
-
 // LiteRT sets a variable to 0. Of the operators that are converted, only LSTMs change that.
 bool is_unwritten_variable(Tensor tensor) {
   return tensor.is_variable() && std::ranges::none_of(tensor.uses(), [](const Use& use) {
@@ -65,11 +55,13 @@ bool saturates_within(const TensorType& type, float low, float high) {
   return steps(low) <= range_of(type.dtype).min && steps(high) >= range_of(type.dtype).max;
 }
 
-void require_convertible(Op op) {
-  if (!has_trait(op, Trait::MovesData) || op.is_any({OpCode::Concatenation, OpCode::EmbeddingLookup})) return;
-  for (const int index : data_inputs(op)) {
-    if (!op.input(index).type().same_encoding(op.output().type()))
-      unsupported("it copies bytes between different scales");
+void require_known_ranks(Op op) {
+  const bool takes_any_rank = (has_trait(op, Trait::Elementwise) && op.input_count() == 1) ||
+                              has_trait(op, Trait::Reshapes) || op.is_any({OpCode::FullyConnected, OpCode::Shape});
+  for (const Tensor input : op.inputs()) {
+    if (takes_any_rank || !input || input.shape().has_rank()) continue;
+    unsupported(
+        fmt::format("the rank of {} is only known at run time; give sizes with --set shapes=...", describe(input)));
   }
 }
 
@@ -105,10 +97,10 @@ Constant Constant::transposed(const Permutation& permutation) const {
 }
 
 void Converter::convert(Graph graph) {
-  infer_shapes_afresh(graph);
+  prepare(graph);
   for (const Op op : graph.ops()) {
     try {
-      require_convertible(op);
+      require_known_ranks(op);
       // Whatever reads an unpacked constant takes it from its source.
       if (op.output_count() == 1 && lowering::constant_behind(op.output())) continue;
       const bool known = convert_elementwise(*this, op) || convert_layer(*this, op) || convert_resampling(*this, op) ||

@@ -13,29 +13,28 @@ namespace {
 
 struct Options {
   Option<std::string> io_layout =
-      Option<std::string>("io_layout", "the order of the axes of 4-D inputs and outputs", "nhwc")
+      Option<std::string>("io_layout", "The order of the axes of 4-D inputs and outputs", "nhwc")
           .with_words({"nhwc", "nchw"});
   Option<std::string> weight_type =
       Option<std::string>("weight_type",
-                          "how int8 weights are stored; ONNX Runtime overflows on int8 ones on x86 without VNNI",
+                          "How int8 weights are stored; ONNX Runtime overflows on int8 ones on x86 without VNNI",
                           "uint8")
           .with_words({"uint8", "int8"});
   Option<std::string> dynamic_range =
       Option<std::string>("dynamic_range",
-                          "whether float data that meets int8 weights is rounded as LiteRT does, or stays float",
+                          "Whether float data that meets int8 weights is rounded as LiteRT does, or stays float",
                           "rounded")
           .with_words({"rounded", "float"});
 };
 
 void export_onnx(PassContext& context) {
   const Options options;
-  const Model copy = context.model();
+  const Model copy = lowering::model_to_export(context);
   Conversion conversion{{.channels_first = context.get(options.io_layout) == "nchw",
                          .unsigned_weights = context.get(options.weight_type) == "uint8",
                          .round_hybrid_inputs = context.get(options.dynamic_range) == "rounded"}};
   const Body main = convert_main_graph(copy.main(), conversion);
 
-  lowering::warn_of_other_signatures(context);
   for (const std::string& warning : conversion.warnings) context.warn(warning);
   const auto transposes = std::ranges::count(main.nodes, "Transpose", &Node::type);
   context.note(fmt::format("ONNX opset {}: {} nodes, {} of them transposes", opset, main.nodes.size(), transposes));

@@ -8,45 +8,14 @@
 #include <cmath>
 #include <iterator>
 
+#include "custom_ops/options.h"
 #include "operators.h"
 #include "tflpipe/error.h"
-#include "tflpipe/format.h"
 
 namespace tflpipe::operators {
 namespace {
 
-struct Options {
-  explicit Options(Op op) : values(read_flexbuffer(op.custom_options())) {
-    if (!(max_overlap > 0 && max_overlap <= 1)) throw ModelError("its nms_iou_threshold is not above 0 and at most 1");
-  }
-
-  double number(std::string_view name, std::optional<double> fallback = {}) const {
-    if (values.kind() != Value::Kind::Map) throw ModelError("its options are not a FlexBuffer map");
-    const Value& value = values[name];
-    if (value.kind() == Value::Kind::Bool) return value.as_bool() ? 1 : 0;
-    if (value.kind() == Value::Kind::Int || value.kind() == Value::Kind::Real) return value.as_real();
-    if (!fallback) throw ModelError(fmt::format("its option {} is not a number", name));
-    return *fallback;
-  }
-  std::int64_t count(std::string_view name, std::optional<double> fallback = {}) const {
-    const double value = number(name, fallback);
-    if (!(value >= 1 && value < 0x1p31)) throw ModelError(fmt::format("its option {} is out of range", name));
-    return static_cast<std::int64_t>(value);
-  }
-
-  Value values;
-  std::int64_t classes = count("num_classes");
-  std::int64_t max_detections = count("max_detections");
-  std::int64_t classes_per_detection = count("max_classes_per_detection");
-  std::int64_t detections_per_class = count("detections_per_class", 100);
-  bool suppresses_per_class = number("use_regular_nms", 0) != 0;
-  float min_score = static_cast<float>(number("nms_score_threshold", 0));
-  float max_overlap = static_cast<float>(number("nms_iou_threshold"));
-  float y_scale = static_cast<float>(number("y_scale"));
-  float x_scale = static_cast<float>(number("x_scale"));
-  float height_scale = static_cast<float>(number("h_scale"));
-  float width_scale = static_cast<float>(number("w_scale"));
-};
+using Options = custom_ops::Detection;
 
 struct Box {
   float top;
@@ -174,7 +143,7 @@ class Detector {
 };
 
 std::optional<std::vector<Shape>> shapes(const ShapeQuery& query) {
-  const Options options(query.op);
+  const Options options = Options::of(query.op);
   const std::span<const Shape> in = query.shapes;
   if (in.size() != 3) throw ModelError("it takes box encodings, scores and anchors");
   if (std::ranges::all_of(in, &Shape::is_static)) {
@@ -191,7 +160,7 @@ std::optional<std::vector<Shape>> shapes(const ShapeQuery& query) {
 }
 
 Kernel prepare(Op op) {
-  return [op, options = Options(op)](std::span<const Array> inputs, std::span<Array> outputs) {
+  return [op, options = Options::of(op)](std::span<const Array> inputs, std::span<Array> outputs) {
     const auto real = [&](int index) { return dequantize(inputs[index], op.input(index).quantization()); };
     Detector(options, real(0), real(1), real(2)).detect(outputs);
   };

@@ -2,9 +2,12 @@
 
 #include "tflpipe/plugin.h"
 
+#include "custom_ops/options.h"
 #include "operators.h"
 
 TFLPIPE_PLUGIN(registry) {
-  registry.add_operator("TFLite_Detection_PostProcess", tflpipe::operators::detection_post_process());
-  registry.add_operator("Convolution2DTransposeBias", tflpipe::operators::transposed_convolution_with_bias());
+  using namespace tflpipe;
+  registry.add_operator(std::string(custom_ops::Detection::name), operators::detection_post_process());
+  registry.add_operator(std::string(custom_ops::TransposedConvolution::name),
+                        operators::transposed_convolution_with_bias());
 }

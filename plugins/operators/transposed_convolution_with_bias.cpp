@@ -1,36 +1,19 @@
-// MediaPipe's Convolution2DTransposeBias: image, weights [out, height, width, in] and bias, with no output shape.
-
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
+#include "custom_ops/options.h"
 #include "operators.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::operators {
 namespace {
 
-/// The custom options are the bytes of this struct.
-struct Options {
-  static constexpr std::int32_t same_padding = 1;
-
-  std::int32_t padding;
-  std::int32_t stride_w;
-  std::int32_t stride_h;
-};
-
-Options options_of(Op op) {
-  Options options{};
-  if (op.custom_options().size() < sizeof options) throw ModelError("its options are cut short");
-  std::memcpy(&options, op.custom_options().data(), sizeof options);
-  if (options.stride_w < 1 || options.stride_h < 1) throw ModelError("its strides must be positive");
-  return options;
-}
+using Options = custom_ops::TransposedConvolution;
 
 struct Axis {
   Axis(const Options& options, int axis, const Shape& image, const Shape& weights)
       : input(image.dim(axis)), taps(weights[axis]), stride(axis == 1 ? options.stride_h : options.stride_w) {
-    if (options.padding == Options::same_padding) {
+    if (options.padding == Padding::Same) {
       cropped = std::max<std::int64_t>(taps - ((input.size - 1) % stride) - 1, 0);
     }
   }
@@ -58,7 +41,7 @@ std::optional<std::vector<Shape>> shapes(const ShapeQuery& query) {
   if ((image[3] != weights[3] && !image.dim(3).dynamic) || query.shapes[2].element_count() != weights[0]) {
     throw ModelError("its image, weights and bias differ in their channels");
   }
-  const Options options = options_of(query.op);
+  const Options options = Options::of(query.op);
   return {{Shape{image.dim(0), Axis(options, 1, image, weights).output(), Axis(options, 2, image, weights).output(),
                  weights.dim(0)}}};
 }
@@ -92,7 +75,7 @@ void convolve(const Options& options, std::span<const Array> inputs, Array& outp
 }
 
 Kernel prepare(Op op) {
-  return [options = options_of(op)](std::span<const Array> inputs, std::span<Array> outputs) {
+  return [options = Options::of(op)](std::span<const Array> inputs, std::span<Array> outputs) {
     convolve(options, inputs, outputs[0]);
   };
 }

@@ -16,9 +16,9 @@ constexpr std::size_t most_names_in_message = 10;
 
 struct TargetOptions {
   Option<Path> target =
-      Option<Path>("target", "a shipped target, or the path of a profile").with_words(shipped_targets());
+      Option<Path>("target", "A shipped target, or the path of a profile").with_words(shipped_targets());
   Option<std::optional<std::string>> release{"release",
-                                             "allow only the operator versions of this LiteRT release, such as 2.4"};
+                                             "Allow only the operator versions of this LiteRT release, such as 2.4"};
 
   Target load(const PassContext& context) const {
     const std::optional<std::string> name = context.word(target);
@@ -95,10 +95,10 @@ Pass legalize_pass(const TargetOptions& options) {
 }
 
 struct Budget {
-  Option<std::optional<ByteSize>> bytes{"bytes", "the most that the file may take"};
+  Option<std::optional<ByteSize>> bytes{"bytes", "The most that the file may take"};
   Option<std::optional<std::int64_t>> macs =
-      Option<std::optional<std::int64_t>>("macs", "the most multiply-accumulates of one call").within(0);
-  Option<std::optional<ByteSize>> ram{"ram", "the most that TFLite Micro's whole arena may take"};
+      Option<std::optional<std::int64_t>>("macs", "The most multiply-accumulates of one call").within(0);
+  Option<std::optional<ByteSize>> ram{"ram", "The most that TFLite Micro's whole arena may take"};
 
   void check(PassContext& context) const {
     const Model& model = context.model();

@@ -16,9 +16,9 @@ namespace tflpipe::tinymaix {
 namespace {
 
 struct ExportOptions {
-  Option<bool> dequantize_output{"dequantize_output", "have the runtime give the output as float32", true};
-  Option<bool> big_endian{"big_endian", "write the file for a big-endian processor", false};
-  Option<bool> compatible{"compatible", "write what TinyMaix's own converter would, faults included", false};
+  Option<bool> dequantize_output{"dequantize_output", "Have the runtime give the output as float32", true};
+  Option<bool> big_endian{"big_endian", "Write the file for a big-endian processor", false};
+  Option<bool> compatible{"compatible", "Write what TinyMaix's own converter would, faults included", false};
 };
 
 ElementType element_type(const PassContext& context, Tensor input) {
@@ -50,15 +50,15 @@ void publish(PassContext& context, const Network& network, const Tmdl& file, con
   context.add_product(".h", Bytes::copy_of(header));
 }
 
-void export_like_original(PassContext& context, const Format& format) {
-  const CompatibleNetwork converted = convert_like_original(context.model().main(), format);
+void export_like_original(PassContext& context, Graph graph, const Format& format) {
+  const CompatibleNetwork converted = convert_like_original(graph, format);
   for (const std::string& fault : converted.faults) context.warn("a fault of TinyMaix's converter is kept: " + fault);
   const Tmdl file = write_tmdl(converted.network);
   publish(context, converted.network, file, original_c_header(converted, file));
 }
 
 void export_correctly(PassContext& context, const Interface& interface, const Format& format) {
-  Network network = translate(context.model().main(), format);
+  Network network = translate(interface.input.graph(), format);
   plan_buffer(network);
   for (const Tensor end : {interface.input, interface.output}) {
     if (end.is_graph_input() || end.is_graph_output()) continue;
@@ -71,19 +71,16 @@ void export_correctly(PassContext& context, const Interface& interface, const Fo
   publish(context, network, file, c_header(network, file, context.stem()));
 }
 
-void lower(PassContext& context) {
-  lowering::require_fixed_sizes(context.model().main(), runtime_name);
-  context.apply(lowering_rewrites(), context.model().main());
-}
+void lower(PassContext& context) { lowering::lower(context, runtime_name, lowering_rewrites()); }
 
 void export_tinymaix(PassContext& context) {
   const ExportOptions options;
-  const Interface interface = Interface::of(context.model().main());
+  const Model model = lowering::model_to_export(context);
+  const Interface interface = Interface::of(model.main());
   const Format format{.type = element_type(context, interface.input),
                       .dequantize_output = context.get(options.dequantize_output),
                       .big_endian = context.get(options.big_endian)};
-  lowering::warn_of_other_signatures(context);
-  if (context.get(options.compatible)) export_like_original(context, format);
+  if (context.get(options.compatible)) export_like_original(context, model.main(), format);
   else export_correctly(context, interface, format);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "lowering/source.h"
 #include "options.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/pass.h"
@@ -12,13 +13,6 @@ namespace {
 
 Attributes activated(Activation activation) { return Attributes().set(attr::activation, activation); }
 
-Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels) {
-  if (!data.type().is_quantized()) return builder.constant(Array::zeros(DType::Float32, {channels}));
-  Quantization products = weights.quantization();
-  for (float& scale : products.scales) scale *= data.quantization().scale();
-  return builder.constant(Array::zeros(DType::Int32, {channels}), products);
-}
-
 /// The inputs of an operator whose weights are these whole numbers times `scale`, in the type of `data`.
 std::vector<Tensor> with_weights(const Builder& builder, Tensor data, const Shape& shape, std::int64_t channels,
                                  const std::vector<float>& numbers, float scale) {
@@ -26,10 +20,12 @@ std::vector<Tensor> with_weights(const Builder& builder, Tensor data, const Shap
   const Quantization step = Quantization::per_tensor(scale, 0);
   const Tensor weights =
       data.type().is_quantized() ? builder.constant(whole, step) : builder.constant(dequantize(whole, step));
-  return {data, weights, zero_bias(builder, data, weights, channels)};
+  return {data, weights, lowering::zero_bias(builder, data, weights, channels)};
 }
 
-bool has_layer_type(Tensor tensor) { return tensor.dtype() == DType::Float32 || tensor.dtype() == DType::Int8; }
+bool has_layer_type(Tensor tensor) {
+  return (tensor.dtype() == DType::Float32 || tensor.dtype() == DType::Int8) && tensor.shape().element_count() > 0;
+}
 
 // An average over the whole image is a MEAN; any other is a depthwise convolution with equal weights.
 Outcome lower_average_pool(Op pool, Rewriter& rewriter) {
@@ -70,6 +66,7 @@ Outcome dense_to_convolution(Op dense, Rewriter& rewriter) {
   const Tensor weights = dense.input(1);
   const TensorType result = dense.output().type();
   if (!has_layer_type(data) || !weights.is_constant() || !dense.get(attr::weights_format).empty()) return no_match();
+  if (!has_layer_type(dense.output())) return no_match();
   const std::int64_t units = weights.shape()[0];
   const std::int64_t depth = weights.shape()[1];
   const bool needed =
@@ -80,7 +77,7 @@ Outcome dense_to_convolution(Op dense, Rewriter& rewriter) {
 
   const Dim batch{result.shape.dim(0).dynamic ? result.shape[0] : 1, result.shape.dim(0).dynamic};
   const Shape rows{batch, 1, result.shape.element_count() / units / batch.size, depth};
-  const Tensor bias = dense.input(2) ? dense.input(2) : zero_bias(rewriter, data, weights, units);
+  const Tensor bias = dense.input(2) ? dense.input(2) : lowering::zero_bias(rewriter, data, weights, units);
   const Tensor product =
       rewriter.op(OpCode::Conv2D, {rewriter.reshape(data, rows), rewriter.reshape(weights, {units, 1, 1, depth}), bias},
                   activated(dense.get(attr::activation)).set(attr::padding, Padding::Valid),
@@ -104,7 +101,7 @@ std::optional<Clamp> clamp_of(Op op) {
 // clamp(x, low, high) = high - relu(high - low - relu(x - low)). Each step works in place.
 Outcome clamp_with_relu(Op op, Rewriter& rewriter) {
   const auto clamp = clamp_of(op);
-  if (!clamp || op.output().dtype() != DType::Float32 || op.output_count() != 1) return no_match();
+  if (!clamp || op.output().dtype() != DType::Float32) return no_match();
   const bool fp8 = rewriter.context().get(type_option()).value_or("").starts_with("fp8");
   if (fp8 && clamp->high == 6) return decline("fp8 builds have RELU6");
 

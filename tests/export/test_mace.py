@@ -74,12 +74,19 @@ def test_a_quantised_model_is_dequantised_with_a_note(tmp_path):
         ("%x = input f32[4]; %y = sin %x; output %y", ["SIN", "'y'"]),
         ("%x = input f32[2,4,4,4]; %w = const f32[4,3,3,4]; %y = conv_2d %x, %w, _; output %y", ["CONV_2D", "batch"]),
         ("%x = input i32[4]; %y = add %x, %x; output %y", ["ADD", "float32"]),
+        ("%x = input f32[4]; %y = pad %x, [[0,1000000000]]; output %y", ["PAD", "256 MiB"]),
     ],
 )
 def test_what_the_runtime_cannot_run_is_refused(text, words, tmp_path):
     error = export("mace-micro", write_model(tmp_path, text), tmp_path, status=3)["error"]
     assert all(word in error for word in words), error
     assert not (tmp_path / "out/m.mace").exists()
+
+
+def test_int8_weights_that_are_labelled_uint8_stay_signed(tflpipe, tmp_path):
+    text = "%x = input f32[1,2]; %y = fully_connected %x, u8[2,2]<0.5,0>(2,1,254,1), _; output %y"
+    tflpipe("run", "--pass", "export-mace", write_model(tmp_path, text))
+    np.testing.assert_array_equal(read_mace(tmp_path).run([np.float32([[1, 2]])])[0], [[2, 0]])
 
 
 def test_a_position_that_would_collide_with_a_tag_is_refused(tflpipe, tmp_path):

@@ -115,3 +115,10 @@ def test_state_that_is_dropped_is_warned_of(tmp_path):
 def test_an_unknown_operator_is_refused(tmp_path):
     model = write_model(tmp_path, '%x = input f32[2]; %y = custom "Mystery" %x : f32[2]; output %y')
     assert "Mystery 'y'" in export("onnx", model, tmp_path, status=3)["error"]
+
+
+def test_a_tensor_of_unknown_rank_is_not_taken_for_a_scalar(tmp_path):
+    text = "%x = input f32[?,1,6]; %s = squeeze %x : f32[]; %m = sum %s, [0] : f32[]; %y = reshape %m, [-1] : f32[?];"
+    assert (
+        "rank of tensor 's'" in export("onnx", write_model(tmp_path, text + "output %y"), tmp_path, status=3)["error"]
+    )

@@ -153,6 +153,34 @@ CASES = [
         "u8[1,64]<0.1,128>",
         "concatenation %x, %x {axis=1} : u8[1,128]<0.13,100>",
     ),
+    ("requantize-inputs", "RELU6: {without: [requantizing]}", f"i8[1,512]{INT8}", "relu6 %x : i8[1,512]<0.031,-9>"),
+    ("narrow-constant-indices", "PAD: {without: [int64_indices]}", "f32[2,3]", "pad %x, i64[2,2](1,0,2,3)"),
+    ("narrow-constant-indices", "GATHER: {without: [int64_indices]}", "f32[4,3]", "gather %x, i64[2](3,1)"),
+    ("count-axes-from-front", "TRANSPOSE: {without: [negative_axes]}", "f32[2,3,4]", "transpose %x, [-1,0,-2]"),
+    (
+        "as-plain-strided-slice",
+        "STRIDED_SLICE: {without: [short_bounds]}",
+        "f32[5,3,4]",
+        "strided_slice %x, [1], [5], [2]",
+    ),
+    (
+        "pad-before-batching",
+        "SPACE_TO_BATCH_ND: {without: [quantized_padding]}",
+        f"i8[2,5,4,3]{INT8}",
+        "space_to_batch_nd %x, [2,3], [[1,0],[0,2]]",
+    ),
+    (
+        "pad-before-batching",
+        "SPACE_TO_BATCH_ND: {without: [quantized_padding]}",
+        f"i8[1,5,3]{INT8}",
+        "space_to_batch_nd %x, [4], [[2,1]]",
+    ),
+    (
+        "state-depth-multiplier",
+        "DEPTHWISE_CONV_2D: {without: [implied_multiplier]}",
+        "f32[1,4,4,2]",
+        "depthwise_conv_2d %x, f32[1,3,3,6], f32[6] {depth_multiplier=0}",
+    ),
     ("look-up-table", "LOGISTIC: false", f"i8[1,512]{INT8}", "logistic %x"),
     ("compute-in-float", "MAXIMUM: {types: [float32]}", f"i8[1,64]{INT8}", f"maximum %x, i8[64]{INT8}"),
 ]
@@ -232,6 +260,26 @@ def test_a_transposed_left_matrix_is_turned_first(tmp_path):
     np.savez(tmp_path / "in.npz", input_0=x)
     run_tflpipe("eval", tmp_path / "after.tflite", "--input", tmp_path / "in.npz", "-o", tmp_path / "out.npz")
     assert np.array_equal(np.load(tmp_path / "out.npz")["output_0"], x.transpose(0, 2, 1) @ [[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("limits", "input_type", "operator", "value", "expected"),
+    [
+        (
+            "FULLY_CONNECTED: {types: [float32]}",
+            "f32[1,2]",
+            "fully_connected %x, {}, _",
+            np.float32([[1, 2]]),
+            [[2, 0]],
+        ),
+        ("EMBEDDING_LOOKUP: false", "i32[1]", "embedding_lookup %x, {} : f32[1,2]", np.int32([1]), [[-1, 0.5]]),
+    ],
+)
+def test_int8_weights_that_are_labelled_uint8_stay_signed(tmp_path, limits, input_type, operator, value, expected):
+    legalize(tmp_path, ("", limits, input_type, operator.format("u8[2,2]<0.5,0>(2,1,254,1)")))
+    np.savez(tmp_path / "in.npz", input_0=value)
+    run_tflpipe("eval", tmp_path / "after.tflite", "--input", tmp_path / "in.npz", "-o", tmp_path / "out.npz")
+    assert np.array_equal(np.load(tmp_path / "out.npz")["output_0"], expected)
 
 
 def test_every_lowering_has_a_case():

@@ -81,6 +81,27 @@ def test_check_target_exits_4_and_reports_each_problem(model, tmp_path):
     assert not list((tmp_path / "out").glob("*.tflite"))
 
 
+# TFLite Micro (commit 90b983c) runs the first four and gives other values than LiteRT, and fails on the rest.
+@pytest.mark.parametrize(
+    ("input_type", "operator", "remedy"),
+    [
+        ("i8[8]<0.07,11>", "relu6 %x : i8[8]<0.031,-9>", "legalize"),
+        ("i8[2,5,4,3]<0.05,-3>", "space_to_batch_nd %x, [2,3], [[1,0],[0,2]]", "legalize"),
+        ("i32[6]", "embedding_lookup %x, i8[3,8]<[0.1,0.2,0.3],[0],0> : f32[6,8]", "legalize"),
+        ("i32[5]", "add %x, i32[5] {fused_activation_function=RELU}", None),
+        ("f32[1,4,4,2]", "depthwise_conv_2d %x, f32[1,3,3,6], f32[6] {depth_multiplier=0}", "legalize"),
+        ("i8[1,8]<0.1,0>", "fully_connected %x, i4[2,8]<[0.01,0.02],[0],0>, _", "legalize"),
+        ("f32[5,6,4]", "strided_slice %x, [1], [4], [1]", "legalize"),
+        ("f32[2,3,4]", "transpose %x, [1,0,-1]", "legalize"),
+        ("f32[2,3]", "pad %x, i64[2,2](1)", "legalize"),
+        ("i64[2]", "gather f32[4,5], %x", None),
+    ],
+)
+def test_forms_that_tflite_micro_gets_wrong_are_found(tmp_path, input_type, operator, remedy):
+    (tmp_path / "m.tfltext").write_text(f"%x = input {input_type}\n%y = {operator}\noutput %y\n")
+    assert [entry["remedy"] for entry in problems(tmp_path / "m.tfltext", "tflite-micro")] == [remedy]
+
+
 @pytest.mark.corpus
 @pytest.mark.parametrize("path", networks(), ids=model_id)
 def test_the_verdict_is_the_runtimes(path):

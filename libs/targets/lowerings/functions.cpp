@@ -155,7 +155,7 @@ Values spell_add_n(Op op, const Builder& builder, const Limits&) {
 
 Values exchange_sum_and_mean(Op op, const Builder& builder, const Limits&) {
   const std::int64_t elements = op.input(0).shape().element_count();
-  if (op.output().dtype() != DType::Float32 || elements == 0) return {};
+  if (op.output().dtype() != DType::Float32 || elements == 0 || op.output().shape().element_count() == 0) return {};
   const std::int64_t count = elements / op.output().shape().element_count();
   const Tensor other = builder.op(op.is(Sum) ? Mean : Sum, op.inputs(), op.attributes(), op.output().type());
   return {Formula(builder)(Mul, other, op.is(Sum) ? static_cast<float>(count) : 1 / static_cast<float>(count))};

@@ -1,16 +1,18 @@
 // Convolutions, dense layers, pools and composites in terms of one another.
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <unordered_map>
 
+#include "custom_ops/options.h"
 #include "targets/lowerings/lowering.h"
 #include "targets/operands.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::targets {
 namespace {
+
+constexpr std::int64_t widest_spread_filter = 1024;
 
 /// A hybrid kernel rounds its activations by their range, which any regrouping would change.
 bool has_plain_weights(Op op) {
@@ -67,10 +69,17 @@ Values groups_as_depthwise(Op op, const Builder& builder, const Limits&) {
   return {builder.op(OpCode::DepthwiseConv2D, {op.input(0), weights, op.input(2)}, attributes, op.output().type())};
 }
 
+Values state_depth_multiplier(Op op, const Builder& builder, const Limits&) {
+  const std::optional<int> multiplier = depth_multiplier(op);
+  if (!multiplier || multiplier == op.get(attr::depth_multiplier)) return {};
+  return builder.copy(op, op.inputs(), Attributes(op.attributes()).set(attr::depth_multiplier, *multiplier)).outputs();
+}
+
 // A dilated window is a larger one with zeros between its taps.
 Values expand_dilation(Op op, const Builder& builder, const Limits&) {
   const auto window = window_of(op);
   if (!window || !has_plain_weights(op) || (window->height.dilation == 1 && window->width.dilation == 1)) return {};
+  if (std::max(window->height.extent(), window->width.extent()) > widest_spread_filter) return {};
   const Tensor weights = op.input(1);
   Array spread = weights.value();
   for (const auto& [axis, along] : {std::pair{1, window->height}, {2, window->width}}) {
@@ -97,7 +106,7 @@ Values unfuse_activation(Op op, const Builder& builder, const Limits&) {
 Values matmul_as_dense(Op op, const Builder& builder, const Limits&) {
   if (!has_plain_weights(op)) return {};
   const Shape& right = op.input(1).shape();
-  if (right.rank() < 2 || right.element_count() != right[-2] * right[-1]) return {};
+  if (right.rank() < 2 || right.element_count() == 0 || right.element_count() != right[-2] * right[-1]) return {};
   // Dense kernels take weights to be symmetric.
   if (op.input(1).quantization().zero_point() != 0 || op.input(1).quantization().is_per_axis()) return {};
   Tensor weights = builder.reshape(op.input(1), {right[-2], right[-1]});
@@ -140,19 +149,11 @@ Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
   return {builder.reshape(builder.op(OpCode::Conv2D, {data, weights, bias}, attributes, type), op.output().shape())};
 }
 
-// MediaPipe's operator keeps its padding (1 is SAME, 2 VALID) and strides in a C structure.
 Values builtin_transposed_convolution(Op op, const Builder& builder, const Limits&) {
-  struct {
-    std::int32_t padding, stride_w, stride_h;
-  } options{};
-  if (op.custom_name() != "Convolution2DTransposeBias" || op.custom_options().size() < sizeof options ||
-      op.input_count() != 3) {
-    return {};
-  }
-  std::memcpy(&options, op.custom_options().data(), sizeof options);
-  Attributes attributes;
-  attributes.set(attr::padding, options.padding == 1 ? Padding::Same : Padding::Valid);
-  attributes.set(attr::stride_w, options.stride_w).set(attr::stride_h, options.stride_h);
+  if (op.custom_name() != custom_ops::TransposedConvolution::name) return {};
+  const auto [padding, stride_h, stride_w] = custom_ops::TransposedConvolution::of(op);
+  const Attributes attributes =
+      Attributes().set(attr::padding, padding).set(attr::stride_h, stride_h).set(attr::stride_w, stride_w);
   const Tensor size = builder.ints(op.output().shape().sizes());
   return {
       builder.op(OpCode::TransposeConv, {size, op.input(1), op.input(0), op.input(2)}, attributes, op.output().type())};
@@ -192,6 +193,10 @@ std::vector<Lowering> layer_lowerings() {
        {Conv2D},
        groups_as_depthwise},
       {"split-groups", "Run each group of a convolution apart", {Conv2D}, split_groups},
+      {"state-depth-multiplier",
+       "Set depth_multiplier to what the weights have",
+       {DepthwiseConv2D},
+       state_depth_multiplier},
       {"expand-dilation", "Spread a dilated filter out with zeros", {Conv2D, DepthwiseConv2D}, expand_dilation},
       {"unfuse-activation", "Make a fused activation an operator of its own", {}, unfuse_activation},
       {"matmul-as-dense",

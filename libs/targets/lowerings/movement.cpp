@@ -1,4 +1,4 @@
-// Operators that only move data, in terms of RESHAPE, SLICE and CONCATENATION.
+// Operators that only move data, in terms of plainer ones: most often RESHAPE, SLICE and CONCATENATION.
 
 #include <algorithm>
 
@@ -118,6 +118,24 @@ Values repeat_as_concatenation(Op op, const Builder& builder, const Limits&) {
   return {value};
 }
 
+Values pad_before_batching(Op op, const Builder& builder, const Limits&) {
+  auto amounts = constant_ints(op.input(2));
+  if (!amounts || uniform_value(op.input(2)) == 0.0F) return {};
+  const int rank = op.input(0).shape().rank();
+  amounts->insert(amounts->begin(), {0, 0});
+  amounts->resize(2 * rank);
+  const Tensor padded =
+      builder.op(OpCode::Pad, {op.input(0), builder.constant(Array::from_ints(DType::Int32, {rank, 2}, *amounts))});
+  const Tensor none = builder.constant(Array::zeros(DType::Int32, op.input(2).shape()));
+  return builder.copy(op, {padded, op.input(1), none}).outputs();
+}
+
+Values count_axes_from_front(Op op, const Builder& builder, const Limits&) {
+  const auto permutation = constant_permutation(op);
+  if (!permutation || std::ranges::equal(permutation->axes(), *constant_ints(op.input(1)))) return {};
+  return {builder.transpose(op.input(0), *permutation)};
+}
+
 // SELECT's condition may also be a vector that picks whole rows.
 Values select_as_broadcasting(Op op, const Builder& builder, const Limits&) {
   Shape shape = op.input(0).shape();
@@ -171,6 +189,8 @@ std::vector<Lowering> movement_lowerings() {
        {Tile, BroadcastTo},
        repeat_as_concatenation,
        fixed},
+      {"pad-before-batching", "Leave the padding of SPACE_TO_BATCH_ND to a PAD", {SpaceToBatchNd}, pad_before_batching},
+      {"count-axes-from-front", "Write a permutation with no negative axes", {Transpose}, count_axes_from_front},
       {"select-as-broadcasting", "Spell SELECT as SELECT_V2", {Select}, select_as_broadcasting, fixed},
   };
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
+#include "lowering/source.h"
 #include "targets/lowerings/lowering.h"
 #include "targets/operands.h"
 #include "tflpipe/error.h"
@@ -66,18 +68,25 @@ Values widen_weights(Op op, const Builder& builder, const Limits&) {
 Values dequantize_weights(Op op, const Builder& builder, const Limits&) {
   const bool looks_up = op.is(OpCode::EmbeddingLookup) && op.output().dtype() == DType::Float32;
   if (!is_hybrid(op) && !looks_up) return {};
-  const Values values = with_constants(op, builder, [&](Tensor constant) {
-    if (looks_up && constant != op.input(1)) return Tensor();
-    if (constant.dtype() == DType::UInt8 && !looks_up) {
-      // Early converters labelled symmetric int8 weights uint8, and the hybrid kernels still read them so.
-      const Array signed_weights(DType::Int8, constant.shape(), constant.value().bytes());
-      return builder.constant(dequantize(signed_weights, Quantization::per_tensor(constant.quantization().scale(), 0)));
-    }
-    const bool packed = constant.type().is_quantized() || constant.block_quantization();
-    return packed ? builder.constant(constant.real_value()) : Tensor();
-  });
-  if (!values.empty()) values.front().producer().set(attr::asymmetric_quantize_inputs, false);
-  return values;
+  std::vector<Tensor> inputs = op.inputs();
+  for (const int index : data_inputs(op)) {
+    const Tensor weights = lowering::kernel_weights(op, index);
+    const bool packed = weights.type().is_quantized() || weights.block_quantization();
+    if (packed && weights.is_constant()) inputs[index] = builder.constant(weights.real_value());
+  }
+  if (inputs == op.inputs()) return {};
+  return builder.copy(op, inputs, Attributes(op.attributes()).set(attr::asymmetric_quantize_inputs, false)).outputs();
+}
+
+Values narrow_constant_indices(Op op, const Builder& builder, const Limits&) {
+  std::vector<Tensor> inputs = op.inputs();
+  for (const int index : int64_index_inputs(op)) {
+    const auto values = constant_ints(inputs[index]);
+    if (!values || !std::ranges::all_of(*values, [](std::int64_t value) { return std::in_range<std::int32_t>(value); }))
+      return {};
+    inputs[index] = builder.constant(Array::from_ints(DType::Int32, inputs[index].shape(), *values));
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
 }
 
 Values add_zero_bias(Op op, const Builder& builder, const Limits&) {
@@ -85,19 +94,11 @@ Values add_zero_bias(Op op, const Builder& builder, const Limits&) {
   const Tensor data = op.input(layout.data);
   const Tensor weights = op.input(layout.weights);
   if (op.input(layout.bias) || !data || !weights) return {};
-  DType dtype = DType::Float32;
-  Quantization quantization;
-  if (data.type().is_quantized()) {
-    const bool wide = data.dtype() == DType::Int16 && op.get(attr::quantized_bias_type) != DType::Int32;
-    dtype = wide ? DType::Int64 : DType::Int32;
-    for (const float scale : weights.quantization().scales)
-      quantization.scales.push_back(scale * data.quantization().scale());
-    quantization.zero_points.resize(quantization.scales.size());
-  }
+  const bool wide = data.dtype() == DType::Int16 && op.get(attr::quantized_bias_type) != DType::Int32;
   std::vector<Tensor> inputs = op.inputs();
   inputs.resize(std::max<std::size_t>(inputs.size(), layout.bias + 1));
-  inputs[layout.bias] =
-      builder.constant(Array::zeros(dtype, {weights.shape()[layout.output_channel_axis]}), quantization);
+  inputs[layout.bias] = lowering::zero_bias(builder, data, weights, weights.shape()[layout.output_channel_axis],
+                                            wide ? DType::Int64 : DType::Int32);
   return builder.copy(op, inputs).outputs();
 }
 
@@ -134,6 +135,7 @@ std::vector<Lowering> weight_lowerings() {
        fold_constants},
       {"densify-weights", "Store sparse weights densely", {}, densify_weights},
       {"widen-weights", "Store int4 weights as int8, and float16 ones as float32", {}, widen_weights},
+      {"narrow-constant-indices", "Store int64 indices, axes and amounts as int32", {}, narrow_constant_indices},
       {"add-zero-bias",
        "Give a layer with no bias one of zeros",
        {Conv2D, DepthwiseConv2D, FullyConnected, TransposeConv},

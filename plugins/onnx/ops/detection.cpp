@@ -1,9 +1,9 @@
 #include <cmath>
 #include <limits>
 
+#include "custom_ops/options.h"
 #include "ops/families.h"
 #include "tflpipe/builder.h"
-#include "tflpipe/format.h"
 
 namespace tflpipe::onnx {
 namespace {
@@ -37,29 +37,10 @@ void non_max_suppression(Converter& c, Op op) {
   c.define(op.output(gives_scores ? 2 : 1), net.cast(net.reshape(count, {}), DType::Int32));
 }
 
-/// The options of TFLite_Detection_PostProcess.
-class DetectionOptions {
- public:
-  explicit DetectionOptions(Op op) : options_(read_flexbuffer(op.custom_options())) {
-    if (options_.kind() != Value::Kind::Map || op.input_count() != 3 || op.output_count() != 4)
-      unsupported("it is malformed");
-  }
-  float number(std::string_view name, float otherwise = 0) const {
-    const Value& value = options_[name];
-    if (value.kind() == Value::Kind::Bool) return value.as_bool() ? 1 : 0;
-    return value.is_null() ? otherwise : static_cast<float>(value.as_real());
-  }
-  std::int64_t count(std::string_view name, float otherwise = 0) const { return std::lround(number(name, otherwise)); }
-
- private:
-  Value options_;
-};
-
 /// Corners [1, anchors, 4], from offsets of the anchors' centres and logarithms of their sizes.
-Wire decode_boxes(Converter& c, Op op, const DetectionOptions& options) {
+Wire decode_boxes(Converter& c, Op op, const custom_ops::Detection& options) {
   Network& net = c.net;
-  const std::vector scales{options.number("y_scale"), options.number("x_scale"), options.number("h_scale"),
-                           options.number("w_scale")};
+  const std::vector scales{options.y_scale, options.x_scale, options.height_scale, options.width_scale};
   const Wire codes = net.add(
       "Div", {net.slice(c.real(op.input(0)), 2, 0, 4), net.constant(Array::from_floats(DType::Float32, {4}, scales))});
   const std::vector<Wire> code = net.add(2, "Split", {codes}, {{"axis", 2}});
@@ -72,22 +53,21 @@ Wire decode_boxes(Converter& c, Op op, const DetectionOptions& options) {
 // The regular form suppresses within each class. The fast one gives each anchor its best class and suppresses once.
 void detection_postprocess(Converter& c, Op op) {
   Network& net = c.net;
-  const DetectionOptions options(op);
-  if (options.count("max_classes_per_detection") != 1) unsupported("it gives one class for each detection");
-  const bool by_class = options.count("use_regular_nms") != 0;
-  const std::int64_t most = options.count("max_detections");
+  const auto options = custom_ops::Detection::of(op);
+  if (op.output_count() != 4) unsupported("it must have four results");
+  if (options.classes_per_detection != 1) unsupported("it gives one class for each detection");
+  const bool by_class = options.suppresses_per_class;
+  const std::int64_t most = options.max_detections;
 
   const Wire corners = decode_boxes(c, op, options);
   const std::int64_t columns = op.input(1).shape()[2];
-  const Wire class_scores =
-      net.slice(c.real(op.input(1), {0, 2, 1}), 1, columns - options.count("num_classes"), columns);
+  const Wire class_scores = net.slice(c.real(op.input(1), {0, 2, 1}), 1, columns - options.classes, columns);
   const Wire scores = by_class ? class_scores : net.add("ReduceMax", {class_scores}, {{"axes", Ints{1}}});
   // TFLite keeps a score that equals the threshold.
-  const float least_score =
-      std::nextafter(options.number("nms_score_threshold"), -std::numeric_limits<float>::infinity());
-  const Wire found = net.add("NonMaxSuppression",
-                             {corners, scores, net.ints({by_class ? options.count("detections_per_class", 100) : most}),
-                              net.scalar(options.number("nms_iou_threshold")), net.scalar(least_score)});
+  const float least_score = std::nextafter(options.min_score, -std::numeric_limits<float>::infinity());
+  const Wire found =
+      net.add("NonMaxSuppression", {corners, scores, net.ints({by_class ? options.detections_per_class : most}),
+                                    net.scalar(options.max_overlap), net.scalar(least_score)});
 
   const Wire found_scores = net.add("GatherND", {scores, found});
   const Wire count = net.add("Min", {net.add("Shape", {found_scores}), net.ints({most})});
@@ -113,7 +93,7 @@ void detection_postprocess(Converter& c, Op op) {
 
 bool convert_detection(Converter& c, Op op) {
   if (op.is_any({OpCode::NonMaxSuppressionV4, OpCode::NonMaxSuppressionV5})) non_max_suppression(c, op);
-  else if (op.custom_name() == "TFLite_Detection_PostProcess") detection_postprocess(c, op);
+  else if (op.custom_name() == custom_ops::Detection::name) detection_postprocess(c, op);
   else return false;
   return true;
 }

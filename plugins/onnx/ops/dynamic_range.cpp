@@ -8,7 +8,7 @@ namespace {
 
 bool has_zero_point(Op op) {
   const Tensor weights = op.input(1);
-  if (op.is(OpCode::DepthwiseConv2D)) return true;
+  if (op.is_any({OpCode::DepthwiseConv2D, OpCode::TransposeConv})) return true;
   if (op.is(OpCode::Conv2D)) {
     const std::vector<float>& scales = weights.quantization().scales;
     return std::ranges::count(scales, weights.quantization().scale()) != std::ssize(scales) ||
@@ -25,7 +25,7 @@ Wire step_of(Network& net, Wire range, float steps) {
 }  // namespace
 
 Wire as_kernel_sees(Converter& c, Op op, Wire x, const Ints& axes) {
-  const bool is_hybrid = op.input(0).dtype() == DType::Float32 && is_integer(op.input(1).dtype());
+  const bool is_hybrid = op.output().dtype() == DType::Float32 && is_integer(op.input(1).dtype());
   if (!is_hybrid || !c.options().round_hybrid_inputs) return x;
   Network& net = c.net;
   const Value::Map along{{"axes", axes}};

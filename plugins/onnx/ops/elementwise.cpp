@@ -121,9 +121,7 @@ void select_rows(Converter& c, Op op) {
 }  // namespace
 
 bool convert_elementwise(Converter& c, Op op) {
-  const bool is_select = op.is_any({OpCode::Select, OpCode::SelectV2});
-  if (!has_trait(op, Trait::Elementwise) && !is_select && !op.is_any({OpCode::Prelu, OpCode::AddN, OpCode::ZerosLike}))
-    return false;
+  if (!has_trait(op.code(), Trait::Elementwise)) return false;
   if (op.input(0).dtype() == DType::Complex64) return false;
   const int rank = op.output().shape().rank();
   if (op.is(OpCode::Select) && op.input(0).shape().rank() == 1 && rank > 1) {

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <numeric>
 
+#include "custom_ops/options.h"
 #include "ops/dynamic_range.h"
 #include "ops/families.h"
 #include "tflpipe/builder.h"
@@ -95,7 +94,7 @@ void transposed_convolution(Converter& c, Op op, const Window2D& window, Tensor 
   Network& net = c.net;
   const Tensor filter = op.input(1);
   const Shape& shape = op.output().shape();
-  std::vector inputs{c.real(image, nchw()), c.real(filter, {3, 0, 1, 2})};
+  std::vector inputs{as_kernel_sees(c, op, c.real(image, nchw()), {1, 2, 3}), c.real(filter, {3, 0, 1, 2})};
   const Wire offsets = bias_of(c, bias, image, filter);
   Value::Map attributes{{"strides", Ints{window.height.stride, window.width.stride}}};
 
@@ -123,15 +122,10 @@ void transposed_convolution(Converter& c, Op op, const Window2D& window, Tensor 
   c.define_activated(op, net.add("ConvTranspose", inputs, attributes), nchw());
 }
 
-/// MediaPipe's operator. Its options are a C structure of padding (1 for SAME), stride across and stride down.
 void mediapipe_transposed_convolution(Converter& c, Op op) {
-  std::array<std::int32_t, 3> options{};
-  if (op.custom_options().size() < sizeof options || op.input_count() != 3) unsupported("its options are malformed");
-  std::memcpy(options.data(), op.custom_options().data(), sizeof options);
-  if (options[1] < 1 || options[2] < 1) unsupported("its strides must be positive");
-  const Padding padding = options[0] == 1 ? Padding::Same : Padding::Valid;
+  const auto [padding, stride_h, stride_w] = custom_ops::TransposedConvolution::of(op);
   const Shape& filter = op.input(1).shape();
-  transposed_convolution(c, op, {{filter[1], options[2], 1, padding}, {filter[2], options[1], 1, padding}}, op.input(0),
+  transposed_convolution(c, op, {{filter[1], stride_h, 1, padding}, {filter[2], stride_w, 1, padding}}, op.input(0),
                          op.input(2), {});
 }
 
@@ -208,7 +202,7 @@ bool convert_layer(Converter& c, Op op) {
     case OpCode::BatchMatMul: matrix_product(c, op); break;
     case OpCode::LocalResponseNormalization: local_response_normalization(c, op); break;
     default:
-      if (op.custom_name() != "Convolution2DTransposeBias") return false;
+      if (op.custom_name() != custom_ops::TransposedConvolution::name) return false;
       mediapipe_transposed_convolution(c, op);
   }
   return true;

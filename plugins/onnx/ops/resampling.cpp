@@ -29,6 +29,12 @@ bool repeats_each(const Ints& sources, std::int64_t from) {
   return true;
 }
 
+bool can_list_cells(const Shape& image) {
+  constexpr std::int64_t longest_side = 1 << 16;
+  return image.without(3).without(0).is_static() && std::min(image[1], image[2]) > 0 &&
+         std::max(image[1], image[2]) <= longest_side;
+}
+
 void resize(Converter& c, Op op) {
   Network& net = c.net;
   const Shape& from = op.input(0).shape();
@@ -40,7 +46,7 @@ void resize(Converter& c, Op op) {
   const char* rounding = corners || centres ? "round_prefer_ceil" : "floor";
 
   const bool nearest = op.is(OpCode::ResizeNearestNeighbor);
-  if (nearest && from.without(3).without(0).is_static() && to.without(3).without(0).is_static()) {
+  if (nearest && can_list_cells(from) && can_list_cells(to)) {
     const Ints rows = nearest_sources(op, from[1], to[1]);
     const Ints columns = nearest_sources(op, from[2], to[2]);
     if (!repeats_each(rows, from[1]) || !repeats_each(columns, from[2])) {
@@ -81,8 +87,12 @@ void move_between_space_and_batch(Converter& c, Op op) {
 }
 
 void move_between_space_and_depth(Converter& c, Op op, const char* type) {
-  c.define(op.output(), c.net.add(type, {c.real(op.input(0), nchw())}, {{"blocksize", op.get(attr::block_size)}}),
-           nchw());
+  const Value::Map size{{"blocksize", op.get(attr::block_size)}};
+  if (op.output().dtype() != DType::Int8)
+    return c.define(op.output(), c.net.add(type, {c.real(op.input(0), nchw())}, size), nchw());
+  // ONNX Runtime would drop the quantisation around it, and then find that it has no int8 kernel.
+  const Wire moved = c.net.add(type, {c.net.cast(c.stored(op.input(0), nchw()), DType::Float32)}, size);
+  c.define_stored(op.output(), c.net.cast(moved, DType::Int8), nchw());
 }
 
 }  // namespace

@@ -45,6 +45,13 @@ void transpose(Converter& c, Op op) {
   c.define_stored(op.output(), c.stored(op.input(0), layout), permutation->inverse().then(layout));
 }
 
+/// One that changes only the scale.
+void bitcast(Converter& c, Op op) {
+  if (op.input(0).dtype() != op.output().dtype()) unsupported("it has no such operator");
+  const Layout layout = c.layout_of(op.input(0));
+  c.define_stored(op.output(), c.stored(op.input(0), layout), layout);
+}
+
 void concatenate(Converter& c, Op op) {
   const Layout layout = c.common_layout(op.inputs(), op.output().shape().rank());
   std::vector<Wire> parts;
@@ -166,6 +173,7 @@ bool convert_reshaping(Converter& c, Op op) {
     case OpCode::Squeeze:
     case OpCode::ExpandDims: reshape(c, op); break;
     case OpCode::Transpose: transpose(c, op); break;
+    case OpCode::Bitcast: bitcast(c, op); break;
     case OpCode::Concatenation: concatenate(c, op); break;
     case OpCode::Pack: pack(c, op); break;
     case OpCode::Split: split(c, op, op.input(1), required_ints(op.input(0), "axis").at(0)); break;

@@ -39,6 +39,7 @@ Wire pairs_of(Converter& c, Tensor complex) {
 }  // namespace
 
 bool convert_spectrum(Converter& c, Op op) {
+  // Any reshape that gets here is of a complex tensor.
   if (op.is(OpCode::Rfft2D) || has_trait(op, Trait::Reshapes)) return true;
   if (!op.is_any({OpCode::ComplexAbs, OpCode::Real, OpCode::Imag})) return false;
   Network& net = c.net;

@@ -1,0 +1,136 @@
+#include "targets/features.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "targets/operands.h"
+#include "tflpipe/builder.h"
+#include "tflpipe/facts.h"
+
+namespace tflpipe::targets {
+namespace {
+
+using Reason = std::optional<std::string>;
+
+Reason when(bool holds, std::string text) { return holds ? Reason(std::move(text)) : std::nullopt; }
+
+bool has_scale_by_channel(Tensor tensor) { return tensor.quantization().is_per_axis(); }
+
+Reason groups(Op op) { return when(group_count(op) > 1, fmt::format("it has {} groups", group_count(op))); }
+
+Reason implied_multiplier(Op op) {
+  const std::optional<int> multiplier = depth_multiplier(op);
+  return when(multiplier && multiplier != op.get(attr::depth_multiplier),
+              "its depth_multiplier is not the one that its weights have");
+}
+
+Reason broadcasting(Op op) {
+  const auto differs = [&](int index) { return op.input(index).shape().sizes() != op.output().shape().sizes(); };
+  return when(std::ranges::any_of(data_inputs(op), differs), "it broadcasts an input");
+}
+
+Reason batches(Op op) {
+  const Shape& shape = op.output().shape();
+  return when(shape.rank() > 1 && shape[0] > 1, "its batch size is not 1");
+}
+
+Reason requantizing(Op op) {
+  const TensorType& result = op.output().type();
+  const auto differs = [&](int index) {
+    const TensorType& type = op.input(index).type();
+    return type.is_quantized() && !type.same_encoding(result);
+  };
+  return when(result.is_quantized() && std::ranges::any_of(data_inputs(op), differs),
+              "its inputs and output differ in scale or zero point");
+}
+
+Reason per_axis_scales(Op op) {
+  return when(std::ranges::any_of(tensors_of(op), has_scale_by_channel), "it has a scale for each channel");
+}
+
+Reason per_axis_int4(Op op) {
+  const Tensor weights = weights_of(op);
+  return when(weights && weights.dtype() == DType::Int4 && has_scale_by_channel(weights),
+              "its int4 weights have a scale for each channel");
+}
+
+Reason block_scales(Op op) {
+  const auto has_blocks = [](Tensor tensor) { return tensor.block_quantization().has_value(); };
+  return when(std::ranges::any_of(tensors_of(op), has_blocks), "its weights have a scale for each block");
+}
+
+Reason asymmetric_weights(Op op) {
+  const Tensor weights = weights_of(op);
+  return when(weights && weights.dtype() != DType::UInt8 &&
+                  std::ranges::any_of(weights.quantization().zero_points, [](auto zero) { return zero != 0; }),
+              "its weights have a zero point");
+}
+
+Reason free_output_scale(Op op) {
+  const TensorType& result = op.output().type();
+  const auto fixed = fixed_output_quantization(op.code(), result.dtype);
+  if (!fixed || !result.is_quantized() || activations_of(op).dtype() != result.dtype) return std::nullopt;
+  // Converters round these scales, and the kernels allow for it.
+  const bool near = std::abs((result.quantization.scale() / fixed->scale()) - 1) < 1e-3;
+  return when(!near || result.quantization.zero_point() != fixed->zero_point(),
+              fmt::format("its output must have scale {} and zero point {}", fixed->scale(), fixed->zero_point()));
+}
+
+Reason quantized_padding(Op op) {
+  return when(op.is(OpCode::SpaceToBatchNd) && op.output().type().is_quantized() &&
+                  !(op.input(2) && uniform_value(op.input(2)) == 0.0F),
+              "it pads a quantised tensor");
+}
+
+Reason integer_activation(Op op) {
+  const TensorType& result = op.output().type();
+  return when(is_integer(result.dtype) && !result.is_quantized() && op.get(attr::activation) != Activation::None,
+              "it has a fused activation on plain integers");
+}
+
+Reason int64_indices(Op op) { return when(!int64_index_inputs(op).empty(), "its indices, axes or amounts are int64"); }
+
+Reason negative_axes(Op op) {
+  const auto axes = op.is(OpCode::Transpose) ? constant_ints(op.input(1)) : std::nullopt;
+  return when(axes && std::ranges::any_of(*axes, [](auto axis) { return axis < 0; }),
+              "its permutation counts axes from the end");
+}
+
+Reason strides(Op op) {
+  const auto ranges = slice_ranges(op);
+  return when(ranges && std::ranges::any_of(*ranges, [](SliceRange range) { return range.stride != 1; }),
+              "it has a stride other than 1");
+}
+
+Reason short_bounds(Op op) {
+  return when(op.is(OpCode::StridedSlice) && op.input(0) && op.input(1) &&
+                  op.input(1).shape().element_count() < op.input(0).shape().rank(),
+              "its bounds leave out the last axes");
+}
+
+constexpr Feature features[] = {
+    {"groups", groups},
+    {"implied_multiplier", implied_multiplier},
+    {"broadcasting", broadcasting},
+    {"batches", batches},
+    {"requantizing", requantizing},
+    {"per_axis_scales", per_axis_scales},
+    {"per_axis_int4", per_axis_int4},
+    {"block_scales", block_scales},
+    {"asymmetric_weights", asymmetric_weights},
+    {"free_output_scale", free_output_scale},
+    {"quantized_padding", quantized_padding},
+    {"integer_activation", integer_activation},
+    {"int64_indices", int64_indices},
+    {"negative_axes", negative_axes},
+    {"strides", strides},
+    {"short_bounds", short_bounds},
+};
+
+}  // namespace
+
+std::span<const Feature> all_features() { return features; }
+
+}  // namespace tflpipe::targets
