@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "ops/definition.h"
 #include "tflpipe/error.h"
@@ -217,6 +218,87 @@ InferredTensor summarize(Tensor tensor, const Knowledge& known) {
   return {known.shape, known.shape->is_static() ? std::optional(std::move(elements)) : std::nullopt};
 }
 
+bool conforms(const std::optional<Shape>& shape, const Shape& stored) {
+  return shape && stored.has_rank() &&
+         std::ranges::equal(shape->dims(), stored.dims(), [](Dim a, Dim b) { return b.dynamic || a == b; });
+}
+
+/// Infers a graph together with those that it runs. The shape rule of a call believes what the callee stores, which
+/// may hide a size that varies, so that is inferred too, once for each callee.
+class Inference {
+ public:
+  /// By tensor id. Nothing is assumed of the inputs that `known_inputs` has as false.
+  std::vector<Knowledge> of(Graph graph, const std::vector<bool>& known_inputs = {});
+
+ private:
+  void forget_unproven(Op call, std::span<Knowledge> results);
+  std::vector<bool> prove_outputs(Graph callee, bool is_loop);
+
+  /// By graph id and whether it is a loop's body: whether each output has its stored shape.
+  std::map<std::pair<int, bool>, std::vector<bool>> proven_;
+};
+
+std::vector<Knowledge> Inference::of(Graph graph, const std::vector<bool>& known_inputs) {
+  std::vector<Knowledge> known(graph.tensor_id_limit());
+  for (const Tensor tensor : graph.tensors()) {
+    if (!tensor.producer()) known[tensor.id()] = stored_knowledge(tensor);
+  }
+  const std::vector<Tensor> graph_inputs = graph.inputs();
+  for (std::size_t index = 0; index < known_inputs.size(); ++index) {
+    if (!known_inputs[index]) known[graph_inputs[index].id()] = {};
+  }
+
+  for (const Op op : graph.ops()) {
+    std::vector<Knowledge> inputs;
+    for (const Tensor input : op.inputs()) inputs.push_back(input ? known[input.id()] : stored_knowledge(input));
+    try {
+      std::vector<Knowledge> outputs = infer(op, inputs);
+      if (op.is_any({OpCode::If, OpCode::While, OpCode::StablehloComposite})) forget_unproven(op, outputs);
+      for (int index = 0; index < op.output_count(); ++index) {
+        if (op.output(index)) known[op.output(index).id()] = std::move(outputs[index]);
+      }
+    } catch (const ModelError& error) {
+      throw ModelError(fmt::format("{}: {}", describe(op), error.what()));
+    }
+  }
+  return known;
+}
+
+void Inference::forget_unproven(Op call, std::span<Knowledge> results) {
+  if (std::ranges::none_of(results, [](const Knowledge& result) { return result.shape.has_value(); })) return;
+  const bool is_loop = call.is(OpCode::While);
+  for (const Graph callee : is_loop ? std::vector{call.subgraph(attr::body_subgraph)} : call.subgraphs()) {
+    // The entry is made first, so that a graph which runs itself finds nothing proven.
+    const auto [entry, is_new] = proven_.try_emplace({callee.id(), is_loop});
+    if (is_new) entry->second = prove_outputs(callee, is_loop);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      if (index >= entry->second.size() || !entry->second[index]) results[index] = {};
+    }
+  }
+}
+
+// A value that changes shape in one turn of a loop may change others in the next.
+std::vector<bool> Inference::prove_outputs(Graph callee, bool is_loop) {
+  const std::vector<Tensor> outputs = callee.outputs();
+  const std::vector<Tensor> stored = is_loop ? callee.inputs() : outputs;
+  if (stored.size() != outputs.size()) return {};
+  std::vector<bool> holds(outputs.size(), true);
+  try {
+    for (std::vector<bool> assumed; assumed != holds;) {
+      assumed = holds;
+      const std::vector<Knowledge> known = of(callee, is_loop ? assumed : std::vector<bool>{});
+      for (std::size_t index = 0; index < outputs.size(); ++index) {
+        if (!conforms(known[outputs[index].id()].shape, stored[index].shape())) holds[index] = false;
+      }
+      if (!is_loop) break;
+    }
+  } catch (const ModelError&) {
+    // The fault is reported to whoever asks for the callee's own shapes.
+    return {};
+  }
+  return holds;
+}
+
 }  // namespace
 
 std::optional<std::vector<Shape>> output_shapes(Op op) {
@@ -226,27 +308,9 @@ std::optional<std::vector<Shape>> output_shapes(Op op) {
 }
 
 std::vector<InferredTensor> infer_shapes(Graph graph) {
-  const std::vector<Tensor> tensors = graph.tensors();
-  std::vector<Knowledge> known(graph.tensor_id_limit());
-  for (const Tensor tensor : tensors) {
-    if (!tensor.producer()) known[tensor.id()] = stored_knowledge(tensor);
-  }
-
-  for (const Op op : graph.ops()) {
-    std::vector<Knowledge> inputs;
-    for (const Tensor input : op.inputs()) inputs.push_back(input ? known[input.id()] : stored_knowledge(input));
-    try {
-      std::vector<Knowledge> outputs = infer(op, inputs);
-      for (int index = 0; index < op.output_count(); ++index) {
-        if (op.output(index)) known[op.output(index).id()] = std::move(outputs[index]);
-      }
-    } catch (const ModelError& error) {
-      throw ModelError(fmt::format("{}: {}", describe(op), error.what()));
-    }
-  }
-
+  const std::vector<Knowledge> known = Inference().of(graph);
   std::vector<InferredTensor> results(known.size());
-  for (const Tensor tensor : tensors) results[tensor.id()] = summarize(tensor, known[tensor.id()]);
+  for (const Tensor tensor : graph.tensors()) results[tensor.id()] = summarize(tensor, known[tensor.id()]);
   return results;
 }
 
