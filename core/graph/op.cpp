@@ -50,10 +50,10 @@ bool Op::has_effects() const {
     const CustomOperator* definition = graph().model().find_operator(data.custom_name);
     if (definition == nullptr || definition->has_effects) return true;
   }
-  if (!graph_->uses_variables) return false;
-  const auto is_variable = [&](int id) { return id != none && graph_->tensors[id].variable; };
-  return std::ranges::any_of(data.inputs, is_variable, &OpData::Operand::tensor) ||
-         std::ranges::any_of(data.outputs, is_variable);
+  if (!graph_->any_tensor_gives_effects) return false;
+  const auto gives_effects = [&](int id) { return id != none && graph_->tensors[id].gives_effects(); };
+  return std::ranges::any_of(data.inputs, gives_effects, &OpData::Operand::tensor) ||
+         std::ranges::any_of(data.outputs, gives_effects);
 }
 
 int Op::input_count() const { return static_cast<int>(Access::data(*this).inputs.size()); }

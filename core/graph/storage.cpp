@@ -13,7 +13,7 @@ namespace detail {
 
 void GraphData::note_tensor(int tensor) {
   ++model->revision;
-  if (tensors[tensor].variable) uses_variables = true;
+  if (tensors[tensor].gives_effects()) any_tensor_gives_effects = true;
   if (journal != nullptr) journal->tensors.push_back(tensor);
 }
 

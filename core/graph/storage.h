@@ -81,6 +81,9 @@ struct TensorData {
   bool stores_shape = true;
   bool stores_has_rank = true;
   bool stores_quantization = false;
+
+  /// An operator on it must be left alone: it is state, or only a vendor knows what its numbers mean.
+  bool gives_effects() const { return variable || (extras && extras->custom_quantization); }
 };
 
 struct OpData {
@@ -140,8 +143,8 @@ struct GraphData {
   std::vector<int> inputs;
   std::vector<int> outputs;
   int debug_metadata = none;
-  /// Set for good once an operator has had a variable as an operand; most graphs can skip looking for one.
-  bool uses_variables = false;
+  /// Set for good once an operator has had such an operand; most graphs can skip looking for one.
+  bool any_tensor_gives_effects = false;
   Journal::Edits* journal = nullptr;
 
   void note_tensor(int tensor);

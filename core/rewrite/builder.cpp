@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "graph/storage.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
@@ -18,8 +19,12 @@ void infer_result_shapes(Op op) {
   for (int i = 0; i < op.output_count(); ++i) op.output(i).set_shape(shapes->at(i));
 }
 
-// Block scales are tensors of their own, which cannot follow a change of layout.
-bool is_plain_constant(Tensor x) { return x.is_constant() && !x.block_quantization(); }
+// Block scales, which are tensors of their own, and a custom quantisation cannot follow a change of layout.
+bool is_plain_constant(Tensor x) {
+  if (!x.is_constant() || x.block_quantization()) return false;
+  const auto& extras = detail::Access::data(x).extras;
+  return !extras || !extras->custom_quantization;
+}
 
 // The axis of `to` that runs over the same elements as `axis` of `from`.
 std::optional<int> surviving_axis(const Shape& from, int axis, const Shape& to) {
@@ -159,7 +164,7 @@ Tensor renew(Tensor result) {
 
 Tensor stored_constant(Tensor tensor) {
   if (const Op producer = tensor.producer(); producer.is(OpCode::Dequantize)) tensor = producer.input(0);
-  return tensor.is_constant() && !tensor.is_sparse() && !tensor.block_quantization() ? tensor : Tensor();
+  return is_plain_constant(tensor) && !tensor.is_sparse() ? tensor : Tensor();
 }
 
 std::optional<std::vector<std::int64_t>> constant_ints(Tensor tensor) {
