@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <set>
 #include <string_view>
 
 #include "tflpipe/facts.h"
@@ -217,12 +218,15 @@ std::string runtime_version(OpCode code, int version) {
 }
 
 std::string runtime_version(const Model& model) {
-  std::string newest;
+  // Few operators differ in kind or version, and a look-up costs more than a set does.
+  std::set<std::pair<OpCode, int>> kinds;
   for (const Graph graph : model.graphs()) {
-    for (const Op op : graph.ops()) {
-      std::string release = runtime_version(op.code(), operator_version(op));
-      if (numbers_of(release) > numbers_of(newest)) newest = std::move(release);
-    }
+    for (const Op op : graph.ops()) kinds.insert({op.code(), operator_version(op)});
+  }
+  std::string newest;
+  for (const auto& [code, version] : kinds) {
+    std::string release = runtime_version(code, version);
+    if (numbers_of(release) > numbers_of(newest)) newest = std::move(release);
   }
   return newest;
 }
