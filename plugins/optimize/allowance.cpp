@@ -31,7 +31,8 @@ std::int64_t Allowance::bytes_to_copy(Tensor tensor) const {
   return is_shared ? stored.type().byte_size() : 0;
 }
 
-Allowance::Allowance(Graph graph, const GrowthLimit& growth) : graph_(graph), growth_(growth) {
+Allowance::Allowance(Graph graph, const GrowthLimit& growth, const RoundingGuard& rounding)
+    : graph_(graph), growth_(growth), rounding_(rounding) {
   measure();
   peak_ = std::ranges::max(live_bytes_);
 }

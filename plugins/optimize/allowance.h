@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "rounding_guard.h"
 #include "tflpipe/model.h"
 
 namespace tflpipe::optimize {
@@ -28,7 +29,7 @@ class GrowthLimit {
 /// What rewrites may spend on one graph. Activation memory may not pass the peak that the graph came with.
 class Allowance {
  public:
-  Allowance(Graph graph, const GrowthLimit& growth);
+  Allowance(Graph graph, const GrowthLimit& growth, const RoundingGuard& rounding);
 
   /// The bytes of constants that one rewrite may add to the file.
   std::int64_t max_growth() const { return growth_.bytes(); }
@@ -36,6 +37,8 @@ class Allowance {
   std::int64_t bytes_freed(Tensor constant) const;
   /// The bytes that the file gains if one reader of a constant, which may lie behind a DEQUANTIZE, gets an edited copy.
   std::int64_t bytes_to_copy(Tensor tensor) const;
+  /// For a rule that changes how other operators round than the one that it is offered.
+  bool may_round(Op op) const { return !rounding_.protects(op); }
   /// Sets `bytes` of memory aside from the first of `ops` to run until the last, if the peak allows it.
   bool reserve(std::span<const Op> ops, std::int64_t bytes);
   /// Call after other edits: the next reservation then measures the graph afresh.
@@ -46,6 +49,7 @@ class Allowance {
 
   Graph graph_;
   const GrowthLimit& growth_;
+  const RoundingGuard& rounding_;
   std::int64_t peak_ = 0;
   /// By operator id, and by step.
   std::vector<int> step_of_;

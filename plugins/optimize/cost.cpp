@@ -45,6 +45,8 @@ bool runs_on_micro(OpCode code, DType dtype) {
     case OpCode::Pow:
     case OpCode::Relu0To1:
     case OpCode::ReluN1To1: return false;
+    case OpCode::Dequantize:
+    case OpCode::Quantize:
     case OpCode::Reshape: return true;
     case OpCode::EmbeddingLookup:
     case OpCode::Gather:

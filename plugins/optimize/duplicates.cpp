@@ -48,10 +48,12 @@ std::size_t hash_computation(Op op) {
 }
 
 bool same_computation(Op a, Op b) {
-  const auto same_encoding = [](Tensor x, Tensor y) { return x && y && x.type().same_encoding(y.type()); };
+  // A RESHAPE for TFLite Micro may have its target in nothing but its result's shape.
+  if (a.is(OpCode::Reshape) && !a.input(1) && !a.output().shape().has_rank()) return a == b;
+  const auto same_type = [](Tensor x, Tensor y) { return x && y && x.type() == y.type(); };
   return a.code() == b.code() && a.attributes() == b.attributes() &&
          std::ranges::equal(a.inputs(), b.inputs(), same_value) &&
-         std::ranges::equal(a.outputs(), b.outputs(), same_encoding) && a.custom_name() == b.custom_name() &&
+         std::ranges::equal(a.outputs(), b.outputs(), same_type) && a.custom_name() == b.custom_name() &&
          a.custom_options() == b.custom_options() && a.intermediates().empty() && b.intermediates().empty();
 }
 

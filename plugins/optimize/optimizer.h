@@ -14,7 +14,7 @@ struct Recipe {
   bool merges_duplicates = false;
   bool chooses_layout = false;
   bool inlines_branches = false;
-  /// Whether results may change, so that rules which round need not keep away from quantisers.
+  /// Whether results may change, so that rules which round need no guard.
   bool is_lossy = false;
 };
 

@@ -31,7 +31,7 @@ void add_passes(Registry& registry) {
       joined({no_op_rules(), views, slice_rules(), concatenation_rules(), conversion_rules(), arithmetic_rules()});
   // Spelled-out functions come first, before a part of one is folded elsewhere.
   const Rules fusing = joined({builtin_rules(), activation_rules(), padding_rules(), matrix_rules(), scaling_rules(),
-                               channel_order_rules(), batching_rules()});
+                               centering_rules(), channel_order_rules(), batching_rules()});
   const Rules all = joined({folding, simplifying, fusing});
 
   registry.add(make_pass("optimize", "Runs fold-constants, simplify, choose-layout and fuse together until none gains",

@@ -10,7 +10,7 @@ class Allowance;
 
 /// When a rule may be offered an operator.
 enum RuleFlags : unsigned {
-  /// It changes float rounding, which a quantiser further on could turn into a whole step, and then into many.
+  /// It changes float rounding, so it is not offered what the RoundingGuard protects.
   Rounds = 1U << 0U,
   /// It waits until the other rules and the layout have settled, since its result would hide their patterns.
   Late = 1U << 1U,
@@ -45,6 +45,7 @@ Rules approximation_rules();
 Rules arithmetic_rules();
 Rules batching_rules();
 Rules builtin_rules();
+Rules centering_rules();
 Rules channel_order_rules();
 Rules concatenation_rules();
 Rules constant_rules();

@@ -1,6 +1,8 @@
 #include "true_shapes.h"
 
 #include <algorithm>
+#include <map>
+#include <string>
 
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -31,7 +33,53 @@ bool loop_keeps_shapes(Graph body) {
   });
 }
 
+// Nothing if the handle comes from another graph.
+std::optional<std::string> variable_of(Op access) {
+  const Op handle = access.input(0).producer();
+  return handle.is(OpCode::VarHandle) ? std::optional(handle.get(attr::shared_name)) : std::nullopt;
+}
+
+// By induction: if the reads so far had their stored shapes, so has each value that is then assigned.
+bool variables_keep_shapes(const Model& model, const std::vector<Op>& reads) {
+  std::map<std::optional<std::string>, Shape> read_as;
+  for (const Op read : reads) {
+    const Shape& shape = read.output().shape();
+    if (read_as.try_emplace(variable_of(read), shape).first->second != shape) return false;
+  }
+  if (read_as.contains(std::nullopt)) return false;
+  return std::ranges::all_of(model.graphs(), [&](Graph graph) {
+    const std::vector<InferredTensor> inferred = infer_what_can_be(graph);
+    return std::ranges::all_of(graph.ops(), [&](Op op) {
+      if (!op.is(OpCode::AssignVariable)) return true;
+      if (!op.input(1) || !variable_of(op)) return false;
+      const auto read = read_as.find(variable_of(op));
+      return read == read_as.end() ||
+             conforms(inferred[op.input(1).id()].shape.value_or(Shape::unranked()), read->second);
+    });
+  });
+}
+
 }  // namespace
+
+DoubtedVariables::DoubtedVariables(const Model& model) {
+  std::vector<Op> reads;
+  for (const Graph graph : model.graphs()) {
+    for (int id = 0; id < graph.op_id_limit(); ++id) {
+      if (const Op op = graph.op(id); op.is(OpCode::ReadVariable) && op.output()) reads.push_back(op);
+    }
+  }
+  if (reads.empty() || variables_keep_shapes(model, reads)) return;
+  for (const Op read : reads) {
+    stored_.emplace_back(read.output(), read.output().shape());
+    read.output().set_shape(Shape::unranked());
+  }
+}
+
+void DoubtedVariables::restore() const {
+  for (const auto& [tensor, shape] : stored_) {
+    if (tensor.exists()) tensor.set_shape(shape);
+  }
+}
 
 TrueShapes::TrueShapes(Graph graph, bool inputs_hold) : graph_(graph) {
   if (!inputs_hold) {

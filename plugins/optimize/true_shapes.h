@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
-#include "tflpipe/graph.h"
+#include "tflpipe/model.h"
 
 namespace tflpipe::optimize {
 
@@ -29,6 +29,17 @@ class TrueShapes {
   Graph graph_;
   bool is_static_ = false;
   std::unordered_map<int, Shape> stored_;
+};
+
+/// Inference takes a READ_VARIABLE's stored shape on trust. Unless all that the model assigns bears those shapes out,
+/// this takes their ranks away.
+class DoubtedVariables {
+ public:
+  explicit DoubtedVariables(const Model& model);
+  void restore() const;
+
+ private:
+  std::vector<std::pair<Tensor, Shape>> stored_;
 };
 
 /// Whether a control-flow operator passes its subgraphs only values of the shapes that they declare. The operator's

@@ -368,10 +368,18 @@ class Generator {
   }
 
   Tensor add_centering(Tensor x) {
-    if (is_quantized(x)) return {};
-    const Tensor mean =
-        op(OpCode::Mean, {x, builder_.ints({chance(80) ? -1 : 0})}, Attributes().set(attr::keep_dims, true));
-    const Tensor spread = op(OpCode::Sqrt, {op(OpCode::Add, {op(OpCode::Square, {mean}), builder_.scalar(1)})});
+    const Dim channels = x.shape().dim(-1);
+    if (is_quantized(x) || channels.dynamic) return {};
+    const auto dense = [&] {
+      return layer(OpCode::FullyConnected, x, {channels, channels}, Attributes().set(attr::keep_num_dims, true));
+    };
+    if (chance(70))
+      x = values_.emplace_back(chance(50) ? dense() : op(OpCode::Add, {chance(50) ? x : dense(), dense()}));
+    const Tensor axes = builder_.ints({chance(80) ? -1 : 0});
+    const auto mean_of = [&](Tensor y) { return op(OpCode::Mean, {y, axes}, Attributes().set(attr::keep_dims, true)); };
+    const Tensor mean = mean_of(x);
+    const Tensor variance = mean_of(op(OpCode::SquaredDifference, {x, mean}));
+    const Tensor spread = op(OpCode::Sqrt, {op(OpCode::Add, {variance, builder_.scalar(1)})});
     return op(OpCode::Div, {op(OpCode::Sub, {x, mean}), spread});
   }
 

@@ -61,8 +61,9 @@ def test_a_rise_in_the_runtime_version_is_reported(tmp_path):
         %y = relu %c
         output %y
     """
-    versions = optimize(tmp_path, text)["steps"][0]["details"]["runtime_version"]
-    assert versions == {"before": "1.9.0", "after": "2.13.0"}
+    report = optimize(tmp_path, text)
+    assert (report["before"]["runtime_version"], report["after"]["runtime_version"]) == ("1.9.0", "2.13.0")
+    assert "the model now needs runtime version 2.13.0; it needed 1.9.0" in report["warnings"]
 
 
 def test_every_rewrite_has_a_case_where_it_fires_and_one_where_it_declines():

@@ -118,11 +118,25 @@ bool FlexibleOp::find_axes() {
   return !axes_.empty();
 }
 
+// LiteRT has a kernel of its own, which rounds differently, for the 8-bit mean of an image's rows and columns.
+bool FlexibleOp::changes_kernel(const Layout& layout) const {
+  if (!op_.is(OpCode::Mean) || results_lack_axes_ || bit_width(op_.output().dtype()) != 8) return false;
+  return (rank_ == 4 && axes_ == Ints{1, 2}) != (layout.new_rank() == 4 && axes_in(layout) == Ints{1, 2});
+}
+
+Ints FlexibleOp::axes_in(const Layout& layout) const {
+  Ints axes = axes_;
+  for (std::int64_t& axis : axes) axis = layout.place_of(axis);
+  std::ranges::sort(axes);
+  return axes;
+}
+
 bool FlexibleOp::can_adopt(const Layout& layout) const {
   if (layout.new_rank() == 0 || layout.new_rank() > std::max(rank_, highest_broadcast_rank)) return false;
   if (std::ranges::any_of(axes_, [&](std::int64_t axis) { return layout.place_of(axis) == Layout::none; }))
     return false;
   if (kind_ == Kind::AlongLastAxis && layout.sources().back() != rank_ - 1) return false;
+  if (changes_kernel(layout)) return false;
 
   // Adding or dropping an axis takes a RESHAPE.
   const auto suits = [](const Layout& held, const Shape& shape) {
@@ -144,9 +158,7 @@ Layout FlexibleOp::result_layout(const Layout& layout) const {
 
 Op FlexibleOp::adopt(const Builder& builder, const Layout& layout, std::vector<Tensor> inputs) const {
   Attributes attributes = op_.attributes();
-  Ints axes = axes_;
-  for (std::int64_t& axis : axes) axis = layout.place_of(axis);
-  std::ranges::sort(axes);
+  const Ints axes = axes_in(layout);
 
   switch (kind_) {
     case Kind::Elementwise:

@@ -45,6 +45,8 @@ class FlexibleOp {
   static std::optional<Kind> kind_of(Op op);
   bool find_axes();
   bool has_plain_operands() const;
+  bool changes_kernel(const Layout& layout) const;
+  Ints axes_in(const Layout& layout) const;
 
   Op op_;
   Kind kind_;

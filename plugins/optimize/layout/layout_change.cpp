@@ -7,14 +7,8 @@ namespace {
 
 constexpr int outside = -1;
 
-Rearrangement way_there(Tensor tensor, std::span<const Op> views, const Layout& layout) {
-  Rearrangement result = views.empty() ? Rearrangement(tensor.type()) : Rearrangement(views);
-  result.then(layout);
-  return result;
-}
-
 Rearrangement way_back(Tensor tensor, const Layout& layout) {
-  Rearrangement result(tensor.type().with_shape(layout.apply(tensor.shape())));
+  Rearrangement result(tensor.type().with_shape(layout.apply(tensor.shape())), tensor.producer());
   result.then(layout.inverse());
   return result;
 }
@@ -114,11 +108,18 @@ bool LayoutChange::is_direct(const Demand& demand) const {
   return writer != outside && members_[writer]->result_layout(layout_) == demand.layout;
 }
 
+Rearrangement LayoutChange::way_there(const Demand& demand, std::span<const Op> views) const {
+  const Tensor source = views.empty() ? demand.tensor : views.front().input(0);
+  Rearrangement result(source.type(), members_[demand.readers.front().member]->op());
+  result.then(views).then(demand.layout);
+  return result;
+}
+
 // A chain between two members is left to the one that it starts from, so that it is not counted twice.
 std::vector<Op> LayoutChange::views_merged_into(const Demand& demand) const {
   std::vector<Op> views = views_above(demand.tensor);
   if (views.empty() || member_writing(views.front().input(0)) != outside) return {};
-  return way_there(demand.tensor, views, demand.layout).is_possible() ? views : std::vector<Op>{};
+  return way_there(demand, views).is_possible() ? views : std::vector<Op>{};
 }
 
 void LayoutChange::price_demand(const Demand& demand) {
@@ -126,7 +127,7 @@ void LayoutChange::price_demand(const Demand& demand) {
   readers.reserve(demand.readers.size());
   for (const Reader reader : demand.readers) readers.push_back(reader.member);
   const std::vector<Op> views = views_merged_into(demand);
-  const Cost conversion = way_there(demand.tensor, views, demand.layout).cost();
+  const Cost conversion = way_there(demand, views).cost();
   if (is_direct(demand)) {
     penalties_.push_back({readers, {member_writing(demand.tensor)}, conversion});
     return;
@@ -170,13 +171,11 @@ void LayoutChange::price_result(int member, int output) {
 
 Tensor LayoutChange::supply(const Builder& builder, const Demand& demand, std::span<const Op> copies) const {
   if (const int writer = member_writing(demand.tensor); is_direct(demand) && choice_[writer]) {
-    int output = 0;
-    while (members_[writer]->op().output(output) != demand.tensor) ++output;
-    return copies[writer].output(output);
+    return copies[writer].output(output_index(demand.tensor));
   }
   const std::vector<Op> views = views_merged_into(demand);
   const Tensor source = views.empty() ? demand.tensor : views.front().input(0);
-  return way_there(demand.tensor, views, demand.layout).build(builder, source);
+  return way_there(demand, views).build(builder, source);
 }
 
 void LayoutChange::apply(PassContext& context) {

@@ -49,6 +49,7 @@ class LayoutChange {
   void price_result(int member, int output);
   int member_writing(Tensor tensor) const;
   bool is_direct(const Demand& demand) const;
+  Rearrangement way_there(const Demand& demand, std::span<const Op> views) const;
   std::vector<Op> views_merged_into(const Demand& demand) const;
   Tensor supply(const Builder& builder, const Demand& demand, std::span<const Op> copies) const;
 

@@ -47,7 +47,8 @@ Cost cost_of(std::span<const Op> views) {
 
 Rearrangement::Rearrangement(const TensorType& source)
     : bytes_(source.byte_size()),
-      may_transpose_(runs_on_micro(OpCode::Transpose, source.dtype) || source.dtype == DType::UInt8),
+      dtype_(source.dtype),
+      may_transpose_(runs_on_micro(OpCode::Transpose, dtype_)),
       is_valid_(source.shape.has_rank() && source.shape.rank() <= most_symbols && bytes_ > 0) {
   if (!is_valid_) return;
   source_.reserve(source.shape.rank());
@@ -59,6 +60,10 @@ Rearrangement::Rearrangement(const TensorType& source)
   append_loop({total_, {}});
 }
 
+Rearrangement::Rearrangement(const TensorType& source, Op op) : Rearrangement(source) {
+  may_transpose_ |= dtype_ == DType::UInt8 && !runs_on_micro(op.code(), dtype_);
+}
+
 Rearrangement::Rearrangement(std::span<const Op> views) : Rearrangement(views.front().input(0).type()) { then(views); }
 
 Rearrangement& Rearrangement::then(std::span<const Op> views) {
@@ -66,7 +71,7 @@ Rearrangement& Rearrangement::then(std::span<const Op> views) {
     if (!view.is(OpCode::Transpose)) {
       then_reshape(view.output().shape());
     } else if (const auto permutation = constant_permutation(view)) {
-      may_transpose_ = true;
+      may_transpose_ |= view.output().dtype() == dtype_;
       then(Layout(*permutation));
     } else {
       is_valid_ = false;

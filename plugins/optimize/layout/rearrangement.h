@@ -28,6 +28,8 @@ class Rearrangement {
  public:
   /// Leaves a tensor of this type as it is.
   explicit Rearrangement(const TensorType& source);
+  /// The same for an operand of `op`. If TFLite Micro lacks that operator, it need not have the TRANSPOSE either.
+  Rearrangement(const TensorType& source, Op op);
   /// What a chain of one or more views does.
   explicit Rearrangement(std::span<const Op> views);
 
@@ -92,6 +94,7 @@ class Rearrangement {
   std::vector<Loop> loops_;
   Extent total_;
   std::int64_t bytes_;
+  DType dtype_;
   bool may_transpose_;
   bool is_valid_;
 };

@@ -5,6 +5,10 @@
 
 namespace tflpipe::optimize {
 
+bool are_foldable_shifts(const std::vector<float>& shifts) {
+  return std::ranges::all_of(shifts, [](float shift) { return std::abs(shift) <= largest_foldable_shift; });
+}
+
 std::optional<Affine> Affine::of(Op op) {
   if (!op.is_any({OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div}) || !is_float32(op.output())) return std::nullopt;
   for (const int side : {1, 0}) {

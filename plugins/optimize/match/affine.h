@@ -7,6 +7,11 @@
 
 namespace tflpipe::optimize {
 
+/// A sum is rounded to about 1e-7 of its largest term. Activations are near 1, so a shift up to this size may join a
+/// sum at another place. A larger one may be what cancels an offset in the data, or what rounds it on purpose.
+inline constexpr float largest_foldable_shift = 128;
+bool are_foldable_shifts(const std::vector<float>& shifts);
+
 /// A float32 ADD, SUB, MUL or DIV with a constant, seen as `x * scale + shift`. The result has the shape of `x`.
 class Affine {
  public:

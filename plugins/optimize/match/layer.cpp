@@ -1,6 +1,7 @@
 #include "match/layer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "match/selection.h"
@@ -147,28 +148,26 @@ void Layer::scale_inputs(const Builder& builder, std::span<const float> factors)
   op_.set_input(layout_.weights, builder.constant(scaled));
 }
 
-void Layer::shift_inputs(const Builder& builder, std::span<const float> offsets) const {
+// For each output channel, the sum of `term(weight, offset of the weight's input channel)`.
+template <class Term>
+std::vector<float> Layer::sums_over_inputs(std::span<const float> offsets, Term term) const {
   const Array real = stored_constant(weights()).real_value();
   const auto values = real.view<float>();
   const std::int64_t run = is_depthwise() ? 1 : std::min(data().shape()[-1], real.shape()[-1]);
   std::vector<double> sums(output_channels());
   for_each_run([&](std::int64_t offset, std::int64_t output, std::int64_t input) {
-    sums[output] += std::transform_reduce(&values[offset], &values[offset] + run, &offsets[input], 0.0, std::plus(),
-                                          std::multiplies<double>());
+    sums[output] +=
+        std::transform_reduce(&values[offset], &values[offset] + run, &offsets[input], 0.0, std::plus(), term);
   });
-  shift_outputs(builder, std::vector<float>(sums.begin(), sums.end()));
+  return {sums.begin(), sums.end()};
 }
 
-void Layer::center_inputs(const Builder& builder) const {
-  Array centered = weights().value();
-  const auto values = centered.mutable_view<float>();
-  const std::int64_t run = data().shape()[-1];
-  for_each_run([&](std::int64_t offset, std::int64_t, std::int64_t) {
-    const auto row = values.subspan(offset, run);
-    const double mean = std::reduce(row.begin(), row.end(), 0.0, std::plus<double>()) / static_cast<double>(run);
-    for (float& weight : row) weight = static_cast<float>(weight - mean);
-  });
-  op_.set_input(layout_.weights, builder.constant(centered));
+std::vector<float> Layer::weighted_magnitudes(std::span<const float> offsets) const {
+  return sums_over_inputs(offsets, [](double weight, double offset) { return std::abs(weight * offset); });
+}
+
+void Layer::shift_inputs(const Builder& builder, std::span<const float> offsets) const {
+  shift_outputs(builder, sums_over_inputs(offsets, std::multiplies<double>()));
 }
 
 void Layer::pick_outputs(const Builder& builder, const Ints& order) const {

@@ -33,13 +33,14 @@ class Layer {
   std::optional<std::string> obstacle_to_scaling(const Allowance& allowance) const;
   std::optional<std::string> obstacle_to_copying(const Allowance& allowance) const;
 
+  /// For each output channel, how large the terms get that these offsets of the input channels add to it.
+  std::vector<float> weighted_magnitudes(std::span<const float> offsets) const;
+
   /// Each of these takes one number a channel.
   void scale_outputs(const Builder& builder, std::span<const float> factors) const;
   void shift_outputs(const Builder& builder, std::span<const float> offsets) const;
   void scale_inputs(const Builder& builder, std::span<const float> factors) const;
   void shift_inputs(const Builder& builder, std::span<const float> offsets) const;
-  /// Makes a dense layer ignore what all its input channels have in common.
-  void center_inputs(const Builder& builder) const;
   /// New channel `i` is old channel `order[i]`.
   void pick_outputs(const Builder& builder, const Ints& order) const;
   void pick_inputs(const Builder& builder, const Ints& order) const;
@@ -49,6 +50,8 @@ class Layer {
   std::vector<float> bias_values() const;
   void set_bias(const Builder& builder, std::span<const float> values) const;
   void for_each_run(const std::function<void(std::int64_t, std::int64_t, std::int64_t)>& visit) const;
+  template <class Term>
+  std::vector<float> sums_over_inputs(std::span<const float> offsets, Term term) const;
 
   Op op_;
   WeightLayout layout_;

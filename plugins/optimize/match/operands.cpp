@@ -5,13 +5,6 @@
 namespace tflpipe::optimize {
 namespace {
 
-int output_index(Tensor result) {
-  const Op producer = result.producer();
-  int index = 0;
-  while (producer.output(index) != result) ++index;
-  return index;
-}
-
 Op if_matchable(Op op) { return is_pure(op) && is_ranked(op) ? op : Op(); }
 
 }  // namespace
@@ -31,6 +24,13 @@ Op source_of(Tensor tensor) { return if_matchable(tensor.producer()); }
 Op private_source_of(Tensor tensor) { return tensor && tensor.use_count() == 1 ? source_of(tensor) : Op(); }
 
 Op private_reader_of(Tensor tensor) { return if_matchable(tensor.only_reader()); }
+
+int output_index(Tensor result) {
+  const Op producer = result.producer();
+  int index = 0;
+  while (producer.output(index) != result) ++index;
+  return index;
+}
 
 bool is_plain(Op op, OpCode code) { return op.is(code) && op.get(attr::activation) == Activation::None; }
 

@@ -24,6 +24,8 @@ Op source_of(Tensor tensor);
 Op private_source_of(Tensor tensor);
 /// The one reader of `tensor`, if it is pure and ranked; else null.
 Op private_reader_of(Tensor tensor);
+/// Which of its producer's results it is.
+int output_index(Tensor result);
 
 /// Of this kind, with no fused activation. False for a null handle.
 bool is_plain(Op op, OpCode code);

@@ -22,6 +22,8 @@ Outcome requantize_directly(Op outer, Rewriter& /*rewriter*/) {
   const Tensor x = inner.input(0);
   const bool has_kernel = is_float32(x) || (has_one_scale(x) && bit_width(x.dtype()) == 8);
   if (!has_kernel || bit_width(outer.output().dtype()) != 8) return no_match();
+  if (inner.is(OpCode::Quantize) && outer.output().dtype() == DType::UInt8 && x.dtype() != DType::Int8)
+    return decline("TFLite Micro makes uint8 only from int8");
   outer.set_input(0, x);
   return changed();
 }

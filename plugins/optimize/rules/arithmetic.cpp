@@ -21,6 +21,9 @@ Outcome merge_constant_operands(Op outer, Rewriter& rewriter) {
   std::vector<float> a = first->constant().real_value().to_floats();
   std::vector<float> b = second->constant().real_value().to_floats();
   if (!first->is_modest(a) || !second->is_modest(b)) return decline("a constant is too large");
+  if (first->shifts() && (!are_foldable_shifts(a) || !are_foldable_shifts(b))) {
+    return decline("so large a shift rounds the value, or the other shift");
+  }
   a = first->shifts() ? first->shifts_of(a) : first->scales_of(a);
   b = first->shifts() ? second->shifts_of(b) : second->scales_of(b);
   const Shape shape = broadcast(first->constant().shape(), second->constant().shape()).value();

@@ -114,7 +114,7 @@ Outcome merge_sibling_layers(Op op, Rewriter& rewriter, Allowance& allowance) {
   std::vector<Op> siblings;
   for (const Use& use : op.input(0).uses()) {
     const auto layer = Layer::of(use.op);
-    if (layer && can_join(*layer, *first)) siblings.push_back(use.op);
+    if (layer && can_join(*layer, *first) && allowance.may_round(use.op)) siblings.push_back(use.op);
   }
   const int count = static_cast<int>(siblings.size());
   if (count < fewest_siblings || count > widest_delegated_split) return no_match();

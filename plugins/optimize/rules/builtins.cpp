@@ -112,10 +112,29 @@ Outcome drop_softmax_shift(Op softmax, Rewriter& /*rewriter*/) {
   return changed();
 }
 
+// Whether a mask or a low temperature, which is to say a large constant, has a part in these logits.
+bool may_underflow(Tensor logits) {
+  constexpr float largest_ordinary = 32;
+  constexpr std::size_t most_searched = 32;
+  std::vector<Tensor> tensors{logits};
+  for (std::size_t next = 0; next < std::min(tensors.size(), most_searched); ++next) {
+    const Op op = tensors[next].producer();
+    if (const Tensor constant = stored_constant(tensors[next]); constant && is_float32(tensors[next])) {
+      const Array values = constant.real_value();
+      if (std::ranges::any_of(values.view<float>(), [](float value) { return std::abs(value) > largest_ordinary; }))
+        return true;
+    } else if (has_trait(op, Trait::Elementwise) || has_trait(op, Trait::MovesData) || op.is(OpCode::PadV2)) {
+      std::ranges::copy(op.inputs(), std::back_inserter(tensors));
+    }
+  }
+  return false;
+}
+
 Outcome recognize_log_softmax(Op log, Rewriter& rewriter) {
   const Op softmax = private_source_of(log.input(0));
   if (!softmax.is(OpCode::Softmax) || !is_float32(log.output()) || !is_float32(softmax.input(0))) return no_match();
   if (softmax.get(attr::beta) != 1) return decline("beta is not 1");
+  if (may_underflow(softmax.input(0))) return decline("a masked entry gives minus infinity, but not in LOG_SOFTMAX");
   return replace_by_builtin(log, rewriter, OpCode::LogSoftmax, softmax.input(0), {softmax});
 }
 

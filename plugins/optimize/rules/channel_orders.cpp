@@ -43,6 +43,16 @@ std::optional<ChannelPick> channel_pick_at(Op op) {
   return ChannelPick{x, std::move(*order)};
 }
 
+// Runtimes have other kernels for weights with one scale. A dynamic-range convolution takes equal scales for one.
+bool changes_kernel(const Layer& layer, const Ints& order) {
+  const Quantization& quantization = layer.weights().quantization();
+  if (!quantization.is_per_axis()) return false;
+  if (layer.op().is(OpCode::FullyConnected)) return !layer.is_hybrid() && order.size() == 1;
+  const float first = quantization.scale(order.front());
+  return layer.is_hybrid() && std::ranges::count(quantization.scales, first) < std::ssize(quantization.scales) &&
+         std::ranges::all_of(order, [&](std::int64_t channel) { return quantization.scale(channel) == first; });
+}
+
 Outcome pick_channels_in_layer_before(Op op, Rewriter& rewriter, Allowance& allowance) {
   const auto pick = channel_pick_at(op);
   const auto layer = pick ? Layer::of(private_source_of(pick->x)) : std::nullopt;
@@ -50,6 +60,7 @@ Outcome pick_channels_in_layer_before(Op op, Rewriter& rewriter, Allowance& allo
     return no_match();
   if (!layer->is_dense()) return decline("each output channel is tied to its own input channels");
   if (std::ssize(pick->order) > layer->output_channels()) return decline("the layer would compute channels twice");
+  if (changes_kernel(*layer, pick->order)) return decline("the kernel for weights with one scale rounds differently");
   if (const auto obstacle = layer->obstacle_to_copying(allowance)) return decline(*obstacle);
 
   const Layer picking = Layer::of(Builder(layer->op()).copy(layer->op(), layer->op().inputs())).value();

@@ -117,7 +117,7 @@ Outcome rejoin_unpacked(Op join, Rewriter& rewriter) {
   std::iota(axes.begin(), axes.end(), 0);
   axes.erase(axes.begin() + from);
   axes.insert(axes.begin() + axis_of(join).value(), from);
-  Rearrangement direct(x.type());
+  Rearrangement direct(x.type(), unpack);
   direct.then(Layout(x.shape().rank(), axes));
   if (join.is(OpCode::Concatenation)) direct.then_reshape(join.output().shape());
 

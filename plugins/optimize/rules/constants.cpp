@@ -51,6 +51,13 @@ Outcome replace_by_ints(Op op, const Rewriter& rewriter, const Ints& values) {
   return rewriter.replace(op, rewriter.constant(Array::from_ints(type.dtype, type.shape, values), type.quantization));
 }
 
+// With -1 for each dynamic one.
+Ints sizes_of(const Shape& shape) {
+  Ints sizes;
+  for (const Dim dim : shape.dims()) sizes.push_back(dim.dynamic ? -1 : dim.size);
+  return sizes;
+}
+
 Outcome fold_shape(Op op, Rewriter& rewriter) {
   const Shape& shape = op.input(0).shape();
   if (op.is(OpCode::Rank)) return replace_by_ints(op, rewriter, {shape.rank()});
@@ -66,8 +73,7 @@ Outcome fold_dimension(Op pick, Rewriter& rewriter) {
   for (int i = 1; i < pick.input_count(); ++i) {
     if (!pick.input(i).is_constant()) return no_match();
   }
-  Ints sizes;
-  for (const Dim dim : shape_op.input(0).shape().dims()) sizes.push_back(dim.dynamic ? -1 : dim.size);
+  Ints sizes = sizes_of(shape_op.input(0).shape());
   std::vector<Array> inputs(pick.input_count());
   inputs[0] = Array::from_ints(pick.input(0).dtype(), {std::ssize(sizes)}, sizes);
   try {
@@ -84,9 +90,7 @@ Outcome fold_reshape_target(Op reshape, Rewriter& rewriter) {
   if (!reshape.input(1) || !reshape.input(1).producer()) return no_match();
   const Shape& shape = reshape.output().shape();
   if (!can_reshape_to(shape)) return decline("more than one size is only known at run time");
-  Ints sizes;
-  for (const Dim dim : shape.dims()) sizes.push_back(dim.dynamic ? -1 : dim.size);
-  reshape.set_input(1, rewriter.ints(sizes));
+  reshape.set_input(1, rewriter.ints(sizes_of(shape)));
   reshape.set_attributes({});
   return changed();
 }

@@ -92,6 +92,12 @@ bool takes_any_shape(Op dense) {
          dense.output_count() == 1;
 }
 
+std::optional<std::string> obstacle_to_flattening(Op dense, const Shape& input) {
+  if (input.rank() <= 2 || !is_float(dense.input(0).dtype()) || !is_integer(dense.input(1).dtype()))
+    return std::nullopt;
+  return "XNNPACK misreads a dynamic-range FULLY_CONNECTED that flattens its input";
+}
+
 // Without keep_num_dims, FULLY_CONNECTED cuts its input into rows whatever its shape.
 Outcome drop_reshape_before_dense(Op dense, Rewriter& /*rewriter*/) {
   const Op reshape = private_source_of(dense.input(0));
@@ -101,8 +107,7 @@ Outcome drop_reshape_before_dense(Op dense, Rewriter& /*rewriter*/) {
     return no_match();
   if (shape.dim(-1) != dense.input(1).shape().dim(-1))
     return decline("delegates expect the last axis to be a whole row");
-  if (is_float(dense.input(0).dtype()) && is_integer(dense.input(1).dtype()))
-    return decline("XNNPACK misreads a dynamic-range FULLY_CONNECTED that flattens its input");
+  if (const auto obstacle = obstacle_to_flattening(dense, shape)) return decline(*obstacle);
   dense.set_input(0, reshape.input(0));
   dense.set(attr::keep_num_dims, false);
   return changed();
@@ -118,6 +123,8 @@ Outcome drop_reshape_after_dense(Op reshape, Rewriter& rewriter) {
 
   std::vector<Tensor> inputs = dense.inputs();
   const bool keeps_dims = result.rank() > 2;
+  if (const auto obstacle = keeps_dims ? std::nullopt : obstacle_to_flattening(dense, inputs[0].shape()))
+    return decline(*obstacle);
   if (const Shape wanted = result.with(-1, weights.dim(1)); keeps_dims && inputs[0].shape() != wanted) {
     // Reshaping the input instead gains only if that joins a RESHAPE that is there.
     if (!private_source_of(inputs[0]).is(OpCode::Reshape)) return decline("the input has other leading axes");

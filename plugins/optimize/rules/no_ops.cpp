@@ -92,6 +92,14 @@ Outcome remove_double_negation(Op outer, Rewriter& rewriter) {
   return rewriter.replace(outer, inner.input(0));
 }
 
+std::vector<OpCode> codes_with(Trait trait) {
+  std::vector<OpCode> codes;
+  for (int number = 0; number <= static_cast<int>(OpCode::StablehloCase); ++number) {
+    if (const auto code = static_cast<OpCode>(number); has_trait(code, trait)) codes.push_back(code);
+  }
+  return codes;
+}
+
 }  // namespace
 
 Rules no_op_rules() {
@@ -111,16 +119,10 @@ Rules no_op_rules() {
        "Removes x+0, x-0, x*1, x/1, x^1, x AND true and x OR false",
        {OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div, OpCode::Pow, OpCode::LogicalAnd, OpCode::LogicalOr},
        remove_neutral_operand},
-      {"remove-unit-reduction",
-       "Removes a reduction over axes of size one",
-       {OpCode::Mean, OpCode::Sum, OpCode::ReduceMax, OpCode::ReduceMin, OpCode::ReduceProd, OpCode::ReduceAny,
-        OpCode::ReduceAll},
+      {"remove-unit-reduction", "Removes a reduction over axes of size one", codes_with(Trait::Reduces),
        remove_unit_reduction},
-      {"remove-repeated-function",
-       "Removes a clamp, ABS or rounding that its input has had already",
-       {OpCode::Relu, OpCode::Relu6, OpCode::ReluN1To1, OpCode::Relu0To1, OpCode::Abs, OpCode::Floor, OpCode::Ceil,
-        OpCode::Round},
-       remove_repeated_function},
+      {"remove-repeated-function", "Removes a clamp, ABS or rounding that its input has had already",
+       codes_with(Trait::Idempotent), remove_repeated_function},
       {"remove-double-negation",
        "Removes two NEGs, or two LOGICAL_NOTs, in a row",
        {OpCode::Neg, OpCode::LogicalNot},

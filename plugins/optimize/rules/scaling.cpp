@@ -162,41 +162,14 @@ Outcome fold_into_layers_after(Op op, Rewriter& rewriter, Allowance& allowance) 
     if (affine->shifts() && layer.reads_padding()) return decline("a shift cannot cross the layer's padding");
     if (const auto obstacle = affine->scales() ? layer.obstacle_to_scaling(allowance) : std::nullopt)
       return decline(*obstacle);
+    if (affine->shifts() && !are_foldable_shifts(layer.weighted_magnitudes(*values)))
+      return decline("the layer would have to cancel so large a shift, and lose the data's digits");
   }
   for (const Layer& layer : readers->layers) {
     if (affine->shifts()) layer.shift_inputs(rewriter, affine->shifts_of(*values));
     if (affine->scales()) layer.scale_inputs(rewriter, affine->scales_of(*values));
   }
   return bypass_into(*readers, op, affine->x());
-}
-
-// W ((x - mean(x)) * r) -> W' (x * r), where r is one number for all channels and W' is W less each row's mean.
-// This is what is left of a layer norm once its scale and shift are folded.
-Outcome fold_centering(Op product, Rewriter& rewriter, Allowance& allowance) {
-  const Shape& shape = product.output().shape();
-  if (!is_plain(product, product.code()) || !is_float32(product.output()) || shape.rank() == 0) return no_match();
-  for (int side = 0; side < (product.is(OpCode::Mul) ? 2 : 1); ++side) {
-    const Op subtract = private_source_of(product.input(side));
-    const Shape& factor = product.input(1 - side).shape();
-    if (!is_plain(subtract, OpCode::Sub) || (factor.rank() > 0 && !is_unit(factor.dim(-1)))) continue;
-    const Tensor x = subtract.input(0);
-    const Op mean = source_of(subtract.input(1));
-    if (!mean.is(OpCode::Mean) || mean.input(0) != x || !mean.get(attr::keep_dims)) continue;
-    if (reduced_axes(mean) != Ints{x.shape().rank() - 1} || shape.dim(-1).dynamic) continue;
-
-    const auto readers = trace_downstream(product.output(), keeps_channels);
-    if (!readers) return no_match();
-    for (const Layer& layer : readers->layers) {
-      if (!layer.is_dense()) return decline("a layer does not read all channels at once");
-      if (const auto obstacle = layer.obstacle_to_scaling(allowance)) return decline(*obstacle);
-    }
-    for (const Layer& layer : readers->layers) layer.center_inputs(rewriter);
-    product.set_input(side, x);
-    renew(product.output());
-    for (const Op passed : readers->passed) renew(passed.output());
-    return changed();
-  }
-  return no_match();
 }
 
 // (a @ b) * s -> (a * s) @ b, where `a` comes from a layer that will then absorb the scale
@@ -226,6 +199,7 @@ Outcome scale_and_shift_as_depthwise(Op sum, Rewriter& rewriter) {
   const auto shifts = shift->per_channel(shape[3]);
   if (!scales || !shifts || scale->constant().shape().element_count() == 1) return no_match();
   if (shape[3] < fewest_channels) return decline("so few channels would not fill a vector register");
+  if (!are_foldable_shifts(*shifts)) return decline("so large a shift would show how the product is rounded");
 
   Attributes attributes;
   attributes.set(attr::padding, Padding::Valid)
@@ -247,8 +221,6 @@ Rules scaling_rules() {
        basic, fold_into_layer_before, Rounds},
       {"fold-into-layers-after", "Folds a constant scale or shift into the layers that read it", basic,
        fold_into_layers_after, Rounds | Late},
-      {"fold-centering", "Folds a layer norm's subtraction of the mean into the layers that read it", products,
-       fold_centering, Rounds | Late},
       {"scale-before-product", "Moves an attention scale towards the layer that makes the queries", products,
        scale_before_product, Rounds},
       {"scale-and-shift-as-depthwise",

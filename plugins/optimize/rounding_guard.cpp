@@ -1,0 +1,120 @@
+#include "rounding_guard.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "match/affine.h"
+
+namespace tflpipe::optimize {
+namespace {
+
+// (x + c) - c, with a large c, is how a graph without ROUND rounds.
+bool rounds_by_shifting(Op op) {
+  const auto as_shift = [](Op candidate) {
+    auto shift = candidate.is_any({OpCode::Add, OpCode::Sub}) ? scalar_operation(candidate) : std::nullopt;
+    if (shift && candidate.is(OpCode::Sub) && !shift->scalar_first) shift->scalar = -shift->scalar;
+    return shift;
+  };
+  const auto back = as_shift(op);
+  const auto there =
+      back && std::abs(back->scalar) > largest_foldable_shift ? as_shift(back->x.producer()) : std::nullopt;
+  return there && there->scalar == -back->scalar;
+}
+
+Step step_at(Op op) {
+  bool reads_floats = false;
+  bool reads_quantized = false;
+  for (int i = 0; i < op.input_count(); ++i) {
+    reads_floats |= is_float32(op.input(i));
+    reads_quantized |= op.input(i) && op.input(i).type().is_quantized();
+  }
+  if (!reads_floats) return Step::None;
+  if (reads_quantized || op.is_any({OpCode::Quantize, OpCode::FakeQuant}) || rounds_by_shifting(op))
+    return Step::Quantizer;
+  if (op.is_any({OpCode::Floor, OpCode::Ceil, OpCode::Round, OpCode::Sign, OpCode::FloorDiv, OpCode::FloorMod}))
+    return Step::Decision;
+  if (op.is_any({OpCode::Shape, OpCode::Rank})) return Step::None;
+  for (int i = 0; i < op.output_count(); ++i) {
+    const Tensor result = op.output(i);
+    if (result && (is_integer(result.dtype()) || result.dtype() == DType::Bool)) return Step::Decision;
+  }
+  return Step::None;
+}
+
+// Whole numbers add up alike in any order, as in a box filter or a count.
+bool adds_rounded_products(Op op) {
+  if (!weight_layout(op.code()) && !op.is(OpCode::BatchMatMul)) return false;
+  if (!op.input(1).is_constant() || !is_float32(op.input(1))) return true;
+  const Array weights = op.input(1).value();
+  return std::ranges::any_of(weights.view<float>(), [](float weight) { return weight != std::trunc(weight); });
+}
+
+// Its results include numbers, such as a limit, that are the same however its inputs were rounded.
+bool gives_exact_numbers(Op op) {
+  const auto activation = as_operator(op.get(attr::activation));
+  return op.is_any({OpCode::Maximum, OpCode::Minimum, OpCode::Relu6, OpCode::ReluN1To1, OpCode::Relu0To1}) ||
+         (activation && activation != OpCode::Relu) || step_at(op) != Step::None;
+}
+
+// By operator id: whether it works on floats whose last bits differ from one runtime to the next.
+std::vector<bool> find_inexact(Graph graph, const std::vector<Op>& ops) {
+  std::vector<bool> is_inexact(graph.op_id_limit());
+  const auto varies = [&](Tensor tensor) {
+    const Op producer = tensor.producer();
+    return producer && is_inexact[producer.id()] && is_float32(tensor) && !gives_exact_numbers(producer);
+  };
+  for (const Op op : ops) {
+    // Arithmetic mixes its inputs, while a CONCATENATION or SELECT passes an exact one on as it is.
+    std::vector<Tensor> inputs = op.inputs();
+    std::erase_if(inputs, [](Tensor input) { return !is_float32(input); });
+    const auto varying = std::ranges::count_if(inputs, varies);
+    const bool mixes = !has_trait(op.code(), Trait::MovesData);
+    is_inexact[op.id()] = (varying > 0 && (mixes || varying == std::ssize(inputs))) || adds_rounded_products(op);
+  }
+  return is_inexact;
+}
+
+}  // namespace
+
+Step gravest_step(const Model& model) {
+  Step gravest = Step::None;
+  for (const Graph graph : model.graphs()) {
+    for (int id = 0; id < graph.op_id_limit() && gravest != Step::Quantizer; ++id) {
+      if (const Op op = graph.op(id)) gravest = std::max(gravest, step_at(op));
+    }
+  }
+  return gravest;
+}
+
+void RoundingGuard::search() {
+  if (gravest_ == Step::None) return;
+  const std::vector<Op> ops = graph_.ops();
+  const std::vector<bool> is_inexact = find_inexact(graph_, ops);
+  std::vector<Step> leads_to(graph_.tensor_id_limit(), Step::None);
+  for (const Tensor output : is_called_ ? graph_.outputs() : std::vector<Tensor>{}) leads_to[output.id()] = gravest_;
+
+  is_protected_.assign(graph_.tensor_id_limit(), false);
+  is_active_ = false;
+  for (const Op op : std::views::reverse(ops)) {
+    Step step = Step::None;
+    for (const Tensor result : op.outputs()) step = std::max(step, result ? leads_to[result.id()] : Step::None);
+    if (step == Step::Decision && is_inexact[op.id()]) step = Step::None;
+    if (step != Step::None && is_float32(op.output())) {
+      is_protected_[op.output().id()] = true;
+      is_active_ = true;
+    }
+    const bool hands_over = op.is(OpCode::AssignVariable) || !op.subgraphs().empty();
+    step = hands_over ? gravest_ : std::max(step, step_at(op));
+    for (const Tensor input : op.inputs()) {
+      if (input) leads_to[input.id()] = std::max(leads_to[input.id()], step);
+    }
+  }
+}
+
+bool RoundingGuard::protects(Op op) const {
+  if (!is_active_ || !is_float32(op.output())) return false;
+  return op.output().id() >= std::ssize(is_protected_) || is_protected_[op.output().id()];
+}
+
+}  // namespace tflpipe::optimize
