@@ -44,7 +44,7 @@ class WeightCache {
   template <class Pack>
   std::shared_ptr<const Packed> get(const Array& weights, const Pack& pack) const {
     constexpr std::size_t large = 1 << 18;
-    constexpr int calls_before_keeping = 4;
+    constexpr int calls_before_keeping = 3;
     const bool is_kept = entry_ && (weights.size() < large || ++entry_->calls > calls_before_keeping);
     if (!is_kept) return std::make_shared<const Packed>(pack());
     const std::lock_guard lock(entry_->mutex);

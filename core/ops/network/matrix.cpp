@@ -121,27 +121,61 @@ void multiply_one_by_one(Rows<const std::int16_t> rows, const PackedMatrix<std::
   }
 }
 
+/// Four steps of depth of one column: a step is one float, or a pair of int16.
+using Steps [[gnu::vector_size(16)]] = std::uint32_t;
+
+/// Moves four steps of four neighbouring columns to their lanes of a panel.
+template <class T>
+void transpose_four(const T* source, std::int64_t stride, T* target) {
+  Steps in[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) std::memcpy(&in[i], source + (i * stride), sizeof(Steps));
+  const Steps a = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5);
+  const Steps b = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5);
+  const Steps c = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
+  const Steps d = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
+  const Steps out[4] = {__builtin_shufflevector(a, b, 0, 1, 4, 5), __builtin_shufflevector(a, b, 2, 3, 6, 7),
+                        __builtin_shufflevector(c, d, 0, 1, 4, 5), __builtin_shufflevector(c, d, 2, 3, 6, 7)};
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) std::memcpy(target + (i * lanes * PackedMatrix<T>::step), &out[i], sizeof(Steps));
+}
+
+/// `values` fills whole vectors, as a panel does.
+std::int32_t largest_magnitude(std::span<const std::int16_t> values) {
+  using Shorts [[gnu::vector_size(lanes * sizeof(std::int16_t))]] = std::int16_t;
+  Shorts low = {};
+  Shorts high = {};
+  for (std::size_t first = 0; first < values.size(); first += lanes) {
+    Shorts some;
+    std::memcpy(&some, &values[first], sizeof some);
+    low = some < low ? some : low;
+    high = some > high ? some : high;
+  }
+  std::int32_t largest = 0;
+  for (int lane = 0; lane < lanes; ++lane) largest = std::max({largest, -low[lane], +high[lane]});
+  return largest;
+}
+
 }  // namespace
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(Rows<const T> columns, std::int64_t depth)
     : columns_(columns.count), depth_(depth), weights_(scratch<T>(panel_count() * panel_size())) {
+  constexpr int stretch = 4 * step;
   for (std::int64_t first = 0; first < columns_; first += panel_width) {
     T* const target = weights_.get() + offset(first, 0);
     const std::int64_t width = std::min<std::int64_t>(panel_width, columns_ - first);
-    if (width < panel_width || depth % step != 0) std::fill_n(target, panel_size(), 0);
-    const T* const source = columns[first];
-    for (std::int64_t k = 0; k < depth; ++k) {
-      T* const row = target + offset(0, k);
-#pragma GCC unroll 8
-      for (std::int64_t lane = 0; lane < width; ++lane) row[lane * step] = source[(lane * columns.stride) + k];
+    const std::int64_t whole = width == panel_width ? depth / stretch * stretch : 0;
+    for (std::int64_t k = 0; k < whole; k += stretch) {
+      transpose_four(columns[first] + k, columns.stride, target + offset(0, k));
+      transpose_four(columns[first + 4] + k, columns.stride, target + offset(4, k));
     }
-  }
-  if constexpr (std::is_integral_v<T>) {
-    std::int32_t largest = 0;
-    for (const T weight : std::span(weights_.get(), panel_count() * panel_size()))
-      largest = std::max(largest, std::abs(weight));
-    largest_ = largest;
+    std::fill(target + offset(0, whole), target + panel_size(), 0);
+    for (std::int64_t lane = 0; lane < width; ++lane) {
+      for (std::int64_t k = whole; k < depth; ++k) target[offset(lane, k)] = columns[first + lane][k];
+    }
+    if constexpr (std::is_integral_v<T>)
+      largest_ = std::max(largest_, largest_magnitude({target, target + panel_size()}));
   }
 }
 
