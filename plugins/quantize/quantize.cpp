@@ -79,7 +79,7 @@ class Assessment {
       // Each layer takes a copy and a run of the whole model, so in a large one only the noisiest are measured.
       std::vector<OpId> layers = all_layers();
       std::ranges::stable_sort(layers, {}, [&](OpId op) { return errors.contains(op) ? errors.at(op) : HUGE_VAL; });
-      const std::size_t count = std::max<std::size_t>(16, affordable_variants(source_, 25 * work_for_sensitivities));
+      const std::size_t count = std::max<std::size_t>(8, affordable_variants(source_, 25 * work_for_sensitivities));
       while (layers.size() > count) layers.pop_back();
       measure_sensitivities(layers, work_for_sensitivities);
     }

@@ -13,7 +13,7 @@ JOBS = {
     "`optimize`": "run optimize {} --jobs 1",
     "`dynamic-range`": "run dynamic-range {} --jobs 1",
     "`float16`": "run float16 {} --jobs 1",
-    "`int8`, 20 samples": "run int8 {} --set calibration=samples.npz --set layers=false --jobs 1",
+    "`int8`, 20 samples": "run int8 {} --set calibration=samples.npz --jobs 1",
     "`onnx`": "run onnx {} --jobs 1",
 }
 

@@ -22,7 +22,7 @@ double work_to_run(const Model& model) {
 }
 
 double work_to_prepare(const Model& model) {
-  constexpr double per_weight = 20;
+  constexpr double per_weight = 60;
   constexpr double per_operator = 300'000;
   double work = 0;
   for (const Op op : all_ops(model)) {
