@@ -72,6 +72,9 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     if (tag != "tag:yaml.org,2002:str") refuse_tag(mark, tag);
+    // YAML takes such a key and its value for one text.
+    if (tag == "?" && text.find(":\u00a0") != std::string::npos)
+      throw error(mark, fmt::format("line {} has a no-break space; use a plain one", mark.line + 1));
     add(Node::scalar(text, tag != "?", position(mark)), anchor);
   }
 

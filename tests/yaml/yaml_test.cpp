@@ -57,6 +57,7 @@ TEST(Yaml, RefusesWhatWouldBeMisread) {
 TEST(Yaml, NamesTheSlipsOfEditorsAndPasting) {
   EXPECT_EQ(parse("# old Mac\ra: 1\rb: 2\r", "f").at("b").as_int(), 2);
   EXPECT_THAT(complaint("a:\n\t- 1\n"), HasSubstr("line 2 is indented with a tab"));
+  EXPECT_THAT(complaint("a:\n  b:\u00a0x\n"), HasSubstr("line 2 has a no-break space"));
   EXPECT_THAT(complaint("a:\u00a0x\nb: 1\n"), HasSubstr("line 1 has a no-break space"));
   EXPECT_THAT(complaint("```yaml\na: 1\n```\n"), HasSubstr("Markdown fence on line 1"));
 }
