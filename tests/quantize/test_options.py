@@ -214,6 +214,14 @@ def test_weights_that_half_floats_cannot_hold_or_scale_stay_as_they_are(tmp_path
     assert (result.path.stat().st_size < model.stat().st_size) == is_held
 
 
+@pytest.mark.parametrize("stored", ["u8[1,2]<0.5,0>(254,4)", "i8[1,2]<0.5,7>(-2,4)"])
+def test_dynamic_range_weights_widen_as_their_kernel_reads_them(tmp_path, stored):
+    model = model_from(f"%x = input f32[1,2]\n%y = fully_connected %x, {stored}, _\noutput %y\n", tmp_path)
+    widened = run("pass", model, tmp_path / "wide.tflite", mode="float32").path
+    rows = save_inputs(tmp_path / "rows.npz", np.eye(2, dtype=np.float32))
+    assert evaluate(widened, rows).ravel().tolist() == [-1, 2]
+
+
 def test_a_large_layer_gives_the_same_before_and_after_its_weights_are_kept_packed(tmp_path):
     weights, x = np.linspace(-1, 1, 515, dtype=np.float32), normal(1, 3, 515)
     text = f"""%x = input f32[3,515]

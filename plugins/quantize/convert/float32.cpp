@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "convert/conversions.h"
+#include "lowering/source.h"
 #include "plan.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -190,7 +191,7 @@ void widen_weights(Model& model, int least_bits) {
         const Tensor weights = op.input(index);
         if (!is_wanted(weights) || !is_narrow(weights)) continue;
         Tensor& real = widened[weights];
-        if (!real) real = add_float_constant(weights);
+        if (!real) real = add_float_constant(lowering::kernel_weights(op, index));
         op.set_input(index, real);
         clear_integer_options(op);
         ++count;
