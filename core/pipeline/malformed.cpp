@@ -52,8 +52,9 @@ void check_stored_shape(Tensor result, const std::optional<Shape>& real) {
   throw ModelError(fmt::format("its result is stored as {}, but is {}", to_string(result.shape()), to_string(*real)));
 }
 
-void check_graph(Graph graph) {
+void check_graph(Graph graph, Scrutiny scrutiny) {
   const std::vector<InferredTensor> inferred = infer_shapes(graph);
+  if (scrutiny == Scrutiny::Shapes) return;
   for (const Op op : graph.ops()) {
     try {
       check_operands(op);
@@ -68,9 +69,9 @@ void check_graph(Graph graph) {
 
 }  // namespace
 
-std::optional<std::string> find_malformed_operator(const Model& model) {
+std::optional<std::string> find_malformed_operator(const Model& model, Scrutiny scrutiny) {
   try {
-    for (const Graph graph : model.graphs()) check_graph(graph);
+    for (const Graph graph : model.graphs()) check_graph(graph, scrutiny);
     return std::nullopt;
   } catch (const ModelError& error) {
     return error.what();

@@ -120,12 +120,13 @@ class Run {
 
   // A pass that fails on a malformed model, or gets it wrong, is not at fault.
   Error with_blame(const Error& failure) const {
-    if (!was_read_ || (failure.exit_status() != 1 && !(failure.exit_status() == 4 && is_verifying_step_)))
-      return failure;
+    if (!was_read_ || (failure.exit_status() != 1 && failure.exit_status() != 4)) return failure;
+    // A model that runs can miss a gate or a budget, whatever is odd about it.
+    const Scrutiny scrutiny = failure.exit_status() == 1 || is_verifying_step_ ? Scrutiny::Full : Scrutiny::Shapes;
     try {
       Model original = read_tflite(result_.original);
       pipeline_.library.define_operators(original);
-      const auto fault = find_malformed_operator(original);
+      const auto fault = find_malformed_operator(original, scrutiny);
       return fault
                  ? ModelError(fmt::format("the model is malformed or unsupported: {} (so {})", *fault, failure.what()))
                  : failure;

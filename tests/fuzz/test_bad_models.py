@@ -42,3 +42,9 @@ def test_a_shape_with_a_scale_is_folded(tmp_path):
         tmp_path, "%x = input f32[2,3]\n%s = shape %x : i32[2]<0.5,0>\n%y = reshape %x, %s : f32[2,3]\noutput %y, %s"
     )
     assert "SHAPE" not in run_report("optimize", source, cwd=tmp_path)["after"]["operators"]
+
+
+@pytest.mark.parametrize(("operator", "status"), [("add %x, f32[3] : f32[64]", 3), ("neg %x : f32[65]", 4)])
+def test_a_missed_budget_is_blamed_only_on_a_model_that_cannot_run(tmp_path, operator, status):
+    source = model(tmp_path, f"%x = input f32[64]\n%y = {operator}\noutput %y")
+    run_report("--pass", "budget", "--set", "budget.bytes=1", source, cwd=tmp_path, status=status)
