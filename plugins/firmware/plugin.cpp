@@ -35,8 +35,9 @@ void export_c(PassContext& context) {
 
 TFLPIPE_PLUGIN(registry) {
   using namespace tflpipe;
-  registry.add({.name = "export-c",
-                .summary = "Write a C header for TFLite Micro: the model, its arena size, its tensors and its resolver",
-                .options = placement::with_board_options({firmware::name_option()}),
-                .run = firmware::export_c});
+  registry.add(
+      {.name = "export-c",
+       .summary = "Writes a C header for TFLite Micro: the model, its arena size, its tensors and its resolver",
+       .options = placement::with_board_options({firmware::name_option()}),
+       .run = firmware::export_c});
 }

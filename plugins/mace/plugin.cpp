@@ -33,11 +33,11 @@ void export_mace(PassContext& context) {
 
 TFLPIPE_PLUGIN(registry) {
   registry.add({.name = "lower-mace",
-                .summary = "Rewrite operators that MACE Micro lacks into ones that it has",
+                .summary = "Rewrites operators that MACE Micro lacks into ones that it has",
                 .fidelity = tflpipe::Fidelity::Close,
                 .rewrites = tflpipe::mace::lowering_rewrites(),
                 .run = tflpipe::mace::lower});
   registry.add({.name = "export-mace",
-                .summary = "Write <stem>.mace, its kernel array <stem>.mace.cc and <stem>.mace.json for MACE Micro",
+                .summary = "Writes <stem>.mace, its kernel array <stem>.mace.cc and <stem>.mace.json for MACE Micro",
                 .run = tflpipe::mace::export_mace});
 }

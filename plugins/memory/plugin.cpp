@@ -57,7 +57,8 @@ Arena report(PassContext& context, const Board& board) {
 
 /// Vela plans memory itself, overlaps tensors on purpose, and builds the offsets into the NPU's code.
 bool is_compiled_for_npu(const Model& model) {
-  return std::ranges::count(model.main().ops(), "ethos-u", &Op::custom_name) > 0;
+  return std::ranges::any_of(
+      model.graphs(), [](Graph graph) { return std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) > 0; });
 }
 
 void require_sound_plan(const Model& model, const Rules& rules) {
@@ -162,20 +163,20 @@ TFLPIPE_PLUGIN(registry) {
   using placement::with_board_options;
   const memory::Options options;
   registry.add({.name = "predict-arena",
-                .summary = "Report the arena that the model needs on TFLite Micro, and where it is fullest",
+                .summary = "Reports the arena that the model needs on TFLite Micro, and where it is fullest",
                 .options = with_board_options({}),
                 .run = [](PassContext& context) { memory::report(context, placement::board_of(context)); }});
   registry.add({.name = "plan-memory",
-                .summary = "Order operators and place tensors for the smallest TFLite Micro arena",
+                .summary = "Orders operators and places tensors for the smallest TFLite Micro arena",
                 .options = with_board_options({options.reorder, options.in_place, options.overlap}),
                 .run = memory::plan_memory});
   registry.add({.name = "fit-memory",
-                .summary = "Plan memory, and compute the largest layers in tiles until the arena fits a size",
+                .summary = "Plans memory, and computes the largest layers in tiles until the arena fits a size",
                 .options = with_board_options(
                     {options.ram, options.max_extra_macs, options.reorder, options.in_place, options.overlap}),
                 .run = memory::fit_memory});
   registry.add({.name = "check-plan",
-                .summary = "Fail if the model's offline memory plan would let one tensor corrupt another",
+                .summary = "Fails if the model's offline memory plan would let one tensor corrupt another",
                 .options = with_board_options({options.in_place, options.overlap}),
                 .run = memory::check_plan});
 }

@@ -49,7 +49,7 @@ void export_onnx(PassContext& context) {
 TFLPIPE_PLUGIN(registry) {
   const tflpipe::onnx::Options options;
   registry.add({.name = "export-onnx",
-                .summary = "Write <stem>.onnx, channels first inside and with quantised tensors in QDQ form",
+                .summary = "Writes <stem>.onnx, channels first inside and with quantised tensors in QDQ form",
                 .options = {options.io_layout, options.weight_type, options.dynamic_range},
                 .run = tflpipe::onnx::export_onnx});
 }

@@ -120,7 +120,7 @@ Pass quantize_pass() {
   std::vector<Rewrite> rewrites = lowerings(DType::Int8);
   for (Rewrite& rewrite : rewrites) rewrite.apply = nullptr;
   return {.name = "quantize",
-          .summary = "Convert a model to int8, 16x8, smaller weights or half floats, or back to float32",
+          .summary = "Converts a model to int8, 16x8, smaller weights or half floats, or back to float32",
           .fidelity = Fidelity::Lossy,
           .options = options.all(),
           .rewrites = rewrites,
@@ -136,7 +136,7 @@ Pass uint8_pass() {
   const auto io = Option<std::string>("io", "The new type of the uint8 inputs and outputs", "int8")
                       .with_words({"int8", "uint8", "float32", "int16"});
   return {.name = "uint8-to-int8",
-          .summary = "Convert an old uint8 model to int8, which TFLite Micro needs",
+          .summary = "Converts an old uint8 model to int8, which TFLite Micro needs",
           .fidelity = Fidelity::Lossy,
           .options = {io},
           .run = [io](PassContext& context) { convert_uint8_to_int8(context, *parse_dtype(context.get(io))); }};
@@ -150,7 +150,7 @@ TFLPIPE_PLUGIN(registry) {
   registry.add(quantize_pass());
   registry.add(uint8_pass());
   registry.add({.name = "fuse-quantized",
-                .summary = "Turn DEQUANTIZE, a float operator and QUANTIZE into the integer operator",
+                .summary = "Turns DEQUANTIZE, a float operator and QUANTIZE into the integer operator",
                 .fidelity = tflpipe::Fidelity::Close,
                 .rewrites = {fuse_quantized_operator(), merge_conversions()}});
 }

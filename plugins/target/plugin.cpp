@@ -28,7 +28,7 @@ struct TargetOptions {
 
 Pass check_target_pass(const TargetOptions& options) {
   return {.name = "check-target",
-          .summary = "Fail if a target would refuse an operator or tensor, or leave it to the CPU",
+          .summary = "Fails if a target would refuse an operator or tensor, or leave it to the CPU",
           .options = {options.target, options.release},
           .run = [options](PassContext& context) {
             const Verdict verdict = judge(context.model(), options.load(context));
@@ -87,7 +87,7 @@ Pass legalize_pass(const TargetOptions& options) {
     rewrites.push_back({std::string(lowering.name), std::string(lowering.summary), lowering.roots, {}});
   }
   return {.name = "legalize",
-          .summary = "Rewrite the operators that a target lacks into ones that it has",
+          .summary = "Rewrites the operators that a target lacks into ones that it has",
           .fidelity = Fidelity::Close,
           .options = {options.target, options.release},
           .rewrites = std::move(rewrites),
@@ -125,7 +125,7 @@ struct Budget {
 Pass budget_pass() {
   const Budget budget;
   return {.name = "budget",
-          .summary = "Fail if the file's size, the MACs or the RAM is over a limit",
+          .summary = "Fails if the file's size, the MACs or the RAM is over a limit",
           .options = placement::with_board_options({budget.bytes, budget.macs, budget.ram}),
           .run = [budget](PassContext& context) { budget.check(context); }};
 }

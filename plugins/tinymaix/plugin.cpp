@@ -91,13 +91,13 @@ TFLPIPE_PLUGIN(registry) {
   using namespace tflpipe::tinymaix;
   const ExportOptions options;
   registry.add({.name = "lower-tinymaix",
-                .summary = "Rewrite operators into the layers that TinyMaix's stock runtime computes correctly",
+                .summary = "Rewrites operators into the layers that TinyMaix's stock runtime computes correctly",
                 .fidelity = tflpipe::Fidelity::Close,
                 .options = {type_option()},
                 .rewrites = lowering_rewrites(),
                 .run = lower});
   registry.add({.name = "export-tinymaix",
-                .summary = "Write <stem>.tmdl and the C header <stem>.h for TinyMaix",
+                .summary = "Writes <stem>.tmdl and the C header <stem>.h for TinyMaix",
                 .options = {type_option(), options.dequantize_output, options.big_endian, options.compatible},
                 .run = export_tinymaix});
 }
