@@ -9,6 +9,7 @@
 #include "text/literals.h"
 #include "text/result_types.h"
 #include "text/scanner.h"
+#include "tflite/option_check.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
 
@@ -59,6 +60,7 @@ void set_options(Op op, const Value::Map& given) {
     attributes.set(name, as_option(name, value, known[name]));
   }
   op.set_attributes(std::move(attributes));
+  tflite::check_options(op);
 }
 
 class Parser {

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cctype>
 
+#include "tflite/option_check.h"
 #include "tflite/reflection.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
@@ -114,8 +115,14 @@ Value read_field(const flatbuffers::Table& table, const reflection::Field& field
 
 // A scalar's bits, in the low bytes.
 std::uint64_t bits_of(const Value& value, BaseType base, const reflection::Enum* names) {
-  if (!flatbuffers::IsFloat(base)) return integer_of(value, names);
-  return std::bit_cast<std::uint32_t>(value.is_null() ? 0.0F : static_cast<float>(value.as_real()));
+  if (flatbuffers::IsFloat(base))
+    return std::bit_cast<std::uint32_t>(value.is_null() ? 0.0F : static_cast<float>(value.as_real()));
+  const std::int64_t number = integer_of(value, names);
+  const std::size_t bits = 8 * flatbuffers::GetTypeSize(base);
+  // Masks are given with or without a sign.
+  if (bits < 64 && (number < -(std::int64_t{1} << (bits - 1)) || number >= std::int64_t{1} << bits))
+    throw Error(fmt::format("{} does not fit an option of {} bits", number, bits));
+  return number;
 }
 
 // A scalar's bits, or the offset of a string or list that has now been written; 0 for an absent one.
@@ -185,6 +192,11 @@ flatbuffers::Offset<void> write_options(FlatBufferBuilder& builder, OptionsTag t
   const flatbuffers::uoffset_t start = builder.StartTable();
   for (const auto& [field, bits] : fields) add_field(builder, *field, bits);
   return builder.EndTable(start);
+}
+
+void check_options(Op op) {
+  FlatBufferBuilder scratch;
+  write_options(scratch, options_tag_for(op.code()), op.attributes());
 }
 
 }  // namespace tflite
