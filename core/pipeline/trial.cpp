@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 
 #include "eval/prepared_op.h"
 #include "pipeline/model_change.h"
@@ -145,7 +146,12 @@ std::vector<Array> Trial::stand_ins(Op op) const {
 }
 
 void Trial::record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs) {
+  // Noise may never meet a loop's condition, so it gets less patience than the user's own input does.
+  constexpr int most_calls = 10'000;
+  std::unordered_map<Tensor, int> calls;
   const auto observe = [&](Tensor tensor, const Array& seen) {
+    if (!tensor.producer() && ++calls[tensor] > most_calls)
+      throw ModelError("it runs a subgraph more than " + std::to_string(most_calls) + " times");
     if (seed % 2 == 0 && value(tensor)) return;
     room -= std::ssize(seen.bytes()) - std::ssize(value(tensor).bytes());
     if (room < 0) refuse_for_memory();

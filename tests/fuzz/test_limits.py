@@ -120,3 +120,9 @@ def test_a_pipeline_past_a_limit_is_refused(tflpipe, tmp_path, limit):
 def test_arrays_past_a_limit_are_refused(tflpipe, tmp_path):
     data = zip_of_stated_size(tmp_path / "x.npz", "input_0.npy", 17 << 30)
     assert "limit of 16.0 GiB" in tflpipe("eval", MODEL, "--input", data, "-o", "y.npz", status=2, **LIMITED).stderr
+
+
+def test_verification_gives_up_on_a_loop_that_never_ends(tmp_path):
+    text = "%x = input f32[1]\n" + LOOP.replace("output %y", "%r = neg %y\n%s = neg %r\n%z = abs %s\noutput %z")
+    report = run_report("optimize", model(tmp_path, text), cwd=tmp_path)
+    assert (report["after"]["operators"]["NEG"], report["verification"]["status"]) == (1, "passed")
