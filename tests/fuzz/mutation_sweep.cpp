@@ -19,14 +19,16 @@
 namespace {
 
 constexpr rlimit cpu_seconds{10, 11};
+constexpr rlimit sanitized_cpu_seconds{100, 101};
 constexpr rlimit memory_bytes{rlim_t{2} << 30, rlim_t{2} << 30};
 
 bool survives(const tflpipe::Pipeline& pipeline, const tflpipe::Bytes& mutant, const std::string& name) {
   std::fflush(stdout);
   if (fork() == 0) {
-    setrlimit(RLIMIT_CPU, &cpu_seconds);
-    // A sanitiser maps terabytes for itself.
-    if (std::getenv("TFLPIPE_SANITIZED") == nullptr) setrlimit(RLIMIT_AS, &memory_bytes);
+    // A sanitiser is ten times slower, and maps terabytes for itself.
+    const bool is_sanitized = std::getenv("TFLPIPE_SANITIZED") != nullptr;
+    setrlimit(RLIMIT_CPU, is_sanitized ? &sanitized_cpu_seconds : &cpu_seconds);
+    if (!is_sanitized) setrlimit(RLIMIT_AS, &memory_bytes);
     const tflpipe::RunResult result = pipeline.run(mutant);
     const bool is_fine = result.exit_status == 0 || result.exit_status == 3;
     if (!is_fine) fmt::print("{}: status {}: {}\n", name, result.exit_status, result.report["error"].as_string());
