@@ -30,11 +30,30 @@ void check_encoding(Tensor tensor) {
     throw ModelError(describe(tensor) + " has an impossible scale or zero point");
 }
 
+// Rules that the evaluator's kernels either do without, or meet only as they run.
+void check_signature(Op op) {
+  using enum OpCode;
+  const auto require_inputs = [&](std::size_t count) {
+    if (op.inputs().size() != count)
+      throw ModelError(fmt::format("it has {} inputs, but takes {}", op.input_count(), count));
+  };
+  const auto require_result = [&](DType dtype) {
+    if (op.output() && op.output().dtype() != dtype)
+      throw ModelError(fmt::format("its result must be {}", to_string(dtype)));
+  };
+  if (has_trait(op.code(), Trait::Broadcasts)) require_inputs(op.is(SelectV2) ? 3 : 2);
+  if (op.is_any({Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual})) require_result(DType::Bool);
+  if (op.is(VarHandle)) require_result(DType::Resource);
+  if (!op.is_any({If, While})) return;
+  for (const Graph callee : op.subgraphs()) require_inputs(callee.inputs().size() + (op.is(If) ? 1 : 0));
+}
+
 void check_operands(Op op) {
   if (op.is(OpCode::Custom)) return;
   for (const Tensor input : op.inputs()) {
     if (input && detail::Access::data(input).unfed) throw ModelError(describe(input) + " has no value");
   }
+  check_signature(op);
   std::ranges::for_each(op.inputs(), check_encoding);
   std::ranges::for_each(op.outputs(), check_encoding);
   const OpDefinition* definition = find_definition(op.code());

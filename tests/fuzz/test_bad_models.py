@@ -14,6 +14,10 @@ MALFORMED = {
     "needs 4 dimensions": "%x = input f32[1,8,4]\n%w = const f32[4,3,3,4]\n%c = conv_2d %x, %w, _ : f32[1,8,8,4]\n"
     "%m = mul %c, f32[4](2)\n%y = conv_2d %x, %w, _ : f32[1,8,8,4]\noutput %m, %y",
     "do not broadcast": BRANCHES + "%b = mul %a, f32[0]() : f32[2]\noutput %b",
+    "must be bool": BRANCHES + "%b = less %a, 2.0 : f32[2]\noutput %b",
+    "has 1 inputs, but takes 2": BRANCHES.replace(", %x {", " {") + "%b = mul %a, 2.0\noutput %b",
+    "has 3 inputs, but takes 2": "%x = input f32[4,8]\n%l = fully_connected %x, f32[4,8], f32[4]\n"
+    "%a = add %l, 12582912.0, _ : f32[4,4]\n%y = sub %a, 12582912.0\noutput %y",
     "has no value": BRANCHES + "%k = tensor f32[]\n%b = mul %a, %k\noutput %b",
     "there is no kernel": "%x = input f32[2]\n%k = dequantize i2[2](0,0) : f32[2]\n%y = add %x, %k\noutput %y, %k",
 }
@@ -48,3 +52,9 @@ def test_a_shape_with_a_scale_is_folded(tmp_path):
 def test_a_missed_budget_is_blamed_only_on_a_model_that_cannot_run(tmp_path, operator, status):
     source = model(tmp_path, f"%x = input f32[64]\n%y = {operator}\noutput %y")
     run_report("--pass", "budget", "--set", "budget.bytes=1", source, cwd=tmp_path, status=status)
+
+
+def test_a_division_by_zero_stays_behind_a_matrix_product(tmp_path):
+    text = "%x = input f32[3,2]\n%k = input f32[2,3]\n%q = fully_connected %x, f32[2,2], _\n"
+    text += "%p = batch_matmul %q, %k\n%y = div %p, 0.0\noutput %y"
+    assert run_report("optimize", model(tmp_path, text), cwd=tmp_path)["steps"][0]["changes"] == 0

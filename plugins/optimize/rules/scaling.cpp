@@ -175,8 +175,12 @@ Outcome fold_into_layers_after(Op op, Rewriter& rewriter, Allowance& allowance) 
 // (a @ b) * s -> (a * s) @ b, where `a` comes from a layer that will then absorb the scale
 Outcome scale_before_product(Op op, Rewriter& rewriter, Allowance& allowance) {
   const auto scaling = is_plain(op, op.code()) ? scalar_operation(op) : std::nullopt;
-  const Op product = scaling ? private_source_of(scaling->x) : Op();
+  if (!scaling) return no_match();
+  const Op product = private_source_of(scaling->x);
   if (!product.is(OpCode::BatchMatMul) || (op.is(OpCode::Div) && scaling->scalar_first)) return no_match();
+  // Infinite terms of either sign would add up to NaN.
+  const double size = std::abs(scaling->scalar);
+  if (!(size > 1e-18 && size < 1e18)) return decline("the scale is extreme");
   for (const int side : {0, 1}) {
     const auto layer = Layer::of(trace_upstream(product.input(side)).producer);
     if (!layer || !is_plain(layer->op(), layer->op().code()) || layer->obstacle_to_scaling(allowance)) continue;
