@@ -42,6 +42,8 @@ bool is_channel_count(std::int64_t size) { return size == 1 || size == 3 || size
 
 PictureFolder::PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling)
     : files_(list_pictures(folder)), scaling_(std::move(scaling)) {
+  if (scaling_.mean.empty()) scaling_.mean = {0};
+  if (scaling_.std.empty()) scaling_.std = {255};
   if (graph.inputs().size() != 1) {
     throw UsageError(
         fmt::format("pictures can feed one input, but the model has {}; give a .npz file", graph.inputs().size()));

@@ -90,4 +90,10 @@ void PassContext::offer_samples(std::size_t count, std::function<std::vector<Arr
   state_->claims.samples = {count, std::move(sample)};
 }
 
+void PassContext::feed_back(std::size_t output, std::size_t input) {
+  state_->claims.fed_back.emplace_back(output, input);
+}
+
+void PassContext::waive_default_floor() { state_->claims.has_own_floor = true; }
+
 }  // namespace tflpipe

@@ -33,6 +33,9 @@ struct PassClaims {
   std::vector<Relation> relations{};
   std::vector<Example> examples{};
   SampleOffer samples{};
+  /// Positions of an output and of the input that it is copied to.
+  std::vector<std::pair<std::size_t, std::size_t>> fed_back{};
+  bool has_own_floor = false;
 };
 
 /// One run of one pass: what it is given, and what it has said so far.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "graph/effects.h"
 #include "pipeline/litert_bridge.h"
@@ -13,8 +12,6 @@
 
 namespace tflpipe {
 namespace {
-
-constexpr double alarming_sqnr_db = 15;
 
 std::vector<litert::Call> seeded_calls(const Model& model) {
   constexpr int calls_of_each = 3;
@@ -55,10 +52,8 @@ void Verifier::check_step(const std::string& pass, const ModelChange& change, co
   if (interface_change) keeps_interface_ = false;
   if (claims.fidelity == Fidelity::Lossy) {
     if (!change.touches_any_graph()) return;
-    was_lossy_ = true;
     trials_.clear();
-    if (!stretch_) stretch_ = {change.before(), pass, claims.samples};
-    else if (stretch_->passes != pass) stretch_->passes += " and " + pass;
+    loss_.add_step(pass, change.before(), claims);
     return;
   }
   // Inputs and outputs are about to stop corresponding, so this is the last model that can be measured.
@@ -96,28 +91,14 @@ void Verifier::check_values(const std::string& pass, const ModelChange& change, 
 }
 
 void Verifier::measure(const Model& model) {
-  if (!stretch_) return;
-  const LossyStretch stretch = std::move(*stretch_);
-  stretch_.reset();
-  try {
-    const Loss loss = measure_loss(stretch.reference, model, settings_, stretch.samples, options_);
-    if (!loss_ || loss.sqnr_db <= loss_->sqnr_db) loss_ = loss;
-    for (const std::string& gap : loss.gaps) findings_.gaps.push_back(fmt::format("after {}, {}", stretch.passes, gap));
-    check_gates(loss, settings_);
-  } catch (const CheckError& error) {
-    throw CheckError(fmt::format("verification failed after {}: {}", stretch.passes, error.what()));
-  } catch (const ModelError& error) {
-    const std::string gap = fmt::format("the loss of {} cannot be measured: {}", stretch.passes, error.what());
-    if (settings_.has_gate()) throw CheckError("the gates cannot be applied, since " + gap);
-    findings_.gaps.push_back(gap);
-  }
+  std::ranges::move(loss_.measure(model), std::back_inserter(findings_.gaps));
 }
 
 void Verifier::check_result(const Bytes& original, const Model& model, const Bytes& written) {
   trials_.clear();
   tflite::check_read_back(model, written);
   if (options_.verify != Verify::Off) {
-    if (!was_lossy_ && settings_.has_gate()) {
+    if (!loss_.was_lossy() && settings_.has_gate()) {
       // The gates hold for any pipeline. The original borrows the plugins' operators by way of the model's copy.
       Model reference = keeps_interface_ ? read_tflite(original) : model;
       for (const Graph graph : reference.graphs()) {
@@ -126,12 +107,12 @@ void Verifier::check_result(const Bytes& original, const Model& model, const Byt
             reference.define_operator(op.custom_name(), *custom);
         }
       }
-      stretch_ = {std::move(reference), "the last pass", {}};
+      loss_.add_reference(std::move(reference));
     }
     measure(model);
   }
   if (options_.verify == Verify::LiteRt) ask_litert(original, model, written);
-  if (settings_.require_passed && options_.verify != Verify::Off && status() != "passed") {
+  if (settings_.require == Require::Passed && options_.verify != Verify::Off && status() != "passed") {
     throw CheckError(fmt::format("the pipeline requires verification to pass, but it is only {}: {}", status(),
                                  report(false)["reason"].as_string()));
   }
@@ -148,7 +129,7 @@ void Verifier::ask_litert(const Bytes& original, const Model& model, const Bytes
   if (before.refusal)
     return findings_.gaps.push_back(fmt::format("{} cannot run the original: {}", litert_, *before.refusal));
   // Where the values were meant to change, that the result loads and runs is all that the runtime can add.
-  if (was_lossy_ || !keeps_interface_) return;
+  if (loss_.was_lossy() || !keeps_interface_) return;
   if (draws_any_numbers(model)) return findings_.gaps.push_back(litert_ + " draws other random numbers in each run");
   for (std::size_t call = 0; call < calls.size(); ++call) {
     for (std::size_t index = 0; const Tensor output : calls[call].graph.outputs()) {
@@ -167,7 +148,7 @@ void Verifier::ask_litert(const Bytes& original, const Model& model, const Bytes
 std::string Verifier::status() const {
   if (options_.verify == Verify::Off) return "skipped";
   if (!findings_.gaps.empty()) return "partial";
-  return was_lossy_ && !settings_.has_gate() ? "measured" : "passed";
+  return loss_.was_lossy() && !settings_.has_gate() ? "measured" : "passed";
 }
 
 Value Verifier::report(bool run_failed) const {
@@ -184,25 +165,11 @@ Value Verifier::report(bool run_failed) const {
     result.set("reason", "a step is lossy, and the pipeline sets no gate");
   }
   result.set("tensors_compared", findings_.tensors_compared);
-  result.set("samples", loss_ ? loss_->samples : samples_);
+  result.set("samples", samples_);
   result.set("max_error", findings_.max_error);
   if (!litert_.empty()) result.set("litert", litert_);
-  if (!loss_) return result;
-  result.set("measured_on", loss_->on_noise ? "noise" : "data");
-  if (std::isfinite(loss_->sqnr_db)) result.set("sqnr_db", loss_->sqnr_db);
-  // After a change of interface that lost nothing, the model was its own reference.
-  if (loss_->top1_agreement && (was_lossy_ || keeps_interface_)) result.set("top1_agreement", *loss_->top1_agreement);
-  if (loss_->accuracy) result.set("accuracy", *loss_->accuracy);
-  if (loss_->reference_accuracy) result.set("accuracy_before", *loss_->reference_accuracy);
+  loss_.report(result, keeps_interface_);
   return result;
-}
-
-std::vector<std::string> Verifier::warnings() const {
-  if (!loss_ || loss_->sqnr_db >= alarming_sqnr_db || settings_.has_gate()) return {};
-  const std::string finding =
-      fmt::format("the output {} has only {:.1f} dB of signal over noise", loss_->worst_output, loss_->sqnr_db);
-  if (!loss_->on_noise) return {"THE MODEL MAY BE RUINED: " + finding};
-  return {finding + " on seeded inputs, which say little of real ones; measure it with --set verify.data=SAMPLES"};
 }
 
 }  // namespace tflpipe

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/loss.h"
+#include "pipeline/loss_meter.h"
 #include "pipeline/step_check.h"
 #include "tflpipe/error.h"
 
@@ -13,7 +13,8 @@ namespace tflpipe {
 /// The verification of one run, step by step. Each check throws CheckError if it fails.
 class Verifier {
  public:
-  Verifier(const VerifySettings& settings, const RunOptions& options) : settings_(settings), options_(options) {}
+  Verifier(const VerifySettings& settings, const RunOptions& options)
+      : settings_(settings), options_(options), loss_(settings, options) {}
 
   void check(const std::string& pass, const ModelChange& change, const PassClaims& claims);
   /// Reads the written file back, measures what lossy steps cost, applies the gates, and asks LiteRT if that was
@@ -22,16 +23,9 @@ class Verifier {
 
   /// The report's `verification`.
   Value report(bool run_failed) const;
-  std::vector<std::string> warnings() const;
+  std::vector<std::string> warnings() const { return loss_.warnings(); }
 
  private:
-  /// A run of lossy steps, and the steps between them, that has yet to be measured.
-  struct LossyStretch {
-    Model reference;
-    std::string passes;
-    PassClaims::SampleOffer samples;
-  };
-
   void check_step(const std::string& pass, const ModelChange& change, const PassClaims& claims);
   void check_result(const Bytes& original, const Model& model, const Bytes& written);
   /// Runs a check, and remembers if it fails.
@@ -44,11 +38,9 @@ class Verifier {
   const VerifySettings& settings_;
   const RunOptions& options_;
   std::vector<Trial> trials_;
-  std::optional<LossyStretch> stretch_;
-  std::optional<Loss> loss_;
+  LossMeter loss_;
   StepFindings findings_;
   std::size_t samples_ = 0;
-  bool was_lossy_ = false;
   bool keeps_interface_ = true;
   std::string litert_;
   std::optional<std::string> failure_;

@@ -1,5 +1,7 @@
 #include "pipeline/verify_settings.h"
 
+#include <algorithm>
+
 namespace tflpipe {
 namespace {
 
@@ -8,8 +10,11 @@ struct Options {
 
   Option<std::optional<Path>> data{"data",
                                    "Inputs to verify on instead of seeded noise: .npy, .npz or a folder of pictures"};
-  Option<std::vector<double>> mean{"mean", "Subtracted from pictures' pixels", 0.0};
-  Option<std::vector<double>> std{"std", "Divides pictures' pixels", 255.0};
+  Option<std::vector<double>> mean{"mean",
+                                   "The data becomes (x - mean) / std; by default as the model's metadata says"};
+  Option<std::vector<double>> std{"std", "See mean"};
+  Option<std::vector<std::string>> state{"state",
+                                         "Outputs that the app feeds back at each call, as OUTPUT:INPUT; or none"};
   Option<std::optional<std::int64_t>> samples =
       Option<std::optional<std::int64_t>>("samples", "How many inputs to try").within(1, 1e6);
   Option<ByteSize> memory{"memory", "The most that the tensors kept for comparison may take", std::int64_t{4} << 30};
@@ -22,8 +27,9 @@ struct Options {
   Real min_top1_agreement = Real("min_top1_agreement", "The share of samples that must keep their class").within(0, 1);
   Real min_accuracy =
       Real("min_accuracy", "The share of samples that must get the class in the data's labels").within(0, 1);
-  Option<std::string> require = Option<std::string>("require", "With passed, anything less fails the run", "partial")
-                                    .with_words({"passed", "partial"});
+  Option<std::string> require =
+      Option<std::string>("require", "The least verdict with which the run succeeds", "measured")
+          .with_words({"passed", "measured", "partial"});
 };
 
 template <class T>
@@ -35,17 +41,12 @@ T read(const Value& values, const Option<T>& option) {
 
 std::vector<OptionSpec> VerifySettings::options() {
   const Options all;
-  return {all.data,
-          all.mean,
-          all.std,
-          all.samples,
-          all.memory,
-          all.tolerance,
-          all.tolerance_steps,
-          all.min_sqnr_db,
-          all.min_top1_agreement,
-          all.min_accuracy,
-          all.require};
+  return {all.data,         all.mean,
+          all.std,          all.state,
+          all.samples,      all.memory,
+          all.tolerance,    all.tolerance_steps,
+          all.min_sqnr_db,  all.min_top1_agreement,
+          all.min_accuracy, all.require};
 }
 
 VerifySettings VerifySettings::from(const Value& values) {
@@ -53,6 +54,7 @@ VerifySettings VerifySettings::from(const Value& values) {
   return {
       .data = read(values, all.data),
       .scaling = {read(values, all.mean), read(values, all.std)},
+      .state = read(values, all.state),
       .samples = read(values, all.samples),
       .memory = read(values, all.memory),
       .tolerance = read(values, all.tolerance),
@@ -60,7 +62,8 @@ VerifySettings VerifySettings::from(const Value& values) {
       .min_sqnr_db = read(values, all.min_sqnr_db),
       .min_top1_agreement = read(values, all.min_top1_agreement),
       .min_accuracy = read(values, all.min_accuracy),
-      .require_passed = read(values, all.require) == "passed",
+      .require = static_cast<Require>(std::ranges::find(all.require.words, read(values, all.require)) -
+                                      all.require.words.begin()),
   };
 }
 

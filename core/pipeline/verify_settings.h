@@ -10,10 +10,15 @@
 
 namespace tflpipe {
 
+/// The least verdict with which a run succeeds, in the order of the option's words.
+enum class Require : std::uint8_t { Passed, Measured, Partial };
+
 /// A pipeline's `verify:` block.
 struct VerifySettings {
   std::optional<Path> data;
   PictureScaling scaling;
+  /// `OUTPUT:INPUT` pairs.
+  std::vector<std::string> state;
   std::optional<std::int64_t> samples;
   ByteSize memory;
   double tolerance = 0;
@@ -21,7 +26,7 @@ struct VerifySettings {
   std::optional<double> min_sqnr_db;
   std::optional<double> min_top1_agreement;
   std::optional<double> min_accuracy;
-  bool require_passed = false;
+  Require require = Require::Measured;
 
   static std::vector<OptionSpec> options();
   /// From a checked value for each of `options()`.

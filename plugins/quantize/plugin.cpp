@@ -22,8 +22,10 @@ struct QuantizeOptions {
                                  .with_words({"int8", "int16x8", "dynamic-range", "weight-only", "float16", "float32"});
   Option<std::optional<Path>> calibration{
       "calibration", "Typical inputs: a .npy or .npz file, or a folder of pictures; int8 and int16x8 need them"};
-  Option<Reals> mean{"mean", "Pictures become (pixel - mean) / std; one value, or one a channel", Reals{0.0}};
-  Option<Reals> deviation{"std", "See mean", Reals{255.0}};
+  Option<Reals> mean{
+      "mean",
+      "The data becomes (x - mean) / std; one value, or one a channel; by default as the model's metadata says"};
+  Option<Reals> deviation{"std", "See mean"};
   Option<std::string> io =
       Option<std::string>("io", "The type of the inputs and outputs, for int8 and int16x8", "float32")
           .with_words({"float32", "int8", "uint8", "int16"});

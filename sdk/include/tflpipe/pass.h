@@ -77,6 +77,11 @@ class TFLPIPE_API PassContext {
   /// Offers inputs of the main graph on which a lossy step is better measured than on noise. The pipeline's own
   /// `verify.data` comes first.
   void offer_samples(std::size_t count, std::function<std::vector<Array>(std::size_t)> sample);
+  /// Says that the app copies an output of the main graph to an input at each call, both given by position. A lossy
+  /// step is then measured in that closed loop.
+  void feed_back(std::size_t output, std::size_t input);
+  /// Says that a lossy step has met a floor that the user set, which takes the place of the default one.
+  void waive_default_floor();
 
  private:
   const Value& value_of(const OptionSpec& option) const;

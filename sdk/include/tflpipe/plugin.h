@@ -22,7 +22,7 @@ struct Registrations;
 }
 
 /// Rises whenever the SDK gains something. A host loads plugins built for its own version or any earlier one.
-inline constexpr std::uint32_t sdk_version = 1;
+inline constexpr std::uint32_t sdk_version = 2;
 
 /// Names the C++ library whose strings and vectors cross the boundary.
 #if defined(_LIBCPP_VERSION)

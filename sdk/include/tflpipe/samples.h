@@ -15,10 +15,11 @@ namespace tflpipe {
 /// and for other integers values that stay in range where the graph uses them as indices.
 TFLPIPE_API Array seeded_value(Tensor tensor, const Shape& shape, std::uint64_t seed, float spread = 1);
 
-/// Pictures become `(pixel - mean) / std`, with pixels from 0 to 255. Each list has one value, or one a channel.
+/// Data becomes `(x - mean) / std`, with pixels from 0 to 255. Each list has one value, or one a channel, or is empty
+/// if the user has not given it.
 struct PictureScaling {
-  std::vector<double> mean{0.0};
-  std::vector<double> std{255.0};
+  std::vector<double> mean{};
+  std::vector<double> std{};
 };
 
 /// A user's inputs for a graph, read as they are needed.
