@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "tflpipe/error.h"
@@ -46,14 +47,19 @@ std::vector<const StoredArray*> match_by_name(const std::vector<StoredArray>& ar
   return matches;
 }
 
-const StoredArray& array_for(const std::vector<StoredArray>& arrays, Graph graph, int index, const std::string& path) {
-  for (const std::string& key : keys_of(graph, index)) {
-    if (const StoredArray* array = key.empty() ? nullptr : find_array(arrays, key)) return *array;
-  }
+const StoredArray* array_for(const std::vector<StoredArray>& arrays, Graph graph, int index,
+                             std::span<const Tensor> fed_back, const std::string& path) {
+  const auto is_state = [&](Tensor input) { return std::ranges::count(fed_back, input) > 0; };
   const auto is_data = [](const StoredArray& array) { return array.name() != "labels"; };
-  if (graph.inputs().size() == 1 && std::ranges::count_if(arrays, is_data) == 1) {
-    return *std::ranges::find_if(arrays, is_data);
+  const bool needs_data = !is_state(graph.inputs()[index]);
+  if (std::ranges::count_if(graph.inputs(), std::not_fn(is_state)) == 1 &&
+      std::ranges::count_if(arrays, is_data) == 1) {
+    return needs_data ? &*std::ranges::find_if(arrays, is_data) : nullptr;
   }
+  for (const std::string& key : keys_of(graph, index)) {
+    if (const StoredArray* array = key.empty() ? nullptr : find_array(arrays, key)) return array;
+  }
+  if (!needs_data) return nullptr;
   std::string held;
   for (const StoredArray& array : arrays)
     held += fmt::format("{}'{}'", held.empty() ? "" : ", ", printable(array.name()));
@@ -109,12 +115,21 @@ bool is_real(DType dtype) { return is_float(dtype) || is_integer(dtype) || dtype
 
 }  // namespace
 
-InputArrays::InputArrays(const std::string& path, Graph graph, DynamicBatch batch) {
+Array initial_state(Tensor input) {
+  const Shape shape = input.shape().fixed();
+  if (!input.type().is_quantized()) return Array::zeros(input.dtype(), shape);
+  return quantize(Array::zeros(DType::Float32, shape), input.dtype(), input.quantization());
+}
+
+InputArrays::InputArrays(const std::string& path, Graph graph, DynamicBatch batch, std::span<const Tensor> fed_back) {
   const std::vector<StoredArray> arrays = open_arrays(path);
   const std::vector<const StoredArray*> named = match_by_name(arrays, graph);
   for (const Tensor tensor : graph.inputs()) {
-    const auto index = static_cast<int>(inputs_.size());
-    const StoredArray& array = named.empty() ? array_for(arrays, graph, index, path) : *named[index];
+    const auto index = static_cast<int>(states_.size());
+    const StoredArray* match = named.empty() ? array_for(arrays, graph, index, fed_back, path) : named[index];
+    states_.push_back(match == nullptr ? initial_state(tensor) : Array());
+    if (match == nullptr) continue;
+    const StoredArray& array = *match;
     const auto division = divide(array.shape(), tensor.shape(), batch);
     if (!division) {
       throw UsageError(fmt::format("{} has the shape {}, but {} takes {}; {}", array.label(), to_string(array.shape()),
@@ -122,7 +137,7 @@ InputArrays::InputArrays(const std::string& path, Graph graph, DynamicBatch batc
                                    shape_advice(array.shape(), tensor.shape())));
     }
     if (division->samples == 0) throw UsageError(fmt::format("{} holds no samples", array.label()));
-    if (index > 0 && division->samples != inputs_[0].division.samples) {
+    if (!inputs_.empty() && division->samples != inputs_[0].division.samples) {
       throw UsageError(fmt::format("{} holds {} samples, but {} holds {}", inputs_[0].array.label(), size_,
                                    array.label(), division->samples));
     }
@@ -174,7 +189,7 @@ std::vector<Array> InputArrays::operator[](std::size_t index) const {
   std::vector<Array> values;
   values.reserve(inputs_.size());
   for (const Input& input : inputs_) values.push_back(input.converted(input.stored_sample(index)));
-  return values;
+  return with_states(std::move(values));
 }
 
 std::vector<Array> InputArrays::checked(std::size_t index) const {
@@ -188,6 +203,13 @@ std::vector<Array> InputArrays::checked(std::size_t index) const {
                                    std::isnan(real) ? "NaN" : "an infinity"));
     }
     values.push_back(input.converted(stored));
+  }
+  return with_states(std::move(values));
+}
+
+std::vector<Array> InputArrays::with_states(std::vector<Array> values) const {
+  for (std::size_t index = 0; index < states_.size(); ++index) {
+    if (states_[index]) values.insert(values.begin() + static_cast<std::ptrdiff_t>(index), states_[index]);
   }
   return values;
 }

@@ -10,6 +10,9 @@
 
 namespace tflpipe::data {
 
+/// A real 0 in every element of an input.
+Array initial_state(Tensor input);
+
 /// The arrays of a .npy or .npz file, matched to a graph's inputs and cut into one piece for each call.
 class InputArrays {
  public:
@@ -17,7 +20,7 @@ class InputArrays {
   enum class DynamicBatch : std::uint8_t { AllRows, OneRow };
 
   /// Throws UsageError if an input has no array, or the shapes or the numbers of samples do not fit.
-  InputArrays(const std::string& path, Graph graph, DynamicBatch batch);
+  InputArrays(const std::string& path, Graph graph, DynamicBatch batch, std::span<const Tensor> fed_back = {});
 
   std::size_t size() const { return size_; }
   /// One value for each input, in its type.
@@ -45,7 +48,11 @@ class InputArrays {
     Array converted(const Array& value) const;
   };
 
+  std::vector<Array> with_states(std::vector<Array> values) const;
+
   std::vector<Input> inputs_;
+  /// One for each graph input; none for those in `inputs_`.
+  std::vector<Array> states_;
   std::optional<StoredArray> labels_;
   std::size_t size_ = 1;
 };

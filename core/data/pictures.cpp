@@ -8,6 +8,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <filesystem>
 
+#include "data/input_arrays.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::data {
@@ -40,15 +41,21 @@ bool is_channel_count(std::int64_t size) { return size == 1 || size == 3 || size
 
 }  // namespace
 
-PictureFolder::PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling)
+PictureFolder::PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling,
+                             std::span<const Tensor> fed_back)
     : files_(list_pictures(folder)), scaling_(std::move(scaling)) {
   if (scaling_.mean.empty()) scaling_.mean = {0};
   if (scaling_.std.empty()) scaling_.std = {255};
-  if (graph.inputs().size() != 1) {
-    throw UsageError(
-        fmt::format("pictures can feed one input, but the model has {}; give a .npz file", graph.inputs().size()));
+  std::vector<Tensor> needed;
+  for (const Tensor input : graph.inputs()) {
+    const bool is_state = std::ranges::count(fed_back, input) > 0;
+    states_.push_back(is_state ? initial_state(input) : Array());
+    if (!is_state) needed.push_back(input);
   }
-  const Tensor input = graph.inputs()[0];
+  if (needed.size() != 1) {
+    throw UsageError(fmt::format("pictures can feed one input, but the model has {}; give a .npz file", needed.size()));
+  }
+  const Tensor input = needed[0];
   type_ = input.type();
   Shape picture = type_.shape;
   if (picture.rank() == 4 && picture[0] == 1) picture = picture.without(0);
@@ -98,7 +105,15 @@ std::vector<unsigned char> PictureFolder::resized_pixels(const std::string& file
   throw UsageError(fmt::format("cannot read the picture {}: {}", printable(file), error.what()));
 }
 
-Array PictureFolder::operator[](std::size_t index) const {
+std::vector<Array> PictureFolder::operator[](std::size_t index) const {
+  std::vector<Array> values = states_;
+  for (Array& value : values) {
+    if (!value) value = picture(index);
+  }
+  return values;
+}
+
+Array PictureFolder::picture(std::size_t index) const {
   const std::vector<unsigned char> pixels = resized_pixels(files_.at(index));
   // An integer input with no scale takes the pixels themselves.
   const bool scaled = is_float(type_.dtype) || type_.is_quantized();

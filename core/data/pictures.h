@@ -11,17 +11,20 @@ namespace tflpipe::data {
 class PictureFolder {
  public:
   /// Throws UsageError if there are none, or the graph does not take a picture.
-  PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling);
+  PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling, std::span<const Tensor> fed_back);
 
   std::size_t size() const { return files_.size(); }
   /// Decodes a picture, and resizes and scales it for the input.
-  Array operator[](std::size_t index) const;
+  std::vector<Array> operator[](std::size_t index) const;
 
  private:
+  Array picture(std::size_t index) const;
   /// Pixels in rows, with their channels together.
   std::vector<unsigned char> resized_pixels(const std::string& file) const;
 
   std::vector<std::string> files_;
+  /// One for each graph input; none for the picture.
+  std::vector<Array> states_;
   TensorType type_;
   PictureScaling scaling_;
   int height_ = 0;

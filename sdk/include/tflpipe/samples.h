@@ -26,8 +26,13 @@ struct PictureScaling {
 class TFLPIPE_API Samples {
  public:
   /// Opens a `.npy` or `.npz` file or a folder of pictures. Arrays are keyed `input_0`, ... or by tensor or signature
-  /// name, and hold one sample or one a row. Throws UsageError that names the cause.
+  /// name, and hold one sample or one a row. With no `scaling`, pixels are scaled as the model says, and floats are
+  /// taken as they are. Throws UsageError that names the cause, also if nothing says how to scale pixels or other
+  /// integers.
   Samples(const std::string& path, Graph graph, const PictureScaling& scaling = {});
+  /// For a graph whose inputs `fed_back` the caller fills from its outputs. They need no data, are never scaled, and
+  /// are a real 0 where the file has no array for them.
+  Samples(const std::string& path, Graph graph, const PictureScaling& scaling, std::span<const Tensor> fed_back);
 
   std::size_t size() const;  ///< How many samples there are.
   /// One value for each graph input, in its type (real data is quantised for a quantised input). Thread-safe.
