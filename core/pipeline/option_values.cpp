@@ -36,9 +36,17 @@ Value scalar_value(const OptionSpec& spec, const yaml::Node& node, const PathRes
   if (spec.scalar == Scalar::Bool) return node.as_bool();
   if (spec.scalar == Scalar::Int) return within_limits(spec, node, node.as_int());
   if (spec.scalar == Scalar::Real) return within_limits(spec, node, real_value(node));
+  if (node.is_scalar() && is_word(spec, node.as_string())) return node.as_string();
+  if (takes_text(spec)) {
+    const yaml::Node literal = node.literally();
+    // A map's values are contents, which may be empty; anything else names something.
+    const bool is_content =
+        spec.scalar == Scalar::String && std::ranges::count(spec.nesting, OptionSpec::Nesting::Map) > 0;
+    if (literal.as_string().empty() && !is_content)
+      throw node.error(fmt::format("{} is empty; give it a value, or null for the default", spec.name));
+    return spec.scalar == Scalar::Path ? resolve_path(literal) : literal.as_string();
+  }
   const std::string& text = node.as_string();
-  if (is_word(spec, text) || (spec.scalar == Scalar::String && spec.words.empty())) return text;
-  if (spec.scalar == Scalar::Path) return resolve_path(node);
   if (spec.scalar == Scalar::Size) {
     if (const auto size = ByteSize::parse(text)) return within_limits(spec, node, size->bytes);
   }
@@ -53,12 +61,14 @@ Value nested_value(const OptionSpec& spec, std::size_t depth, const yaml::Node& 
   if (depth == spec.nesting.size()) return scalar_value(spec, node, resolve_path);
   if (spec.nesting[depth] == OptionSpec::Nesting::Map) {
     Value::Map entries;
-    for (const yaml::Entry& entry : node.as_map())
+    for (const yaml::Entry& entry : node.as_map()) {
+      refuse_blank(entry);
       entries.emplace_back(entry.name(), nested_value(spec, depth + 1, entry.value, resolve_path));
+    }
     return entries;
   }
   Value::List items;
-  for (const yaml::Node& item : node.is_scalar() ? std::vector{node} : node.as_list())
+  for (const yaml::Node& item : node.is_scalar() || node.is_map() ? std::vector{node} : node.as_list())
     items.push_back(nested_value(spec, depth + 1, item, resolve_path));
   return items;
 }
@@ -67,6 +77,16 @@ Value nested_value(const OptionSpec& spec, std::size_t depth, const yaml::Node& 
 
 Value option_value(const OptionSpec& spec, const yaml::Node& node, const PathResolver& resolve_path) {
   return node.is_null() ? default_value(spec) : nested_value(spec, 0, node, resolve_path);
+}
+
+bool takes_text(const OptionSpec& spec) {
+  return spec.scalar == Scalar::Path || (spec.scalar == Scalar::String && spec.words.empty());
+}
+
+void refuse_blank(const yaml::Entry& entry) {
+  if (!entry.value.is_blank()) return;
+  throw entry.value.error(
+      fmt::format("{} is empty; give it a value, or null for the default", printable(entry.name())));
 }
 
 Value default_value(const OptionSpec& spec) {

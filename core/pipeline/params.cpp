@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "pipeline/option_values.h"
 #include "yaml/parse.h"
 
 namespace tflpipe {
@@ -39,13 +40,15 @@ Params::Params(const yaml::Node* declared, const std::vector<yaml::Entry>& given
     const auto setting = std::ranges::find(given.rbegin(), given.rend(), param.name(), &yaml::Entry::name);
     const bool is_given = setting != given.rend() && !setting->value.is_null();
     // A switch takes only true or false, since `when:` would take a misspelt one for true.
-    if (is_given && fallback != nullptr && fallback->try_bool()) setting->value.as_bool();
+    if (fallback != nullptr && fallback->try_bool()) switches_.insert(param.name());
+    if (is_given && is_switch(param.name())) setting->value.as_bool();
     if (!is_given && fallback == nullptr) missing_.push_back(param);
-    values_[param.name()] = is_given              ? setting->value
-                            : fallback != nullptr ? *fallback
-                                                  : yaml::Node::null(param.key.position());
+    values_[param.name()] = is_given                                      ? setting->value
+                            : fallback != nullptr && !fallback->is_null() ? *fallback
+                                                                          : yaml::Node::null(param.key.position());
   }
   for (const yaml::Entry& setting : given) {
+    refuse_blank(setting);
     if (values_.contains(setting.name())) continue;
     std::string hint = did_you_mean(setting.name(), names_);
     if (hint.empty())
@@ -76,7 +79,7 @@ yaml::Node Params::substitute_text(const yaml::Node& node) const {
     if (value.is_null()) return value;
     // A path that starts with a param is relative to where that param was given.
     if (start == 0) position = value.position();
-    result += text.substr(done, start - done) + value.as_string();
+    result += text.substr(done, start - done) + value.literally().as_string();
     limit_weight(result.size(), node);
     done = end + 1;
   }
@@ -95,7 +98,7 @@ yaml::Node Params::substitute(const yaml::Node& node) const {
   }
   std::vector<yaml::Entry> entries;
   for (const yaml::Entry& entry : node.as_map()) {
-    entries.push_back({substitute_text(entry.key), substitute(entry.value)});
+    entries.push_back({substitute_text(entry.key).literally(), substitute(entry.value)});
     limit_weight(total += weight(entries.back().value), node);
   }
   return yaml::Node::map(std::move(entries), node.position());

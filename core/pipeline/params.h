@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ class Params {
   /// The declarations of the params that have no default and were given no value. They read as null.
   const std::vector<yaml::Entry>& missing() const { return missing_; }
 
+  /// Whether the param's default is true or false, so that it takes nothing else.
+  bool is_switch(const std::string& name) const { return switches_.contains(name); }
+
   /// A scalar that is one reference becomes the param's value, whatever its kind; references within text are spelled
   /// out.
   yaml::Node substitute(const yaml::Node& node) const;
@@ -27,6 +31,7 @@ class Params {
 
   std::map<std::string, yaml::Node> values_;
   std::vector<std::string> names_;
+  std::set<std::string> switches_;
   std::vector<yaml::Entry> missing_;
 };
 

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
+#include <utility>
 
 #include "pipeline/option_values.h"
 #include "pipeline/params.h"
+#include "pipeline/setting.h"
 #include "tflpipe/installation.h"
 #include "yaml/parse.h"
 
@@ -33,12 +36,36 @@ struct Scope {
   bool runs;
 };
 
+// A value such as `no` is false to a condition, unless it names something: that shows only where it is used, which may
+// be after the condition. Values are known by the place where they were written.
+class FalseWords {
+ public:
+  bool is_false(const Node& value) {
+    if (value.try_bool().value_or(true) || names_.contains(to_string(value.position()))) return false;
+    taken_for_false_.insert(to_string(value.position()));
+    return true;
+  }
+  void note_name(const Node& value) {
+    if (value.try_bool()) names_.insert(to_string(value.position()));
+  }
+  /// Whether a condition has been misjudged since the last call, so that the steps must be chosen again.
+  bool misled() {
+    return std::ranges::any_of(std::exchange(taken_for_false_, {}),
+                               [&](const std::string& place) { return names_.contains(place); });
+  }
+
+ private:
+  std::set<std::string> names_;
+  std::set<std::string> taken_for_false_;
+};
+
 class Resolver {
  public:
-  Resolver(std::string name, const PipelineSettings& settings, MissingParams missing)
+  Resolver(std::string name, const PipelineSettings& settings, MissingParams missing, FalseWords& false_words)
       : result_(
             std::make_shared<ResolvedPipeline>(ResolvedPipeline{std::move(name), PassLibrary(settings.plugin_path)})),
-        missing_(missing) {
+        missing_(missing),
+        false_words_(false_words) {
     for (const std::string& setting : settings.set) read_setting(setting);
   }
 
@@ -63,7 +90,7 @@ class Resolver {
       throw UsageError(fmt::format("--set takes NAME=VALUE, not '{}'", printable(setting)));
     const std::string name = setting.substr(0, equals);
     const std::string source = "--set " + name;
-    const Node value = yaml::parse(setting.substr(equals + 1), source);
+    const Node value = setting_value(name, setting.substr(equals + 1));
     const std::size_t dot = name.find('.');
     if (dot == std::string::npos) params_.push_back({argument(source, name), value});
     else overrides_[name.substr(0, dot)].push_back({argument(source, name.substr(dot + 1)), value});
@@ -88,10 +115,19 @@ class Resolver {
     return ((in_file ? fs::path(*source).parent_path() : fs::path()) / node.as_string()).lexically_normal();
   }
 
+  // The word `false` switches a step off wherever it goes, unless it is the name of a file that is there.
+  void note_name(const Node& value, bool is_path) {
+    if (!value.is_scalar()) return;
+    std::error_code ignored;
+    const Node literal = value.literally();
+    if (!boost::iequals(literal.as_string(), "false") || (is_path && fs::exists(path_of(literal), ignored)))
+      false_words_.note_name(value);
+  }
+
   std::string existing_path(const Node& node) {
     const fs::path path = path_of(node);
     std::error_code error;
-    if (node.as_string().empty() || !fs::exists(path, error))
+    if (!fs::exists(path, error))
       throw node.error(fmt::format("there is no file or folder '{}'", printable(path.string())));
     return *result_->files.insert(fs::absolute(path)).first;
   }
@@ -121,7 +157,7 @@ class Resolver {
     // After the steps, so that a file's own settings come after those of the files that it includes.
     if (const Node* verify = root.find("verify")) {
       const Node block = params.substitute(*verify);
-      check_names("verify", VerifySettings::options(), block.as_map());
+      check_entries("verify", VerifySettings::options(), block.as_map());
       if (runs) std::ranges::copy(block.as_map(), std::back_inserter(verify_));
     }
     open_files_.pop_back();
@@ -147,10 +183,10 @@ class Resolver {
   }
 
   void load_plugins(const Node& plugins) {
-    for (const Node& plugin : plugins.is_scalar() ? std::vector{plugins} : plugins.as_list()) {
+    for (const Node& plugin : plugins.is_list() ? plugins.as_list() : std::vector{plugins}) {
       if (plugin.is_null()) continue;
       try {
-        result_->library.load(path_of(plugin));
+        result_->library.load(path_of(plugin.literally()));
       } catch (const UsageError& error) {
         throw plugin.error(error.what());
       }
@@ -166,14 +202,17 @@ class Resolver {
     }
   }
 
-  static bool holds(const Node& condition, const Params& params) {
+  bool holds(const Node& condition, const Params& params) {
     const std::string text = condition.is_scalar() ? condition.as_string() : "";
     const bool is_reference = text.starts_with("${") && text.find('}') + 1 == text.size();
-    if (!is_reference && !condition.is_null() && !condition.try_bool()) {
+    if (condition.is_blank() || (!is_reference && !condition.is_null() && !condition.try_bool())) {
       throw condition.error("a condition is one ${param}, true or false; there are no expressions");
     }
     const Node value = params.substitute(condition);
-    return !value.is_null() && value.try_bool().value_or(true);
+    if (is_reference && params.is_switch(text.substr(2, text.size() - 3))) return value.as_bool();
+    if (value.is_quoted() && value.as_string().empty())
+      throw value.error("the value is empty; give one, or null or false to skip the step");
+    return !value.is_null() && !false_words_.is_false(value);
   }
 
   void add_step(const Node& step, const Scope& scope, std::vector<PipelineStep>& steps) {
@@ -186,7 +225,7 @@ class Resolver {
       throw with->error("with: belongs to an include; a pass's options go under its name");
 
     if (action.name() == "include") {
-      const Node reference = scope.params.substitute(action.value);
+      const Node reference = scope.params.substitute(action.value).literally();
       if (reference.is_null() && !runs) return;
       const Node given = with == nullptr ? Node() : scope.params.substitute(*with);
       add_file(included_file(reference), given.as_map(), &action.value, runs, steps);
@@ -248,7 +287,7 @@ class Resolver {
       throw options.error(fmt::format("the options of {} are a map, not {}", pass.name, options.describe()));
     std::vector<Entry> entries = options.as_map();
     if (overrides_.contains(pass.name)) std::ranges::copy(overrides_[pass.name], std::back_inserter(entries));
-    check_names(pass.name, pass.options, entries);
+    check_entries(pass.name, pass.options, entries);
     for (const Entry& entry : entries) {
       if (entry.name() == disable_option && !pass.rewrites.empty()) check_rewrite_names(entry.value);
     }
@@ -266,12 +305,16 @@ class Resolver {
     }
   }
 
-  static void check_names(const std::string& owner, const std::vector<OptionSpec>& specs,
-                          const std::vector<Entry>& entries) {
+  void check_entries(const std::string& owner, const std::vector<OptionSpec>& specs,
+                     const std::vector<Entry>& entries) {
     std::vector<std::string> names;
     std::ranges::transform(specs, std::back_inserter(names), &OptionSpec::name);
     for (const Entry& entry : entries) {
-      if (std::ranges::count(names, entry.name()) > 0) continue;
+      if (const auto spec = std::ranges::find(specs, entry.name(), &OptionSpec::name); spec != specs.end()) {
+        refuse_blank(entry);
+        if (takes_text(*spec)) note_name(entry.value, spec->scalar == OptionSpec::Scalar::Path);
+        continue;
+      }
       std::string hint = did_you_mean(entry.name(), names);
       if (hint.empty()) hint = names.empty() ? "; it has none" : fmt::format("; it has {}", fmt::join(names, ", "));
       throw entry.key.error(fmt::format("{} has no option '{}'{}", owner, printable(entry.name()), hint));
@@ -289,7 +332,7 @@ class Resolver {
   // The last entry of a name that is not null counts.
   Value option_values(const std::string& owner, const std::vector<OptionSpec>& specs, const std::vector<Entry>& entries,
                       const Node* step) {
-    check_names(owner, specs, entries);
+    check_entries(owner, specs, entries);
     Value values = Value::Map{};
     for (const OptionSpec& spec : specs) {
       Node given;
@@ -306,6 +349,7 @@ class Resolver {
 
   std::shared_ptr<ResolvedPipeline> result_;
   MissingParams missing_;
+  FalseWords& false_words_;
   std::vector<Entry> params_;
   std::map<std::string, std::vector<Entry>> overrides_;
   std::vector<Entry> verify_;
@@ -343,13 +387,19 @@ std::string find_pipeline(const std::string& name_or_path) {
 std::shared_ptr<ResolvedPipeline> resolve_pipeline(const std::string& name_or_path, const PipelineSettings& settings,
                                                    MissingParams missing) {
   const std::string file = find_pipeline(name_or_path);
-  return Resolver(name_or_path, settings, missing).from_file(file);
+  FalseWords false_words;
+  while (true) {
+    auto resolved = Resolver(name_or_path, settings, missing, false_words).from_file(file);
+    if (!false_words.misled()) return resolved;
+  }
 }
 
 std::shared_ptr<ResolvedPipeline> resolve_passes(const std::vector<std::string>& passes,
                                                  const PipelineSettings& settings) {
   if (passes.empty()) throw UsageError("no pass is named");
-  return Resolver(fmt::format("{}", fmt::join(passes, ", ")), settings, MissingParams::Refuse).from_passes(passes);
+  FalseWords false_words;
+  return Resolver(fmt::format("{}", fmt::join(passes, ", ")), settings, MissingParams::Refuse, false_words)
+      .from_passes(passes);
 }
 
 }  // namespace tflpipe

@@ -45,6 +45,12 @@ Node::Node(Kind kind, Position position) : kind_(kind), position_(std::move(posi
 
 Node Node::null(Position position) { return {Kind::Null, std::move(position)}; }
 
+Node Node::blank(Position position) {
+  Node node(Kind::Null, std::move(position));
+  node.blank_ = true;
+  return node;
+}
+
 Node Node::scalar(std::string text, bool quoted, Position position) {
   Node node(Kind::Scalar, std::move(position));
   node.text_ = std::move(text);
@@ -63,6 +69,14 @@ Node Node::map(std::vector<Entry> entries, Position position) {
   node.entries_ = std::move(entries);
   return node;
 }
+
+Node Node::typed_as(std::string text) const {
+  Node node = *this;
+  node.typed_ = std::make_shared<const std::string>(std::move(text));
+  return node;
+}
+
+Node Node::literally() const { return typed_ ? scalar(*typed_, false, position_) : *this; }
 
 std::optional<bool> Node::try_bool() const {
   if (!is_plain()) return std::nullopt;
@@ -160,7 +174,7 @@ std::string Node::describe() const {
 }
 
 std::string Node::to_flow() const {
-  if (is_null()) return "null";
+  if (is_null()) return blank_ ? "" : "null";
   if (is_scalar()) return try_bool().has_value() || try_real().has_value() ? text_ : in_quotes(text_);
   std::string inner;
   for (const Node& item : items_) inner += (inner.empty() ? "" : ", ") + item.to_flow();

@@ -30,6 +30,8 @@ class Node {
 
   Node() = default;
   static Node null(Position position);
+  /// The null of a key that has nothing after it.
+  static Node blank(Position position);
   static Node scalar(std::string text, bool quoted, Position position);
   static Node list(std::vector<Node> items, Position position);
   static Node map(std::vector<Entry> entries, Position position);
@@ -42,6 +44,12 @@ class Node {
   /// A quoted scalar is text, whatever it looks like.
   bool is_quoted() const { return quoted_; }
   const Position& position() const { return position_; }
+  bool is_blank() const { return blank_; }
+
+  /// This node, knowing the word of the command line that it was read from.
+  Node typed_as(std::string text) const;
+  /// For where text is wanted, not YAML: that word as a scalar, or else this node.
+  Node literally() const;
 
   /// Each throws `error("expected ..., not ...")` for a node of another type. Any scalar is a string, an integer is
   /// also a real, and null is an empty list or map.
@@ -68,7 +76,7 @@ class Node {
   [[nodiscard]] UsageError error(std::string_view message) const;
   /// For messages: "nothing", "'text'", "a list" or "a map".
   std::string describe() const;
-  /// One line of YAML that reads back as an equal node.
+  /// One line of YAML that reads back as an equal node; empty for a blank.
   std::string to_flow() const;
 
  private:
@@ -78,6 +86,8 @@ class Node {
 
   Kind kind_ = Kind::Null;
   bool quoted_ = false;
+  bool blank_ = false;
+  std::shared_ptr<const std::string> typed_;
   Position position_;
   std::string text_;
   std::vector<Node> items_;

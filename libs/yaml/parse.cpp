@@ -15,6 +15,8 @@
 namespace tflpipe::yaml {
 namespace {
 
+constexpr std::string_view byte_order_mark = "\ufeff";
+
 struct Extent {
   std::size_t size = 1;
   std::size_t depth = 0;
@@ -41,8 +43,10 @@ Extent extent_of(const Node& node) {
 // Builds the tree from the parser's events, since yaml-cpp's own tree hides repeated keys and lets aliases loop.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const std::string& source)
-      : source_(std::make_shared<const std::string>(source)), root_(Node::null({source_, 1, 1})) {}
+  TreeBuilder(std::string_view text, const std::string& source)
+      : text_(text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text),
+        source_(std::make_shared<const std::string>(source)),
+        root_(Node::null({source_, 1, 1})) {}
 
   Node take_root() { return std::move(root_); }
   UsageError error(const YAML::Mark& mark, std::string_view message) const {
@@ -57,7 +61,8 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     // The parser marks an omitted value with the next token, which may be lines away; its key is a better place.
     const bool follows_key = !open_.empty() && open_.back().is_map && open_.back().children.size() % 2 == 1;
-    add(Node::null(follows_key ? open_.back().children.back().position() : position(mark)), anchor);
+    const Position place = follows_key ? open_.back().children.back().position() : position(mark);
+    add(follows_key && !spells_null(mark) ? Node::blank(place) : Node::null(place), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -117,6 +122,14 @@ class TreeBuilder final : public YAML::EventHandler {
 
   Position position(const YAML::Mark& mark) const { return {source_, mark.line + 1, mark.column + 1}; }
 
+  // The parser reports `key:` and `key: null` alike. Its marks count UTF-8 bytes, so wider text is given the benefit.
+  bool spells_null(const YAML::Mark& mark) const {
+    if (is_wide_) return true;
+    const std::string_view rest = text_.substr(std::min<std::size_t>(mark.pos, text_.size()));
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n,]}"));
+    return word == "null" || word == "Null" || word == "NULL" || word == "~" || word.starts_with('&');
+  }
+
   void refuse_tag(const YAML::Mark& mark, const std::string& tag) const {
     if (tag.size() > 1) throw error(mark, fmt::format("the tag '{}' is not supported", printable(tag)));
   }
@@ -153,6 +166,8 @@ class TreeBuilder final : public YAML::EventHandler {
     else open_.back().children.push_back(std::move(node));
   }
 
+  std::string_view text_;
+  bool is_wide_ = text_.find('\0') != std::string_view::npos;
   std::shared_ptr<const std::string> source_;
   Node root_;
   std::vector<Collection> open_;
@@ -193,7 +208,7 @@ Node parse(std::string_view text, const std::string& source) {
   if (text.size() > max_bytes) throw UsageError(fmt::format("{}: the text is longer than {} bytes", source, max_bytes));
   const std::string prepared = prepare_for_parser(std::string(text));
   std::istringstream stream(prepared);
-  TreeBuilder builder(source);
+  TreeBuilder builder(prepared, source);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
