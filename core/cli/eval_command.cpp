@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/named_model.h"
+#include "cli/npz_output.h"
 #include "data/input_arrays.h"
-#include "files/staged_file.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/samples.h"
@@ -37,7 +37,12 @@ Array stacked(std::vector<Array> results, bool along_batch, Tensor output) {
 }
 
 int run_eval(const Arguments& arguments) {
-  const Model model = NamedModel(arguments.get("MODEL"), PassLibrary(arguments.all("--plugin-path"))).model;
+  const PassLibrary library(arguments.all("--plugin-path"));
+  InputFiles sources;
+  sources.add_all(library.files());
+  for (const char* key : {"MODEL", "--input"}) sources.add(arguments.get(key));
+  const NpzOutput npz("-o", arguments.get("--output"), sources);
+  const Model model = NamedModel(arguments.get("MODEL"), library).model;
   const Graph graph = chosen_graph(model, arguments);
   const data::InputArrays inputs(arguments.get("--input"), graph, data::InputArrays::DynamicBatch::AllRows);
   const std::vector<Tensor> outputs = graph.outputs();
@@ -59,7 +64,7 @@ int run_eval(const Arguments& arguments) {
     arrays.push_back(
         {fmt::format("output_{}", i), inputs.size() == 1 ? first : stacked(results[i], along_batch, outputs[i])});
   }
-  files::StagedFile(arguments.get("--output"), write_npz(arrays).span()).commit();
+  npz.write(arrays);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Array& array = arrays[i].array;
     fmt::print("{}  {}{}  {}\n", arrays[i].name, to_string(array.dtype()), to_string(array.shape()),

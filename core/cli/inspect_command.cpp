@@ -5,8 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/named_model.h"
-#include "files/staged_file.h"
-#include "pipeline/model_file.h"
+#include "cli/npz_output.h"
 #include "targets/verdict.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
@@ -34,10 +33,14 @@ void check_flags(const Arguments& arguments) {
   }
 }
 
-void write_weights(const Model& model, const std::string& path) {
-  if (has_model_extension(path)) throw UsageError("--weights names the .npz file to write, not a model");
+void write_weights(const Model& model, const PassLibrary& library, const Arguments& arguments) {
+  InputFiles inputs;
+  inputs.add_all(library.files());
+  for (const char* key : {"MODEL", "--target"}) inputs.add(arguments.get(key));
+  const std::string path = arguments.get("--weights");
+  const NpzOutput npz("--weights", path, inputs);
   const std::vector<NamedArray> arrays = view::collect_weights(model);
-  files::StagedFile(path, write_npz(arrays).span()).commit();
+  npz.write(arrays);
   fmt::print(stderr, "wrote {} arrays to {}\n", arrays.size(), printable(path));
 }
 
@@ -62,9 +65,10 @@ int run_inspect(const Arguments& arguments) {
   check_flags(arguments);
   std::optional<targets::Target> target;
   if (arguments.has("--target")) target = targets::load_target(arguments.get("--target"), arguments.get("--release"));
-  const auto [path, file, model] = NamedModel(arguments.get("MODEL"), PassLibrary(arguments.all("--plugin-path")));
+  const PassLibrary library(arguments.all("--plugin-path"));
+  const auto [path, file, model] = NamedModel(arguments.get("MODEL"), library);
 
-  if (arguments.has("--weights")) write_weights(model, arguments.get("--weights"));
+  if (arguments.has("--weights")) write_weights(model, library, arguments);
   const auto verdict = target ? std::optional(targets::judge(model, *target)) : std::nullopt;
   fmt::print("{}", chosen_view(model, static_cast<std::int64_t>(file.size()), verdict, arguments));
   return 0;

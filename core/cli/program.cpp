@@ -13,6 +13,7 @@
 #include "cli/advice.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "commands/standard_streams.h"
 #include "files/descriptor.h"
 #include "pipeline/installation.h"
 #include "tflpipe/pipeline.h"
@@ -109,7 +110,7 @@ int run_command_line(int argc, char** argv) {
   cli::prepare_heap();
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
-    if (std::fflush(stdout) != 0) throw files::FileError("write", "the standard output", errno);
+    commands::flush_standard_output();
     return status;
   } catch (const Error& error) {
     cli::Console().error(error.what());

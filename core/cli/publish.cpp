@@ -1,11 +1,14 @@
 #include "cli/publish.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
+#include "cli/product_set.h"
 #include "cli/signals.h"
-#include "files/staged_file.h"
+#include "files/digest.h"
 #include "tflpipe/format.h"
 #include "view/report_page.h"
 
@@ -20,37 +23,76 @@ std::string page_of(const RunResult& result) {
   return render_report_page(result.report, before ? &*before : nullptr, after ? &*after : nullptr);
 }
 
-// Stages everything before it renames anything, so that a failure leaves the earlier products as they were.
-void write_all(const Job& job, RunResult& result, bool html) {
-  const bool succeeded = result.exit_status == 0;
-  std::vector<std::string> paths;
-  paths.reserve(result.products.size() + 3);
-  for (const Product& product : result.products) paths.push_back(job.base + product.suffix);
-  if (html) paths.push_back(job.base + ".report.html");
-  paths.push_back(job.base + ".report.json");
-  if (succeeded) paths.push_back(job.model);
-  result.report.set("input", job.input);
-  result.report.set("output", succeeded ? Value(job.model) : Value());
-  result.report.set("products", paths);
+UsageError no_such_product(const Job& job, const RunResult& result) {
+  std::set<std::string> kinds{".tflite"};
+  for (const Product& product : result.products) {
+    if (product.suffix.find('/') == std::string::npos) kinds.insert(product.suffix);
+  }
+  return UsageError(printable(fmt::format(
+      "-o names {0}, but this pipeline makes no {1} file, only {2}; `tflpipe pipelines` lists those that export, and "
+      "-o {0}/ names a folder",
+      job.output, std::filesystem::path(job.output).extension().string(), fmt::join(kinds, ", "))));
+}
 
-  std::vector<Bytes> contents;
-  std::ranges::transform(result.products, std::back_inserter(contents), &Product::contents);
-  if (html) contents.push_back(Bytes::copy_of(page_of(result)));
-  contents.push_back(Bytes::copy_of(to_json(result.report, 2) + "\n"));
-  if (succeeded) contents.push_back(result.model);
+// The products, then a place for the page, then the job's output.
+std::vector<NewFile> files_of(const Job& job, const RunResult& result, bool html) {
+  const Product* named = job.writes_model() ? nullptr : product_named_by(job.output, result.products);
+  const bool succeeded = result.exit_status == 0;
+  if (succeeded && !job.writes_model() && named == nullptr) throw no_such_product(job, result);
+  std::vector<NewFile> files;
+  for (const Product& product : result.products) {
+    if (&product != named) files.push_back({job.base + product.suffix, product.contents});
+  }
+  if (html) files.push_back({job.page(), {}});
+  if (succeeded) files.push_back({job.output, named != nullptr ? named->contents : result.model});
+  return files;
+}
+
+void warn_of_earlier_files(const Job& job, const ProductSet& set, Value& report) {
+  Value::List warnings = report["warnings"].as_list();
+  if (!set.kept().empty() && !job.in_place)
+    warnings.emplace_back(fmt::format("{} and its products are still those of an earlier run", job.output));
+  for (const std::string& path : set.edited())
+    warnings.emplace_back(fmt::format("{} belongs to an earlier run, but has been changed since and so stays", path));
+  report.set("warnings", warnings);
+}
+
+// A model that took its input's place is the user's only copy, so it is not listed for a later run to replace.
+Value hashes_of(const Job& job, const std::vector<NewFile>& files) {
+  Value::Map hashes;
+  for (const auto& [path, contents] : files) {
+    if (path != job.output || !job.in_place)
+      hashes.emplace_back(path.substr(job.base.size()), files::digest(contents.span()));
+  }
+  return hashes;
+}
+
+void write_all(const Job& job, RunResult& result, bool html, const InputFiles& inputs) {
+  const bool succeeded = result.exit_status == 0;
+  std::vector<NewFile> files = files_of(job, result, html);
+  std::vector<std::string> paths;
+  std::ranges::transform(files, std::back_inserter(paths), &NewFile::path);
+  std::vector<std::string> listed = paths;
+  listed.insert(listed.end() - (succeeded ? 1 : 0), job.report());
+  result.report.set("output", succeeded ? Value(job.output) : Value());
+  result.report.set("products", listed);
+  // Drawing may take long, so it comes before the lock.
+  if (html) std::ranges::find(files, job.page(), &NewFile::path)->contents = Bytes::copy_of(page_of(result));
+  result.report.set("hashes", hashes_of(job, files));
 
   const Publishing publishing;
-  std::vector<files::StagedFile> staged;
-  staged.reserve(paths.size());
-  for (std::size_t index = 0; index < paths.size(); ++index) staged.emplace_back(paths[index], contents[index].span());
-  files::StagedFile::commit(staged);
+  const ProductSet set(job, inputs, paths);
+  if (!set.kept().empty()) result.report.set("kept", Value::Map(set.kept().begin(), set.kept().end()));
+  warn_of_earlier_files(job, set, result.report);
+  set.replace(to_json(result.report, 2) + "\n", files);
 }
 
 }  // namespace
 
-void publish(const Job& job, RunResult& result, bool html) {
+void publish(const Job& job, RunResult& result, bool html, const InputFiles& inputs) {
+  result.report.set("input", job.input);
   try {
-    write_all(job, result, html);
+    write_all(job, result, html, inputs);
   } catch (const Error& error) {
     const bool had_succeeded = result.exit_status == 0;
     result.exit_status = std::max(result.exit_status, error.exit_status());
@@ -63,7 +105,9 @@ void publish(const Job& job, RunResult& result, bool html) {
     result.report.set("exit_status", result.exit_status);
     for (const char* field : {"after", "output"}) result.report.set(field, {});
     result.report.set("products", Value::List{});
-    if (had_succeeded) publish(job, result, false);
+    result.report.set("hashes", Value::Map{});
+    // An output that is refused gets no report either.
+    if (had_succeeded && result.exit_status == 1) publish(job, result, false, inputs);
   }
 }
 

@@ -5,8 +5,8 @@
 
 namespace tflpipe::cli {
 
-/// Writes a run's products, its report and, last, its model, and lists them in the report. If one cannot be written,
-/// none is, and `result` becomes that of a failed run.
-void publish(const Job& job, RunResult& result, bool html);
+/// Puts a run's report, its products and, last, its model in the place of an earlier run's, and lists them in the
+/// report. If one cannot be written, none is, and `result` becomes that of a failed run.
+void publish(const Job& job, RunResult& result, bool html, const InputFiles& inputs);
 
 }  // namespace tflpipe::cli

@@ -8,33 +8,45 @@
 #include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/dump.h"
 #include "cli/publish.h"
 #include "cli/signals.h"
-#include "files/staged_file.h"
+#include "files/name_lock.h"
 #include "pipeline/model_file.h"
+#include "pipeline/resolve.h"
 #include "tflpipe/eval.h"
-#include "tflpipe/format.h"
 #include "tflpipe/pipeline.h"
 #include "view/report_text.h"
 
 namespace tflpipe::cli {
 namespace {
 
+InputFiles files_read_by(const detail::ResolvedPipeline& pipeline) {
+  InputFiles files;
+  files.add_all(pipeline.files);
+  files.add_all(pipeline.library.files());
+  return files;
+}
+
 class Batch {
  public:
-  Batch(const Arguments& arguments, Pipeline pipeline, const std::vector<std::string>& inputs)
+  Batch(const Arguments& arguments, Pipeline pipeline, std::shared_ptr<const detail::ResolvedPipeline> resolved,
+        const std::vector<std::string>& inputs)
       : arguments_(arguments),
         pipeline_(std::move(pipeline)),
-        jobs_(plan_jobs(inputs, arguments.get("--output", "out"))),
+        resolved_(std::move(resolved)),
+        output_(arguments.get("--output", "out")),
+        inputs_(files_read_by(*resolved_)),
+        jobs_(plan_jobs(inputs, output_, inputs_)),
         threads_(arguments.positive_number("--jobs", commands::available_cores())) {}
 
   int run() {
+    remove_abandoned_files();
     std::vector<int> statuses(jobs_.size());
     std::atomic<std::size_t> done = 0;
     parallel_for(jobs_.size(), threads_, [&](std::size_t index, int) {
       if (jobs_.size() > 1) console_.progress("models", done, jobs_.size());
-      RunResult result = pipeline_.run_file(jobs_[index].input, options_for(jobs_[index]));
-      publish(jobs_[index], result, arguments_.has("--html"));
+      const RunResult result = run_job(jobs_[index]);
       statuses[index] = result.exit_status;
       show_in_order(index, result.report);
       if (jobs_.size() > 1) console_.progress("models", ++done, jobs_.size());
@@ -45,6 +57,20 @@ class Batch {
   }
 
  private:
+  void remove_abandoned_files() const {
+    std::vector<std::string> outputs;
+    std::ranges::transform(jobs_, std::back_inserter(outputs), &Job::output);
+    const Publishing publishing;
+    files::remove_abandoned_files(outputs);
+  }
+
+  RunResult run_job(const Job& job) {
+    RunResult result = pipeline_.run_file(job.input, options_for(job));
+    publish(jobs_.size() == 1 ? with_products_known(job, output_, result.products) : job, result,
+            arguments_.has("--html"), inputs_);
+    return result;
+  }
+
   RunOptions options_for(const Job& job) {
     const std::string verify = arguments_.get("--verify");
     RunOptions options{.verify = verify == "off"      ? Verify::Off
@@ -62,12 +88,9 @@ class Batch {
       };
     }
     if (arguments_.has("--dump")) {
-      options.on_change = [folder = arguments_.get("--dump"), &job](int step, std::string_view pass,
-                                                                    const Model& model) {
-        const std::string text = to_text(model);
-        const Publishing publishing;
-        files::StagedFile(fmt::format("{}/{}.{:02}.{}.tfltext", folder, job.name, step, pass), text).commit();
-      };
+      const Dump dump(arguments_.get("--dump"), job, inputs_);
+      dump.remove_earlier_steps(resolved_->library);
+      options.on_change = dump;
     }
     return options;
   }
@@ -91,6 +114,9 @@ class Batch {
 
   const Arguments& arguments_;
   const Pipeline pipeline_;
+  const std::shared_ptr<const detail::ResolvedPipeline> resolved_;
+  const std::string output_;
+  InputFiles inputs_;
   const std::vector<Job> jobs_;
   const int threads_;
   Console console_;
@@ -119,7 +145,11 @@ int run(const Arguments& arguments) {
   const PipelineSettings settings{arguments.all("--set"), arguments.all("--plugin-path")};
   Pipeline pipeline = arguments.has("--pass") ? Pipeline::of_passes(arguments.all("--pass"), settings)
                                               : Pipeline::load(arguments.get("PIPELINE"), settings);
-  return Batch(arguments, std::move(pipeline), inputs).run();
+  // A Pipeline does not tell which files it reads.
+  auto resolved = arguments.has("--pass")
+                      ? resolve_passes(arguments.all("--pass"), settings)
+                      : resolve_pipeline(arguments.get("PIPELINE"), settings, MissingParams::Refuse);
+  return Batch(arguments, std::move(pipeline), std::move(resolved), inputs).run();
 }
 
 }  // namespace
@@ -130,7 +160,7 @@ Command run_command() {
           {{"PIPELINE", "", "A pipeline file, or a name that `tflpipe pipelines` lists; left out with --pass",
             Count::Required},
            {"INPUT", "", "Models, folders of them, or archives that hold one", Count::Any},
-           {"-o,--output", "PATH", "A .tflite file, or a folder (default: out)"},
+           {"-o,--output", "PATH", "A folder (default: out), a .tflite file, or a product such as model.onnx"},
            {"--pass", "NAME", "Run this pass instead of a pipeline; may be repeated", Count::Any},
            commands::set_parameter(),
            plugin_path_parameter(),

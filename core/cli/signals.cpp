@@ -56,7 +56,7 @@ void install(int signal, void (*handler)(int)) {
 
 void handle_signals() {
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) install(signal, on_crash);
-  for (const int signal : {SIGINT, SIGTERM}) install(signal, on_interrupt);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) install(signal, on_interrupt);
   // A file past `ulimit -f` is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
 }

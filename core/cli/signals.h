@@ -12,7 +12,7 @@ void set_running_pass(std::string_view pass);
 /// The same where no other pass runs beside it, so that a crash on a thread that it has started names it too.
 void set_only_running_pass(std::string_view pass);
 
-/// While any of these lives, Ctrl-C and SIGTERM wait, so that no staged file is left behind.
+/// While any of these lives, Ctrl-C, SIGTERM, a hang-up and a broken pipe wait, so that no staged file is left behind.
 class Publishing {
  public:
   Publishing();

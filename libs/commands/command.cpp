@@ -32,7 +32,8 @@ int Arguments::positive_number(const std::string& key, int fallback) const {
 
 Parameter set_parameter() {
   return {"--set", "NAME=VALUE",
-          "Set a param of the pipeline, or with PASS.OPTION=VALUE an option of a pass; the value is YAML", Count::Any};
+          "Set a param of the pipeline, or with PASS.OPTION=VALUE an option of a pass; lists and maps are YAML",
+          Count::Any};
 }
 
 Parameter plugin_path_parameter() {

@@ -52,7 +52,8 @@ struct Command {
   std::vector<std::string> examples{};
 };
 
-/// Parses the words after `tflpipe COMMAND` and runs the command, or prints its help. Throws UsageError.
+/// Parses the words after `tflpipe COMMAND` and runs the command, or prints its help. Throws UsageError, also
+/// for an empty value, and FileError if what the command printed could not be written.
 int parse_and_run(const Command& command, std::span<char*> words);
 
 Parameter set_parameter();

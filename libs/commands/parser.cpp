@@ -3,6 +3,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "commands/command.h"
+#include "commands/standard_streams.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::commands {
@@ -25,7 +26,7 @@ std::string wrapped(std::string text) {
 CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
   const bool is_option = parameter.name.starts_with('-');
   const std::string help = wrapped(parameter.help);
-  if (is_option && parameter.value.empty()) return app.add_flag(parameter.name, help);
+  if (is_option && parameter.value.empty()) return app.add_flag(parameter.name, help)->disable_flag_override();
   CLI::Option* option = app.add_option(parameter.name, help)->option_text(is_option ? parameter.value : " ");
   if (parameter.count == Count::Any || parameter.count == Count::AtLeastOne) {
     // A repeated option takes one value each time, so that it does not swallow the inputs after it.
@@ -59,6 +60,42 @@ std::string advice_on_option(const Command& command, const std::string& typed) {
   return (takes_params ? "; a pipeline's params are given as --set NAME=VALUE" : "") + see_help(command);
 }
 
+// CLI11 splits a word such as [a,b] into a list, unless something follows that no real word can hold.
+std::string shielded(const std::string& word) { return word.ends_with(']') ? word + '\0' : word; }
+
+std::vector<std::string> unshielded(std::vector<std::string> words) {
+  for (std::string& word : words) std::erase(word, '\0');
+  return words;
+}
+
+UsageError empty_value(const std::string& key) {
+  return UsageError(printable(key) + " is empty (an unset variable?); give it a value");
+}
+
+// In reverse, as CLI11 takes them.
+std::vector<std::string> words_to_parse(std::span<char*> words) {
+  std::vector<std::string> result;
+  bool may_be_option = true;
+  for (const std::string word : words) {
+    may_be_option = may_be_option && word != "--";
+    // CLI11 would take the next word for the value.
+    if (may_be_option && word.starts_with("--") && word.find('=') + 1 == word.size())
+      throw empty_value(word.substr(0, word.size() - 1));
+    result.push_back(shielded(word));
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+// An unset variable leaves an empty word if it is quoted, and else lets the next option pass for the value.
+void refuse_missing_values(const Parameter& parameter, const std::vector<std::string>& values, const CLI::App& app) {
+  for (const std::string& value : values) {
+    const bool is_next_option = !parameter.value.empty() && value.starts_with('-') &&
+                                app.get_option_no_throw(value.substr(0, value.find('='))) != nullptr;
+    if (value.empty() || is_next_option) throw empty_value(parameter.key());
+  }
+}
+
 void refuse_extra_words(const Command& command, const std::vector<std::string>& extra) {
   for (const std::string& word : extra) {
     if (word == "--") continue;
@@ -72,6 +109,7 @@ void refuse_extra_words(const Command& command, const std::vector<std::string>& 
 }  // namespace
 
 int parse_and_run(const Command& command, std::span<char*> words) {
+  reserve_standard_streams();
   CLI::App app(command.summary, "tflpipe " + command.name);
   app.allow_extras()->footer(examples_text(command));
   app.get_formatter()->column_width(name_width);
@@ -80,19 +118,26 @@ int parse_and_run(const Command& command, std::span<char*> words) {
   options.reserve(command.parameters.size());
   for (const Parameter& parameter : command.parameters) options.push_back(declare(app, parameter));
   try {
-    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    app.parse(words_to_parse(words));
   } catch (const CLI::CallForHelp& help) {
-    return app.exit(help);
+    app.exit(help);
+    flush_standard_output();
+    return 0;
   } catch (const CLI::ParseError& error) {
     throw UsageError(printable(error.what()) + see_help(command));
   }
-  refuse_extra_words(command, app.remaining());
 
   std::map<std::string, std::vector<std::string>> given;
   for (std::size_t index = 0; index < options.size(); ++index) {
-    if (options[index]->count() > 0) given[command.parameters[index].key()] = options[index]->results();
+    if (options[index]->count() == 0) continue;
+    const Parameter& parameter = command.parameters[index];
+    given[parameter.key()] = unshielded(options[index]->results());
+    refuse_missing_values(parameter, given[parameter.key()], app);
   }
-  return command.run(Arguments(std::move(given)));
+  refuse_extra_words(command, unshielded(app.remaining()));
+  const int status = command.run(Arguments(std::move(given)));
+  flush_standard_output();
+  return status;
 }
 
 }  // namespace tflpipe::commands

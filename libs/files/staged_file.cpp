@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,39 +11,24 @@
 #include <cstdint>
 #include <filesystem>
 #include <set>
+#include <tuple>
+
+#include "files/folder.h"
 
 namespace tflpipe::files {
 namespace {
 
 namespace fs = std::filesystem;
 
-// A hidden name is ".NAME.0123456789abcdef.tmp", and must stay within the 255 bytes that file systems allow.
-constexpr std::size_t longest_name = 200;
+// A hidden name is ".NAME.0123456789abcdef.tmp".
 constexpr std::size_t random_digits = 16;
 constexpr std::string_view hidden_suffix = ".tmp";
-
-fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 fs::path hidden_path(const fs::path& destination) {
   std::uint64_t random = 0;
   if (::getentropy(&random, sizeof random) != 0) throw FileError("write", destination, errno);
-  const std::string name = destination.filename().string().substr(0, longest_name);
+  const std::string name = destination.filename().string().substr(0, StagedFile::longest_name);
   return folder_of(destination) / fmt::format(".{}.{:0{}x}{}", name, random, random_digits, hidden_suffix);
-}
-
-void sync_folder(const std::string& folder) {
-  // Some network file systems cannot sync a folder, and say so with EINVAL.
-  const Descriptor opened(folder, O_RDONLY | O_DIRECTORY);
-  if (::fsync(opened.number()) != 0 && errno != EINVAL) throw FileError("sync", folder, errno);
-}
-
-void make_folder(const fs::path& folder) {
-  std::error_code error;
-  if (fs::is_directory(folder, error)) return;
-  if (folder_of(folder) != folder) make_folder(folder_of(folder));
-  fs::create_directory(folder, error);
-  if (error) throw FileError("make the folder", folder, error == std::errc::file_exists ? ENOTDIR : error.value());
-  sync_folder(folder_of(folder));
 }
 
 // The disk starts on each stretch as soon as it is written, so that the last sync has little left to wait for.
@@ -73,21 +59,43 @@ Descriptor create(const std::string& temporary, const std::string& shown_path) {
   }
 }
 
+// File systems without owners or modes refuse these calls, and so does any for an owner that is not ours to give.
+void take_over_access(int file, const std::string& replaced) {
+  struct stat old{};
+  if (::stat(replaced.c_str(), &old) != 0) return;
+  if (::fchown(file, old.st_uid, old.st_gid) != 0) std::ignore = ::fchown(file, static_cast<uid_t>(-1), old.st_gid);
+  ::fchmod(file, old.st_mode & ACCESSPERMS);
+}
+
 }  // namespace
 
 // Delegating makes the object whole first, so its destructor removes the hidden file if writing throws.
 StagedFile::StagedFile(std::string destination, std::span<const std::span<const std::byte>> pieces)
     : StagedFile(std::move(destination)) {
-  make_folder(folder_of(destination_));
+  stage(pieces, destination_);
+}
+
+StagedFile::StagedFile(std::string destination, std::span<const std::byte> contents, const std::string& neighbour)
+    : StagedFile(std::move(destination)) {
+  stage(std::span(&contents, 1), neighbour);
+}
+
+void StagedFile::stage(std::span<const std::span<const std::byte>> pieces, const std::string& neighbour) {
+  make_folder(folder_of(neighbour));
   // What would make the rename fail is found now, before any other file of the set is committed.
   std::error_code error;
   const fs::file_status existing = fs::status(destination_, error);
-  if (error == std::errc::filename_too_long) throw FileError("write", destination_, ENAMETOOLONG);
+  if (error == std::errc::filename_too_long || error == std::errc::not_a_directory)
+    throw FileError("write", destination_, error.value());
   if (fs::is_directory(existing)) throw FileError("write", destination_, "it is a folder");
-  if (fs::is_other(existing)) throw FileError("write", destination_, "it is not a regular file");
+  // /dev/stdout may lead to a regular file, but it is the link that would be replaced.
+  if (fs::is_other(existing) || folder_of(destination_) == "/dev")
+    throw FileError("write", destination_, "it is not a regular file");
 
-  temporary_ = hidden_path(destination_);
-  write_and_sync(create(temporary_, destination_).number(), pieces, destination_);
+  temporary_ = hidden_path(neighbour);
+  const Descriptor file = create(temporary_, destination_);
+  take_over_access(file.number(), destination_);
+  write_and_sync(file.number(), pieces, destination_);
 }
 
 StagedFile::StagedFile(std::string destination, std::span<const std::byte> contents)
@@ -105,6 +113,7 @@ void StagedFile::commit(std::span<StagedFile> files) {
   for (const auto group : {files.first(files.size() - 1), files.last(1)}) {
     std::set<std::string> folders;
     for (StagedFile& file : group) {
+      make_folder(folder_of(file.destination_));
       if (::rename(file.temporary_.c_str(), file.destination_.c_str()) != 0) {
         throw FileError("write", file.destination_, errno);
       }

@@ -11,13 +11,19 @@
 namespace tflpipe::files {
 
 /// A file that appears whole or not at all, even across a power cut. Its contents wait on disk, under a hidden name
-/// in the destination's folder, until it is committed; they are removed if it is dropped. Failures are FileErrors.
+/// in the destination's folder, until it is committed; they are removed if it is dropped. A file that it
+/// replaces passes on its mode and, where that is allowed, its owner. Failures are FileErrors.
 class StagedFile {
  public:
+  /// How much of a name a hidden one keeps, to stay within the 255 bytes that file systems allow.
+  static constexpr std::size_t longest_name = 200;
+
   /// Makes any missing folders, then writes and syncs the pieces.
   StagedFile(std::string destination, std::span<const std::span<const std::byte>> pieces);
   StagedFile(std::string destination, std::span<const std::byte> contents);
   StagedFile(std::string destination, std::string_view text);
+  /// Waits under a hidden name for `neighbour` instead. A sub-folder that it is bound for is made when it is committed.
+  StagedFile(std::string destination, std::span<const std::byte> contents, const std::string& neighbour);
   StagedFile(StagedFile&& other) noexcept
       : destination_(std::move(other.destination_)), temporary_(std::exchange(other.temporary_, {})) {}
   StagedFile& operator=(StagedFile&&) = delete;
@@ -35,6 +41,7 @@ class StagedFile {
 
  private:
   explicit StagedFile(std::string destination) : destination_(std::move(destination)) {}
+  void stage(std::span<const std::span<const std::byte>> pieces, const std::string& neighbour);
 
   std::string destination_;
   std::string temporary_;

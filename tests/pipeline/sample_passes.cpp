@@ -110,5 +110,8 @@ TFLPIPE_PLUGIN(registry) {
                 .summary = "Reports its options",
                 .options = {text, count, mode, ram, file, shapes},
                 .run = echo});
+  registry.add({.name = "leave-note", .summary = "Makes a file of its own kind", .run = [](PassContext& context) {
+                  context.add_product(".note", Bytes::copy_of(std::string_view("a note")));
+                }});
   registry.add({.name = "misbehave", .summary = "Fails", .options = {how}, .run = misbehave});
 }
