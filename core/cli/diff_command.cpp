@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <map>
 
 #include "cli/command.h"
 #include "cli/named_model.h"
+#include "data/scaling.h"
 #include "pipeline/litert_bridge.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
@@ -40,6 +44,26 @@ Tolerance tolerance_of(const Arguments& arguments) {
     throw UsageError(fmt::format("--tolerance takes a number such as 1e-3, not '{}'", printable(text)));
   }
   return tolerance;
+}
+
+/// One number, or several with commas between them, perhaps in brackets as `--set` takes them.
+std::vector<double> numbers_of(const Arguments& arguments, const std::string& flag) {
+  if (!arguments.has(flag)) return {};
+  if (!arguments.has("--input"))
+    throw UsageError(fmt::format("{} scales the samples of --input, which is not given", flag));
+  const std::string text = arguments.get(flag);
+  std::vector<std::string> words;
+  boost::split(words, boost::trim_copy_if(text, boost::is_any_of("[]")), boost::is_any_of(","));
+  std::vector<double> numbers;
+  for (std::string& word : words) {
+    boost::trim(word);
+    const auto parsed = std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
+    if (parsed.ec != std::errc() || parsed.ptr != word.data() + word.size()) {
+      throw UsageError(
+          fmt::format("{} takes a number, or one a channel with commas between, not '{}'", flag, printable(text)));
+    }
+  }
+  return numbers;
 }
 
 struct Diff {
@@ -159,6 +183,7 @@ std::string values_text(const view::ValueDiff& values) {
 
 int run_diff(const Arguments& arguments) {
   const Tolerance tolerance = tolerance_of(arguments);
+  const PictureScaling scaling{numbers_of(arguments, "--mean"), numbers_of(arguments, "--std")};
   const PassLibrary library(arguments.all("--plugin-path"));
   Diff diff{Side(arguments.get("A"), library), Side(arguments.get("B"), library)};
   diff.interface = view::diff_interfaces(diff.a.model, diff.b.model);
@@ -166,7 +191,11 @@ int run_diff(const Arguments& arguments) {
   for (const auto& [kind, totals] : diff.b.totals.kinds) diff.operators[kind].second = totals.count;
   std::erase_if(diff.operators, [](const auto& entry) { return entry.second.first == entry.second.second; });
   const auto data = arguments.has("--input") ? std::optional(arguments.get("--input")) : std::nullopt;
-  diff.values = view::diff_values(diff.a.model, diff.b.model, tolerance, data);
+  try {
+    diff.values = view::diff_values(diff.a.model, diff.b.model, tolerance, data, scaling);
+  } catch (const data::UnknownScaling& question) {
+    throw question.with_flags();
+  }
   if (arguments.has("--latency")) diff.latency = litert::time({diff.a.file, diff.b.file});
 
   fmt::print(
@@ -183,6 +212,9 @@ Command diff_command() {
            {"B", "", "The second model", Count::Required},
            {"--json", "", "Print the differences as one line of JSON"},
            {"--input", "DATA", "Compare on these samples, a .npy or .npz file or a folder of pictures, not on noise"},
+           {"--mean", "NUMBERS",
+            "The samples become (x - mean) / std; one value, or one a channel (default: as A's metadata says)"},
+           {"--std", "NUMBERS", "See --mean"},
            {"--tolerance", "SHARE",
             "How far floats may differ, as a share of their tensor's largest value (default: 1e-4)"},
            {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},

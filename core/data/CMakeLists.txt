@@ -1,3 +1,4 @@
-find_path(STB_INCLUDE_DIR stb/stb_image.h REQUIRED)
-tflpipe_core_part(data tflpipe_archive tflpipe_files Boost::headers)
-target_include_directories(core_data SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+find_package(Boost CONFIG REQUIRED COMPONENTS filesystem GLOBAL)
+tflpipe_core_part(data
+  tflpipe_archive tflpipe_files tflpipe_metadata Boost::headers Boost::filesystem ${CMAKE_DL_LIBS})
+add_dependencies(tflpipe tflpipe_pictures)

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/endian/conversion.hpp>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -75,7 +77,7 @@ class SeekableFile {
 };
 
 StoredArray::StoredArray(std::string name, std::string label, std::shared_ptr<SeekableFile> file, std::uint64_t offset,
-                         std::uint64_t size)
+                         std::uint64_t size, std::shared_ptr<SeekableFile>& scratch)
     : name_(std::move(name)), label_(std::move(label)), file_(std::move(file)) {
   header_ = read_npy_header(
       [&](std::size_t at, std::size_t count) {
@@ -87,13 +89,15 @@ StoredArray::StoredArray(std::string name, std::string label, std::shared_ptr<Se
   if (static_cast<std::uint64_t>(shape().element_count()) > (size - header_.length) / header_.item_size) {
     throw UsageError(fmt::format("{} is cut short: its shape {} needs more data", label_, to_string(shape())));
   }
-  if (header_.fortran_order && shape().element_count() > 0) reorder_to_row_major();
+  if (!header_.fortran_order || shape().element_count() == 0) return;
+  if (!scratch) scratch = std::make_shared<SeekableFile>();
+  reorder_to_row_major(scratch);
 }
 
 std::size_t StoredArray::row_bytes() const { return shape().without(0).element_count() * header_.item_size; }
 
 // A column-major file scatters each row over its whole length, so it is rewritten once, a block of rows at a time.
-void StoredArray::reorder_to_row_major() {
+void StoredArray::reorder_to_row_major(std::shared_ptr<SeekableFile> reordered) {
   const std::size_t item = header_.item_size;
   const std::vector<std::int64_t> sizes = shape().without(0).sizes();
   const std::size_t row_count = shape()[0];
@@ -101,7 +105,7 @@ void StoredArray::reorder_to_row_major() {
   if (row_bytes() > max_bytes_at_once) throw UsageError(fmt::format("a row of {} is over the limit of 2 GiB", label_));
   const std::size_t block_rows = std::max<std::size_t>(1, reorder_buffer_bytes / row_bytes());
 
-  auto reordered = std::make_shared<SeekableFile>();
+  const std::uint64_t new_start = reordered->size();
   for (std::size_t first = 0; first < row_count; first += block_rows) {
     const std::size_t count = std::min(block_rows, row_count - first);
     std::string block(count * row_bytes(), '\0');
@@ -118,7 +122,7 @@ void StoredArray::reorder_to_row_major() {
     reordered->append(block);
   }
   file_ = std::move(reordered);
-  start_ = 0;
+  start_ = new_start;
 }
 
 Array StoredArray::rows(std::int64_t first, std::int64_t count) const {
@@ -136,23 +140,61 @@ Array StoredArray::whole() const {
 
 namespace {
 
+std::string label_of(const std::string& name, const std::string& path) {
+  return fmt::format("array '{}' of {}", printable(name), printable(path));
+}
+
+/// The length of the header with which a zip begins.
+std::int64_t first_header_bytes(const SeekableFile& zip) {
+  const std::string sizes = zip.read(26, 4);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(sizes.data());
+  return 30 + boost::endian::load_little_u16(bytes) + boost::endian::load_little_u16(bytes + 2);
+}
+
 std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path) try {
   archive::Reader zip(file.descriptor(), archive::Format::Zip, max_unpacked_bytes);
   if (!zip.is_open()) throw ModelError("it is cut short, or is not a .npz file");
-  const auto unpacked = std::make_shared<SeekableFile>();
+  auto unpacked = std::make_shared<SeekableFile>();
   std::vector<StoredArray> arrays;
   while (const auto entry = zip.next()) {
-    if (!entry->name.ends_with(".npy")) continue;
-    if (arrays.size() == max_entries) throw ModelError("it is over the limit of 4096 arrays");
+    if (entry->name.ends_with(".DS_Store")) continue;
+    if (!boost::iends_with(entry->name, ".npy")) {
+      throw ModelError(
+          fmt::format("'{}' in it is not a .npy file; for pictures, give a folder", printable(entry->name)));
+    }
+    if (arrays.size() == max_entries) throw ModelError("it is over the limit of 4096 arrays; join them with np.stack");
+    const std::string name = entry->name.substr(0, entry->name.size() - 4);
+    if (std::ranges::count(arrays, name, &StoredArray::name) > 0) {
+      throw ModelError(fmt::format("it holds two arrays named '{}'; join them with np.concatenate", printable(name)));
+    }
     const std::uint64_t offset = unpacked->size();
     for (std::string_view piece = zip.read(); !piece.empty(); piece = zip.read()) unpacked->append(piece);
-    const std::string name = entry->name.substr(0, entry->name.size() - 4);
-    const std::string label = fmt::format("array '{}' of {}", printable(name), printable(path));
-    arrays.emplace_back(name, label, unpacked, offset, unpacked->size() - offset);
+    const std::uint64_t size = unpacked->size() - offset;
+    if (arrays.emplace_back(name, label_of(name, path), unpacked, offset, size, unpacked).stored_bytes() < size) {
+      throw ModelError(fmt::format("'{}' in it holds more than its shape takes", printable(entry->name)));
+    }
+  }
+  // Only the last zip's directory is read.
+  if (!arrays.empty() && zip.first_data_offset() > first_header_bytes(file)) {
+    throw ModelError("it is several .npz files, one after another; call np.savez once, with all the samples");
   }
   return arrays;
 } catch (const ModelError& error) {
   throw UsageError(fmt::format("cannot read {}: {}", printable(path), error.what()));
+}
+
+/// Each call of `np.save` on an open file adds an array to it.
+std::vector<StoredArray> open_npy(const std::shared_ptr<SeekableFile>& file, const std::string& path) {
+  std::shared_ptr<SeekableFile> scratch;
+  std::vector<StoredArray> arrays{StoredArray("", printable(path), file, 0, file->size(), scratch)};
+  if (arrays[0].stored_bytes() == file->size()) return arrays;
+
+  arrays.clear();
+  for (std::uint64_t offset = 0; offset < file->size(); offset += arrays.back().stored_bytes()) {
+    const std::string name = fmt::format("arr_{}", arrays.size());
+    arrays.emplace_back(name, label_of(name, path), file, offset, file->size() - offset, scratch);
+  }
+  return arrays;
 }
 
 }  // namespace
@@ -163,7 +205,7 @@ std::vector<StoredArray> open_arrays(const std::string& path) {
   // A zip with no entries is its end record alone, which libarchive does not recognise.
   if (start == "PK\5\6") return {};
   if (start.starts_with("PK")) return unpack_npz(*file, path);
-  return {StoredArray("", printable(path), file, 0, file->size())};
+  return open_npy(file, path);
 }
 
 }  // namespace tflpipe::data

@@ -4,70 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <limits>
 
+#include "data/array_keys.h"
+#include "data/picture_layout.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::data {
 namespace {
 
 using Division = InputArrays::Division;
-
-/// The keys under which the array of an input may stand, the most specific first.
-std::vector<std::string> keys_of(Graph graph, int index) {
-  const Tensor input = graph.inputs()[index];
-  std::vector<std::string> plain{fmt::format("input_{}", index), input.name(), fmt::format("arr_{}", index)};
-  std::vector<std::string> keys;
-  for (const Signature& signature : graph.model().signatures()) {
-    if (signature.graph != graph) continue;
-    for (const Signature::Entry& entry : signature.inputs) {
-      if (entry.tensor == input) plain.push_back(entry.name);
-    }
-    for (const std::string& key : plain) keys.push_back(fmt::format("{}/{}", signature.key, key));
-  }
-  keys.insert(keys.end(), plain.begin(), plain.end());
-  return keys;
-}
-
-const StoredArray* find_array(const std::vector<StoredArray>& arrays, std::string_view name) {
-  const auto found = std::ranges::find(arrays, name, &StoredArray::name);
-  return found == arrays.end() ? nullptr : &*found;
-}
-
-/// Whether every input has an array under its own name. Keras names its first input `input_1`, so names and positions
-/// must not be mixed where names alone will do.
-std::vector<const StoredArray*> match_by_name(const std::vector<StoredArray>& arrays, Graph graph) {
-  std::vector<const StoredArray*> matches;
-  for (const Tensor input : graph.inputs()) {
-    const StoredArray* match = input.name().empty() ? nullptr : find_array(arrays, input.name());
-    if (match == nullptr || std::ranges::count(matches, match) > 0) return {};
-    matches.push_back(match);
-  }
-  return matches;
-}
-
-const StoredArray* array_for(const std::vector<StoredArray>& arrays, Graph graph, int index,
-                             std::span<const Tensor> fed_back, const std::string& path) {
-  const auto is_state = [&](Tensor input) { return std::ranges::count(fed_back, input) > 0; };
-  const auto is_data = [](const StoredArray& array) { return array.name() != "labels"; };
-  const bool needs_data = !is_state(graph.inputs()[index]);
-  if (std::ranges::count_if(graph.inputs(), std::not_fn(is_state)) == 1 &&
-      std::ranges::count_if(arrays, is_data) == 1) {
-    return needs_data ? &*std::ranges::find_if(arrays, is_data) : nullptr;
-  }
-  for (const std::string& key : keys_of(graph, index)) {
-    if (const StoredArray* array = key.empty() ? nullptr : find_array(arrays, key)) return array;
-  }
-  if (!needs_data) return nullptr;
-  std::string held;
-  for (const StoredArray& array : arrays)
-    held += fmt::format("{}'{}'", held.empty() ? "" : ", ", printable(array.name()));
-  if (arrays.size() == 1 && arrays[0].name().empty()) held = "one array with no name";
-  throw UsageError(fmt::format("{} has no array for {}: name one 'input_{}' or as the tensor (the file holds {})",
-                               printable(path), describe(graph.inputs()[index]), index,
-                               held.empty() ? "no arrays" : held));
-}
 
 bool fits(const Shape& actual, const Shape& wanted) {
   return std::ranges::equal(actual.dims(), wanted.dims(), [](Dim a, Dim b) { return b.dynamic || a.size == b.size; });
@@ -113,50 +59,106 @@ std::string shape_advice(const Shape& stored, const Shape& wanted) {
 
 bool is_real(DType dtype) { return is_float(dtype) || is_integer(dtype) || dtype == DType::Bool; }
 
+/// Whether an array can only be a note on the samples, such as their classes or the names of their files.
+bool is_note(const StoredArray& array, const StoredArray& samples, std::size_t count, std::span<const Tensor> inputs) {
+  const Shape& shape = array.shape();
+  if (array.dtype() == DType::String) return std::ranges::count(inputs, DType::String, &Tensor::dtype) == 0;
+  const auto could_feed = [&](Tensor input) {
+    return divide(shape, input.shape(), InputArrays::DynamicBatch::OneRow).has_value();
+  };
+  const bool is_one_a_sample =
+      shape.rank() > 0 && static_cast<std::size_t>(shape[0]) == count && shape.element_count() == shape[0];
+  return (shape.rank() == 0 || is_one_a_sample) && shape.rank() < samples.shape().rank() &&
+         std::ranges::none_of(inputs, could_feed);
+}
+
+void refuse_non_finite(const Array& sample, std::size_t index, const StoredArray& array) {
+  if (!is_float(sample.dtype())) return;
+  const Array reals = dequantize(sample, {});
+  for (const float real : reals.view<float>()) {
+    if (real < std::numeric_limits<float>::infinity()) continue;
+    throw UsageError(
+        fmt::format("sample {} of {} holds {}", index, array.label(), std::isnan(real) ? "NaN" : "an infinity"));
+  }
+}
+
 }  // namespace
 
-Array initial_state(Tensor input) {
-  const Shape shape = input.shape().fixed();
-  if (!input.type().is_quantized()) return Array::zeros(input.dtype(), shape);
-  return quantize(Array::zeros(DType::Float32, shape), input.dtype(), input.quantization());
-}
-
-InputArrays::InputArrays(const std::string& path, Graph graph, DynamicBatch batch, std::span<const Tensor> fed_back) {
+InputArrays::InputArrays(const std::string& path, Graph graph, DynamicBatch batch,
+                         const std::optional<PictureScaling>& scaling, std::span<const Tensor> fed_back) {
   const std::vector<StoredArray> arrays = open_arrays(path);
-  const std::vector<const StoredArray*> named = match_by_name(arrays, graph);
-  for (const Tensor tensor : graph.inputs()) {
-    const auto index = static_cast<int>(states_.size());
-    const StoredArray* match = named.empty() ? array_for(arrays, graph, index, fed_back, path) : named[index];
-    states_.push_back(match == nullptr ? initial_state(tensor) : Array());
-    if (match == nullptr) continue;
-    const StoredArray& array = *match;
-    const auto division = divide(array.shape(), tensor.shape(), batch);
-    if (!division) {
-      throw UsageError(fmt::format("{} has the shape {}, but {} takes {}; {}", array.label(), to_string(array.shape()),
-                                   describe(tensor), to_string(tensor.shape()),
-                                   shape_advice(array.shape(), tensor.shape())));
+  const ArrayRoles roles = roles_of(arrays, graph, fed_back, path);
+  const std::vector<Tensor> tensors = graph.inputs();
+  input_count_ = tensors.size();
+  for (std::size_t place = 0; place < tensors.size(); ++place) {
+    if (roles.inputs[place].empty()) continue;
+    Input& input = inputs_.emplace_back(Input{place, tensors[place].type(), describe(tensors[place])});
+    for (const StoredArray* array : roles.inputs[place]) {
+      if (input.parts.empty() || !is_note(*array, input.parts[0].array, input.size, tensors)) input.add(*array, batch);
     }
-    if (division->samples == 0) throw UsageError(fmt::format("{} holds no samples", array.label()));
-    if (!inputs_.empty() && division->samples != inputs_[0].division.samples) {
-      throw UsageError(fmt::format("{} holds {} samples, but {} holds {}", inputs_[0].array.label(), size_,
-                                   array.label(), division->samples));
+    size_ = inputs_[0].size;
+    if (input.size != size_) {
+      throw UsageError(fmt::format("{} holds {} samples, but {} holds {}", inputs_[0].parts[0].array.label(), size_,
+                                   input.parts[0].array.label(), input.size));
     }
-    size_ = division->samples;
-    inputs_.push_back({array, tensor.type(), describe(tensor), *division});
   }
-  const auto is_input = [](const Input& input) { return input.array.name() == "labels"; };
-  if (const StoredArray* labels = find_array(arrays, "labels"); labels && std::ranges::none_of(inputs_, is_input)) {
-    labels_ = *labels;
+  for (const StoredArray* array : roles.spare) {
+    if (inputs_.empty() || is_note(*array, inputs_[0].parts[0].array, size_, tensors)) continue;
+    throw UsageError(
+        fmt::format("{} is for no input of the model. Join an input's samples into one array, with "
+                    "np.concatenate; name the classes 'labels'; leave out the rest",
+                    array->label()));
+  }
+  if (roles.labels != nullptr) labels_ = *roles.labels;
+  if (scaling) choose_scalings(graph, *scaling, fed_back);
+}
+
+void InputArrays::choose_scalings(Graph graph, const PictureScaling& given, std::span<const Tensor> fed_back) {
+  std::vector<Tensor> fed = graph.inputs();
+  std::erase_if(fed, [&](Tensor input) { return std::ranges::count(fed_back, input) > 0; });
+  const std::vector<PictureScaling> shares = share_out(given, fed);
+  for (Input& input : inputs_) {
+    const auto tensor = std::ranges::find(fed, graph.inputs()[input.place]);
+    if (tensor == fed.end()) continue;
+    const Part& first = input.parts[0];
+    const std::string what = fmt::format("the {} values of {}", to_string(first.array.dtype()), first.array.label());
+    try {
+      input.scaling = scaling_for(*tensor, first.array.dtype(), shares[tensor - fed.begin()], what);
+      if (!input.scaling && picture_layout(tensor->shape()))
+        refuse_unscaled_pixels(*tensor, first.sample(0), first.array.label());
+    } catch (const UnknownScaling&) {
+      // Asking would not help where the answer goes to another input.
+      if (!is_given(given)) throw;
+      throw UsageError(
+          fmt::format("mean and std are for the picture, and nothing says how to scale {}; save scaled floats", what));
+    }
   }
 }
 
-Array InputArrays::Input::stored_sample(std::size_t index) const {
+void InputArrays::Input::add(const StoredArray& array, DynamicBatch batch) {
+  const auto division = divide(array.shape(), type.shape, batch);
+  if (!division) {
+    throw UsageError(fmt::format("{} has the shape {}, but {} takes {}; {}", array.label(), to_string(array.shape()),
+                                 description, to_string(type.shape), shape_advice(array.shape(), type.shape)));
+  }
+  if (division->samples == 0) throw UsageError(fmt::format("{} holds no samples", array.label()));
+  const DType usual = parts.empty() ? array.dtype() : parts[0].array.dtype();
+  if (array.dtype() != usual && !(is_float(array.dtype()) && is_float(usual))) {
+    throw UsageError(fmt::format("{} holds {}, but the samples before it are {}", array.label(),
+                                 to_string(array.dtype()), to_string(usual)));
+  }
+  parts.push_back({array, *division, size});
+  size += division->samples;
+}
+
+Array InputArrays::Part::sample(std::size_t index) const {
   if (division.samples == 1) return array.whole().reshaped(division.sample_shape);
   const std::int64_t rows = array.shape()[0] / division.samples;
   return array.rows(static_cast<std::int64_t>(index) * rows, rows).reshaped(division.sample_shape);
 }
 
-Array InputArrays::Input::converted(const Array& value) const {
+Array InputArrays::Input::converted(const Array& value, const StoredArray& array) const {
+  if (scaling) return encoded(scaling->to_real(value), type);
   if (value.dtype() == type.dtype) return value;
   const auto refusal = [&](std::string_view what) {
     return UsageError(
@@ -185,38 +187,22 @@ Array InputArrays::Input::converted(const Array& value) const {
   return Array::from_ints(type.dtype, value.shape(), integers);
 }
 
-std::vector<Array> InputArrays::operator[](std::size_t index) const {
-  std::vector<Array> values;
-  values.reserve(inputs_.size());
-  for (const Input& input : inputs_) values.push_back(input.converted(input.stored_sample(index)));
-  return with_states(std::move(values));
-}
-
-std::vector<Array> InputArrays::checked(std::size_t index) const {
-  std::vector<Array> values;
+std::vector<Array> InputArrays::read(std::size_t index, bool must_be_finite) const {
+  std::vector<Array> values(input_count_);
   for (const Input& input : inputs_) {
-    const Array stored = input.stored_sample(index);
-    const Array reals = is_float(stored.dtype()) ? dequantize(stored, {}) : Array::zeros(DType::Float32, {0});
-    for (const float real : reals.view<float>()) {
-      if (real < std::numeric_limits<float>::infinity()) continue;
-      throw UsageError(fmt::format("sample {} of {} holds {}", index, input.array.label(),
-                                   std::isnan(real) ? "NaN" : "an infinity"));
-    }
-    values.push_back(input.converted(stored));
-  }
-  return with_states(std::move(values));
-}
-
-std::vector<Array> InputArrays::with_states(std::vector<Array> values) const {
-  for (std::size_t index = 0; index < states_.size(); ++index) {
-    if (states_[index]) values.insert(values.begin() + static_cast<std::ptrdiff_t>(index), states_[index]);
+    const Part& part = *std::prev(std::ranges::upper_bound(input.parts, index, {}, &Part::first));
+    const Array stored = part.sample(index - part.first);
+    if (must_be_finite) refuse_non_finite(stored, index - part.first, part.array);
+    values[input.place] = input.converted(stored, part.array);
   }
   return values;
 }
 
 bool InputArrays::has_sample_axis() const {
   return !inputs_.empty() && std::ranges::all_of(inputs_, [](const Input& input) {
-    return input.array.shape().rank() > input.division.sample_shape.rank();
+    const Shape& sample = input.parts[0].division.sample_shape;
+    // Arrays that are a sample each lie along no axis, unless the input has a batch axis.
+    return input.parts[0].array.shape().rank() > sample.rank() || (input.parts.size() > 1 && sample.rank() < 2);
   });
 }
 

@@ -1,36 +1,34 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "tflpipe/samples.h"
+#include "data/picture_layout.h"
+#include "data/scaling.h"
+#include "pictures/decoder.h"
 
 namespace tflpipe::data {
 
-/// The PNG, JPEG and BMP files in and below a folder, in the order of their paths, as values for a graph's one input.
+/// The pictures in and below a folder, in the order of their paths, as values for one input.
 class PictureFolder {
  public:
-  /// Throws UsageError if there are none, or the graph does not take a picture.
-  PictureFolder(const std::string& folder, Graph graph, PictureScaling scaling, std::span<const Tensor> fed_back);
+  /// Throws UsageError if there are none, the input does not take a picture, or nothing says how to scale them.
+  PictureFolder(const std::string& folder, Tensor input, const PictureScaling& given);
 
   std::size_t size() const { return files_.size(); }
-  /// Decodes a picture, and resizes and scales it for the input.
-  std::vector<Array> operator[](std::size_t index) const;
+  /// Decodes a picture, and turns, resizes and scales it for the input.
+  Array operator[](std::size_t index) const;
 
  private:
-  Array picture(std::size_t index) const;
-  /// Pixels in rows, with their channels together.
-  std::vector<unsigned char> resized_pixels(const std::string& file) const;
+  /// As uint8, of shape [height, width, channels].
+  Array pixels_of(const std::string& path) const;
 
   std::vector<std::string> files_;
-  /// One for each graph input; none for the picture.
-  std::vector<Array> states_;
   TensorType type_;
-  PictureScaling scaling_;
-  int height_ = 0;
-  int width_ = 0;
-  int channels_ = 1;
-  bool channels_first_ = false;
+  PictureLayout layout_;
+  std::optional<Scaling> scaling_;
+  decltype(&pictures::tflpipe_decode_picture) decode_;
 };
 
 }  // namespace tflpipe::data

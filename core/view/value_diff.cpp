@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "data/scaling.h"
 #include "pipeline/trial.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/samples.h"
@@ -36,6 +37,11 @@ bool is_real(const TensorType& type) { return is_float(type.dtype) || is_integer
 Array converted(const Array& value, const TensorType& from, const TensorType& to) {
   if (from.same_encoding(to) || !is_real(from) || !is_real(to)) return value;
   return quantize(dequantize(value, from.quantization), to.dtype, to.quantization);
+}
+
+/// The raw values behind a value of `from`, scaled for `to`.
+Array rescaled(const Array& value, Tensor from, const data::Scaling& old, Tensor to, const data::Scaling& fresh) {
+  return data::encoded(fresh.to_real(old.to_raw(dequantize(value, from.quantization()))), to.type());
 }
 
 bool accepts(Tensor input, const Array& value) {
@@ -107,8 +113,18 @@ struct Energy {
 
 class Differ {
  public:
-  Differ(const Model& first, const Model& second, const Tolerance& tolerance)
-      : first_(first), second_(second), tolerance_(tolerance) {}
+  Differ(const Model& first, const Model& second, const Tolerance& tolerance, const PictureScaling& scaling)
+      : first_(first), second_(second), tolerance_(tolerance) {
+    const std::vector<Tensor> inputs = first.main().inputs();
+    const std::vector<PictureScaling> shares = data::share_out(scaling, inputs);
+    const Pairing pairing(first.main(), second.main());
+    for (const Tensor other : second.main().inputs()) {
+      const auto own = std::ranges::find(inputs, pairing[other]);
+      if (own == inputs.end()) continue;
+      const PictureScaling& given = own->dtype() == DType::UInt8 ? scaling : shares[own - inputs.begin()];
+      if (auto both = data::differing_scalings(*own, other, given)) scalings_.emplace(other, std::move(*both));
+    }
+  }
 
   /// One call of both graphs.
   void call(Graph first, Graph second, std::vector<Array> inputs) {
@@ -160,14 +176,24 @@ class Differ {
             }};
   }
 
+  /// A value of the first model's `source`, for an input of the second.
+  Array carried_over(const Array& value, Tensor source, Tensor input) const {
+    const auto both = scalings_.find(input);
+    if (both == scalings_.end()) return converted(value, source.type(), input.type());
+    return rescaled(value, source, both->second.first, input, both->second.second);
+  }
+
   /// Where only the second model's input is quantised, the first gets values that the second can hold.
-  static void round_to_both(Graph first, Graph second, const Pairing& pairing, std::vector<Array>& inputs) {
+  void round_to_both(Graph first, Graph second, const Pairing& pairing, std::vector<Array>& inputs) const {
     const std::vector<Tensor> ports = first.inputs();
     for (const Tensor other : second.inputs()) {
       const auto port = std::ranges::find(ports, pairing[other]);
       if (port == ports.end()) continue;
       Array& value = inputs[port - ports.begin()];
-      value = converted(converted(value, port->type(), other.type()), other.type(), port->type());
+      value = carried_over(value, *port, other);
+      const auto both = scalings_.find(other);
+      if (both == scalings_.end()) value = converted(value, other.type(), port->type());
+      else value = rescaled(value, other, both->second.second, *port, both->second.first);
     }
   }
 
@@ -175,8 +201,7 @@ class Differ {
     std::vector<Array> inputs;
     for (const Tensor input : second.inputs()) {
       const auto source = expected_.find(pairing[input]);
-      const Array value =
-          source == expected_.end() ? Array() : converted(source->second, source->first.type(), input.type());
+      const Array value = source == expected_.end() ? Array() : carried_over(source->second, source->first, input);
       if (!value || !accepts(input, value)) {
         const std::string offered = value ? "is " + type_text(source->first) : "has no such tensor";
         differences_.emplace(
@@ -211,6 +236,8 @@ class Differ {
   Evaluator first_;
   Evaluator second_;
   Tolerance tolerance_;
+  /// For each input of the second model that is scaled otherwise than the first's, the first's scaling and its own.
+  std::unordered_map<Tensor, std::pair<data::Scaling, data::Scaling>> scalings_;
   /// The first model's values in this call; for a loop's body, those of its first round.
   std::unordered_map<Tensor, Array> expected_;
   /// Each of its tensors' place in the order of execution.
@@ -238,10 +265,10 @@ std::vector<std::pair<Graph, Graph>> shared_entries(const Model& first, const Mo
 }  // namespace
 
 ValueDiff diff_values(const Model& first, const Model& second, const Tolerance& tolerance,
-                      const std::optional<std::string>& data) {
-  Differ differ(first, second, tolerance);
+                      const std::optional<std::string>& data, const PictureScaling& scaling) {
+  Differ differ(first, second, tolerance, scaling);
   if (data) {
-    const Samples samples(*data, first.main());
+    const Samples samples(*data, first.main(), scaling);
     for (std::size_t index = 0; index < samples.size(); ++index)
       differ.call(first.main(), second.main(), samples[index]);
     return std::move(differ).result();

@@ -8,6 +8,7 @@
 
 #include "pipeline/comparison.h"
 #include "tflpipe/model.h"
+#include "tflpipe/samples.h"
 
 namespace tflpipe::view {
 
@@ -33,8 +34,9 @@ struct ValueDiff {
 
 /// Calls the main graphs, and the signatures that both have, three times on seeded inputs; or the main graphs on each
 /// sample of `data`. An input of `second` takes the value of any tensor of that name, so a part that was cut out of a
-/// model compares with the whole. Inputs that cannot be given the same values are a difference.
+/// model compares with the whole. Inputs that cannot be given the same values are a difference. An input that the
+/// second model scales differently gets the same raw values, scaled its own way.
 ValueDiff diff_values(const Model& first, const Model& second, const Tolerance& tolerance,
-                      const std::optional<std::string>& data);
+                      const std::optional<std::string>& data, const PictureScaling& scaling);
 
 }  // namespace tflpipe::view

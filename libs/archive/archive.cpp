@@ -20,7 +20,8 @@ constexpr std::size_t piece_bytes = std::size_t{1} << 16;
 
 std::string reason_of(const Handle& handle) {
   const char* reason = archive_error_string(handle.get());
-  return printable(reason == nullptr ? "no reason is given" : reason);
+  const std::string_view text = reason == nullptr ? "no reason is given" : reason;
+  return printable(text.substr(0, text.find('\n')));
 }
 
 Bytes owning(std::string text) {
@@ -44,6 +45,9 @@ struct Reader::State {
   }
 
   [[noreturn]] void refuse() const { throw ModelError("the archive is truncated or damaged: " + reason_of(handle)); }
+  [[noreturn]] void refuse_entry(std::string_view reason) const {
+    throw ModelError(fmt::format("the archive is truncated or damaged in '{}': {}", printable(name), reason));
+  }
 
   void count(std::int64_t& total, std::int64_t bytes) const {
     if (bytes > limit - total)
@@ -58,6 +62,10 @@ struct Reader::State {
   std::int64_t stated = 0;
   std::int64_t given = 0;
   int entries = 0;
+  /// Of the present entry; how much it has yet to give is unknown if it states no size.
+  std::string name;
+  std::optional<std::int64_t> left;
+  std::int64_t first_data_offset = 0;
   bool is_open = false;
   bool is_empty_zip = false;
   std::array<char, piece_bytes> piece{};
@@ -88,10 +96,13 @@ std::optional<Entry> Reader::next() {
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) state_->refuse();
     if (++state_->entries > max_entries)
       throw ModelError(fmt::format("the archive has more than {} entries", max_entries));
+    if (state_->entries == 1) state_->first_data_offset = archive_filter_bytes(state_->handle.get(), 0);
     const std::int64_t size = std::max<std::int64_t>(archive_entry_size(entry), 0);
     state_->count(state_->stated, size);
     const char* stored_name = archive_entry_pathname(entry);
     const std::string name = stored_name == nullptr ? "(a name that cannot be shown)" : stored_name;
+    state_->name = name;
+    state_->left = archive_entry_size_is_set(entry) != 0 ? std::optional(size) : std::nullopt;
     if (archive_entry_filetype(entry) == AE_IFREG && !name.substr(name.rfind('/') + 1).starts_with("._"))
       return Entry{name, size};
   }
@@ -99,10 +110,14 @@ std::optional<Entry> Reader::next() {
 
 std::string_view Reader::read() {
   const la_ssize_t count = archive_read_data(state_->handle.get(), state_->piece.data(), state_->piece.size());
-  if (count < 0) state_->refuse();
+  if (count < 0) state_->refuse_entry(reason_of(state_->handle));
+  if (state_->left && count > *state_->left) state_->refuse_entry("it is longer than it states");
+  if (state_->left) *state_->left -= count;
   state_->count(state_->given, count);
   return {state_->piece.data(), static_cast<std::size_t>(count)};
 }
+
+std::int64_t Reader::first_data_offset() const { return state_->first_data_offset; }
 
 Bytes Reader::read_rest(std::string start) {
   for (std::string_view piece = read(); !piece.empty(); piece = read()) start += piece;

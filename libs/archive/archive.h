@@ -27,8 +27,8 @@ enum class Format : std::uint8_t {
   Any,
 };
 
-/// Goes through the regular files of an archive. Throws ModelError for one that is damaged, has more than 100,000
-/// entries, or unpacks to more than `limit` bytes.
+/// Goes through the regular files of an archive. Throws ModelError for one that is damaged, has an entry longer than it
+/// states or more than 100,000 entries, or unpacks to more than `limit` bytes.
 class Reader {
  public:
   /// The bytes must outlive the reader.
@@ -42,6 +42,8 @@ class Reader {
   std::optional<Entry> next();
   /// The next piece of the present entry, valid until the next call; empty at its end.
   std::string_view read();
+  /// Where in the file the first entry's data begins, once `next` has been called.
+  std::int64_t first_data_offset() const;
   /// `start` and then the rest of the present entry.
   Bytes read_rest(std::string start = {});
 

@@ -1,11 +1,10 @@
 """Small files under the names that the manual's examples use."""
 
 import shutil
-import struct
-import zlib
 
 import numpy as np
 from harness import EXAMPLES, run_tflpipe
+from PIL import Image
 
 CLASSIFIER = """
 %image = input f32[1,8,8,3]
@@ -20,15 +19,6 @@ output %scores
 MODELS = ["model.tflite", "m.tflite", "a.tflite", "b.tflite"]
 
 
-def png(pixels):
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
-
-
 def write_stand_ins(folder):
     (folder / "model.tfltext").write_text(CLASSIFIER)
     for name in MODELS:
@@ -41,7 +31,7 @@ def write_stand_ins(folder):
     for name in ("pictures", "photos"):
         (folder / name).mkdir()
         for number, picture in enumerate(pixels):
-            (folder / name / f"{number}.png").write_bytes(png(picture))
+            Image.fromarray(picture).save(folder / name / f"{number}.png")
 
     (folder / "labels.txt").write_text("cat\ndog\nfox\n")
     (folder / "board.yaml").write_text("params: {ram: {}}\nsteps: [{include: micro, with: {ram: '${ram}'}}]\n")

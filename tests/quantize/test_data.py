@@ -1,12 +1,11 @@
 """Arrays and pictures as users have them, through `tflpipe eval` and calibration."""
 
-import struct
 import zipfile
-import zlib
 
 import numpy as np
 import pytest
 from harness import run_tflpipe
+from PIL import Image
 from quantizing import evaluate, model_from, normal, run, save_inputs
 
 DOUBLE = "%x = input f32[1,2,3,4]\n%y = add %x, %x\noutput %y\n"
@@ -29,7 +28,7 @@ FORMS = {
     "big_endian": lambda folder: saved(folder, ROWS.astype(">f4")),
     "fortran": lambda folder: saved(folder, np.asfortranarray(ROWS)),
     "by_position": lambda folder: save_inputs(folder / "data.npz", ROWS, labels=np.arange(5)),
-    "by_name": lambda folder: compressed(folder, other=ROWS[:1], x=np.asfortranarray(ROWS)),
+    "by_name": lambda folder: compressed(folder, labels=np.arange(5), x=np.asfortranarray(ROWS)),
     "any_name": lambda folder: compressed(folder, **{"entrée": ROWS}),
 }
 
@@ -138,7 +137,7 @@ MISTAKES = {
     "needs more data": lambda folder: forged(folder, (2**30, 2, 3, 4)),
     "not a NumPy array": lambda folder: folder / "float.tfltext",
     "limit of 4096 arrays": many_entries,
-    "holds no PNG, JPEG or BMP pictures": empty_folder,
+    "holds no JPEG, PNG": empty_folder,
 }
 
 
@@ -156,34 +155,12 @@ def test_inputs_must_have_equally_many_samples(tmp_path):
     assert "holds 3 samples" in run_tflpipe("eval", model, "--input", data, "-o", tmp_path / "o.npz", status=2).stderr
 
 
-def png(colour, side):
-    return png_of(np.full((side, side, 3), colour))
-
-
-def png_of(pixels):
-    def chunk(kind, body):
-        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
-
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0))
-    return (
-        b"\x89PNG\r\n\x1a\n"
-        + header
-        + chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels.astype(np.uint8))))
-        + chunk(b"IEND", b"")
-    )
-
-
-def bmp(colour):
-    pixels = bytes(reversed(colour)) * 16
-    return b"BM" + struct.pack("<IIIIiiHHIIiiII", 54 + len(pixels), 0, 54, 40, 4, 4, 1, 24, 0, 0, 0, 0, 0, 0) + pixels
-
-
 @pytest.mark.parametrize("shape", [(1, 6, 6, 3), (1, 3, 6, 6)])
 def test_pictures_are_resized_and_scaled(tmp_path, shape):
     folder = empty_folder(tmp_path)
     (folder / "a class").mkdir()
-    (folder / "a class" / "Été.PNG").write_bytes(png((200, 100, 0), 20))
-    (folder / "b.bmp").write_bytes(bmp((100, 100, 90)))
+    Image.new("RGB", (20, 20), (200, 100, 0)).save(folder / "a class" / "Été.PNG")
+    Image.new("RGB", (4, 4), (100, 100, 90)).save(folder / "b.bmp")
     (folder / "._b.bmp").write_bytes(b"a resource fork")
     (folder / "notes.txt").write_text("not a picture")
     model = model_from(f"%x = input f32{list(shape)}\n%y = mul %x, 1.0\noutput %y\n", tmp_path)
@@ -195,15 +172,14 @@ def test_pictures_are_resized_and_scaled(tmp_path, shape):
     assert (clipped.min(), clipped.max()) == pytest.approx((-5, 10), abs=0.05)
 
     (folder / "c.jpg").write_bytes(b"\xff\xd8 cut short")
-    assert "c.jpg" in run("pass", model, result.path, status=2, calibration=folder).report["error"]
+    assert "c.jpg" in run("pass", model, result.path, status=2, calibration=folder, **scaling).report["error"]
 
 
 def test_pictures_of_any_size_are_read(tmp_path):
-    # The filter's weights once failed an assertion at some sizes, such as 130 or 339 to 96.
     folder = empty_folder(tmp_path)
     for side in range(1, 400):
-        (folder / f"{side}.png").write_bytes(png_of(np.full((side, 400 - side, 3), 255)))
+        Image.new("RGB", (400 - side, side), "white").save(folder / f"{side}.png")
     model = model_from("%x = input f32[1,96,96,3]\n%y = sub %x, 0.5\noutput %y\n", tmp_path)
     reference = model_from("%x = input f32[1,96,96,3]\n%y = minimum %x, 0.5\noutput %y\n", folder)
     # White is 1, the one value at which x - 0.5 and min(x, 0.5) agree.
-    run_tflpipe("diff", model, reference, "--input", folder)
+    run_tflpipe("diff", model, reference, "--input", folder, "--std", 255)
