@@ -19,13 +19,16 @@ params:
     help: Optional inputs on which to tune and measure the result, as for int8
     default: null
   mean:
-    help: Pictures become (pixel - mean) / std; the mean is 0 unless given
+    help: The data becomes (x - mean) / std; by default as the model's metadata says
     default: null
   std:
-    help: The std of (pixel - mean) / std; 255 unless given
+    help: The std of (x - mean) / std
+    default: null
+  state:
+    help: Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
   min_sqnr_db:
-    help: An accuracy floor, as the least signal-to-noise ratio of any output
+    help: An accuracy floor in place of the default one, as the least signal-to-noise ratio of any output
     default: null
   min_agreement:
     help: A floor, as the least share of samples with the float model's top class
@@ -51,8 +54,13 @@ steps:
       calibration: ${calibration}
       mean: ${mean}
       std: ${std}
+      state: ${state}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
       min_accuracy: ${min_accuracy}
       layers: ${layers}
       op_pairs: ${op_pairs}
+verify:
+  mean: ${mean}
+  std: ${std}
+  state: ${state}

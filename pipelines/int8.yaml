@@ -3,10 +3,13 @@ params:
   calibration:
     help: Typical inputs, as a .npy or .npz file or a folder of pictures
   mean:
-    help: Pictures become (pixel - mean) / std; the mean is 0 unless given
+    help: The data becomes (x - mean) / std; by default as the model's metadata says
     default: null
   std:
-    help: The std of (pixel - mean) / std; 255 unless given
+    help: The std of (x - mean) / std
+    default: null
+  state:
+    help: Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
   io:
     help: The type of the inputs and outputs, one of float32, int8, uint8 or int16
@@ -21,8 +24,8 @@ params:
     help: Leave these operators in float
     default: null
   per_axis_dense:
-    help: A scale for each row of FULLY_CONNECTED's weights; false for runtimes that want one in all
-    default: true
+    help: A scale for each row of FULLY_CONNECTED's weights; only for runtimes that are known to read them
+    default: null
   equalize:
     help: Even out channels across layers, where that lowers the error
     default: true
@@ -36,7 +39,7 @@ params:
     help: Leave out calibration samples that are far louder than the rest
     default: true
   min_sqnr_db:
-    help: An accuracy floor, as the least signal-to-noise ratio of any output
+    help: An accuracy floor in place of the default one, as the least signal-to-noise ratio of any output
     default: null
   min_agreement:
     help: A floor, as the least share of samples with the float model's top class
@@ -63,6 +66,7 @@ steps:
       calibration: ${calibration}
       mean: ${mean}
       std: ${std}
+      state: ${state}
       io: ${io}
       strict: ${strict}
       include: ${include}
@@ -78,3 +82,7 @@ steps:
       fallback: ${fallback}
       layers: ${layers}
       op_pairs: ${op_pairs}
+verify:
+  mean: ${mean}
+  std: ${std}
+  state: ${state}

@@ -48,6 +48,11 @@ def model_from(text, folder):
     return folder / "float.tflite"
 
 
+def constant(array):
+    """An array in the text form."""
+    return f"f32{list(array.shape)}({','.join(map(str, array.ravel()))})"
+
+
 def save_inputs(path, *arrays, **named):
     np.savez(path, **{f"input_{index}": array for index, array in enumerate(arrays)}, **named)
     return path
@@ -70,8 +75,14 @@ def evaluate(model, data):
         return arrays["output_0"]
 
 
-def interpret(model, inputs, kernels=DEFAULT_KERNELS):
-    """Each output of TensorFlow's interpreter for each row of `inputs`, with real values for quantised tensors."""
+def kernels_for(pipeline):
+    """TensorFlow 2.19's reference kernels lack the versions that float operators with per-axis weights have."""
+    return [DEFAULT_KERNELS, "AUTO"] + ([] if pipeline in ("dynamic-range", "weight-only") else ["BUILTIN_REF"])
+
+
+def interpret(model, inputs, kernels=DEFAULT_KERNELS, fed_back=None):
+    """Each output of TensorFlow's interpreter for each row of `inputs`, with real values for quantised tensors.
+    `fed_back` maps an output to the input that takes its bytes in the next call."""
 
     def encoded(entry, value):
         scale, zero_point = entry["quantization"]
@@ -91,8 +102,11 @@ def interpret(model, inputs, kernels=DEFAULT_KERNELS):
         given, taken = runner.get_input_details(), runner.get_output_details()
         rows = []
         for sample in zip(*inputs, strict=True):
-            for entry, value in zip(given, sample, strict=True):
-                runner.set_tensor(entry["index"], encoded(entry, value))
+            values = [encoded(entry, value) for entry, value in zip(given, sample, strict=True)]
+            for output, place in fed_back.items() if fed_back and rows else []:
+                values[place] = runner.get_tensor(taken[output]["index"])
+            for entry, value in zip(given, values, strict=True):
+                runner.set_tensor(entry["index"], value)
             runner.invoke()
             rows.append([decoded(entry, runner.get_tensor(entry["index"])) for entry in taken])
         return [np.concatenate([np.atleast_1d(value) for value in column]) for column in zip(*rows, strict=True)]

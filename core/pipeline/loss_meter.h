@@ -30,7 +30,7 @@ class LossMeter {
   struct Stretch {
     Model reference;
     std::string passes;
-    PassClaims::SampleOffer samples;
+    LossHints hints{};
   };
 
   const VerifySettings& settings_;

@@ -14,7 +14,7 @@ struct Options {
                                    "The data becomes (x - mean) / std; by default as the model's metadata says"};
   Option<std::vector<double>> std{"std", "See mean"};
   Option<std::vector<std::string>> state{"state",
-                                         "Outputs that the app feeds back at each call, as OUTPUT:INPUT; or none"};
+                                         "Outputs that the app feeds back at each call, as OUTPUT=INPUT; or none"};
   Option<std::optional<std::int64_t>> samples =
       Option<std::optional<std::int64_t>>("samples", "How many inputs to try").within(1, 1e6);
   Option<ByteSize> memory{"memory", "The most that the tensors kept for comparison may take", std::int64_t{4} << 30};

@@ -17,7 +17,7 @@ enum class Require : std::uint8_t { Passed, Measured, Partial };
 struct VerifySettings {
   std::optional<Path> data;
   PictureScaling scaling;
-  /// `OUTPUT:INPUT` pairs.
+  /// `OUTPUT=INPUT` pairs.
   std::vector<std::string> state;
   std::optional<std::int64_t> samples;
   ByteSize memory;

@@ -14,6 +14,9 @@ std::string verdict(const Value& verification) {
   if (!verification["sqnr_db"].is_null()) {
     text += fmt::format(", {:.1f} dB on {} {}", verification["sqnr_db"].as_real(), verification["samples"].as_int(),
                         verification["measured_on"] == Value("noise") ? "seeded inputs" : "samples");
+    if (!verification["closed_loop"].is_null()) text += " in a closed loop";
+    if (const Value& agreement = verification["top1_agreement"]; !agreement.is_null())
+      text += fmt::format(", with the same top class on {:.1f}% of them", 100 * agreement.as_real());
   } else if (const std::int64_t compared = verification["tensors_compared"].as_int(); compared > 0) {
     text += fmt::format(", {} tensor{} compared", compared, compared == 1 ? "" : "s");
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "metrics/energy.h"
 #include "tflpipe/graph.h"
 
 namespace tflpipe::quantizer {
@@ -24,8 +25,7 @@ struct Range {
   Range within(Range limits) const { return {std::max(low, limits.low), std::min(high, limits.high)}; }
 };
 
-/// False for NaN, infinities, and the huge numbers that stand for them in masks and padding.
-inline bool is_ordinary(float value) { return std::abs(value) < 1e30F; }
+using metrics::is_ordinary;
 /// Of a float32 array.
 bool all_ordinary(const Array& values);
 

@@ -58,8 +58,9 @@ void report_float_ops(PassContext& context, const Recipe& recipe, const Settings
     const Op original = context.model().counterpart(op);
     const auto obstacle = planner.obstacle(op, settings.activation_type());
     entries.push_back(entry_for(original));
-    entries.back().set("reason", obstacle.value_or(layers.contains(op) ? "the accuracy floor needs it"
-                                                                       : "its neighbours are in float"));
+    const char* by_place =
+        planner.joins_unlike_parts(op) ? "it joins parts of unlike ranges" : "its neighbours are in float";
+    entries.back().set("reason", obstacle.value_or(layers.contains(op) ? "the accuracy floor needs it" : by_place));
     if (!obstacle || excluded.contains(op)) continue;
     if (unwanted.empty()) first_reason = fmt::format("{}: {}", describe(original), *obstacle);
     ++unwanted[op.kind()];
@@ -71,33 +72,20 @@ void report_float_ops(PassContext& context, const Recipe& recipe, const Settings
   context.warn(message);
 }
 
-void warn_of_uneven_parts(PassContext& context, const Recipe& recipe, const Plan& plan) {
-  constexpr float fewest_steps = 8;
-  for (const auto& [id, dtype] : plan) {
-    const Op op = find_op(*recipe.source, id);
-    if (dtype != DType::Int8 || !op.is(OpCode::Concatenation) || !op.output().is_graph_output()) continue;
-    const float step = Encoding::covering(recipe.statistics->find(op.output())->range, dtype).scale;
-    for (const Tensor part : op.inputs()) {
-      const TensorStatistics* seen = recipe.statistics->find(part);
-      if (seen == nullptr || seen->range.width() == 0 || seen->range.width() >= fewest_steps * step) continue;
-      context.warn(
-          fmt::format("{} joins parts of very different ranges, which leaves {} under {} steps; exclude that operator",
-                      describe(op), describe(part), fewest_steps));
-      break;
-    }
-  }
-}
-
-void report_score(PassContext& context, const Score& score, const Trial& trial, bool is_held_out) {
-  context.report("result", Value::Map{{"samples", trial.size()},
+void report_score(PassContext& context, const metrics::Score& score, const Calibration& calibration) {
+  const metrics::ClassTally* classes = score.classes();
+  const bool is_held_out = !calibration.stream && calibration.held_out.size() > 0;
+  context.report("result", Value::Map{{"samples", score.samples},
                                       {"held_out", is_held_out},
-                                      {"sqnr_db", hundredths(score.sqnr_db)},
-                                      {"agreement", optional_value(score.agreement)},
-                                      {"accuracy", optional_value(score.accuracy)},
-                                      {"float_accuracy", optional_value(trial.original_accuracy())}});
-  context.note(fmt::format(
-      "{} on {} {}", to_string(score), trial.size(),
-      is_held_out ? "samples that calibration did not see" : "calibration samples (too few to set any aside)"));
+                                      {"sqnr_db", hundredths(score.sqnr_db())},
+                                      {"agreement", classes != nullptr ? Value(classes->agreement()) : Value()},
+                                      {"accuracy", classes != nullptr ? optional_value(classes->accuracy()) : Value()},
+                                      {"float_accuracy",
+                                       classes != nullptr ? optional_value(classes->original_accuracy()) : Value()}});
+  const char* samples =
+      is_held_out ? "samples that calibration did not see" : "calibration samples (too few to set any aside)";
+  context.note(fmt::format("{} on {} {}", to_string(score), score.samples,
+                           calibration.stream ? "frames in a closed loop" : samples));
 }
 
 void report_layers(PassContext& context, const Plan& plan, const std::map<OpId, double>& errors,

@@ -13,10 +13,7 @@ void report_recipe(PassContext& context, const Recipe& recipe);
 void report_float_ops(PassContext& context, const Recipe& recipe, const Settings& settings, const OpSet& excluded,
                       const Plan& plan);
 
-/// Warns where a concatenation leaves one of its parts only a few steps.
-void warn_of_uneven_parts(PassContext& context, const Recipe& recipe, const Plan& plan);
-
-void report_score(PassContext& context, const Score& score, const Trial& trial, bool is_held_out);
+void report_score(PassContext& context, const metrics::Score& score, const Calibration& calibration);
 
 /// Worst first. The names are those that the context's model has before it is quantised.
 void report_layers(PassContext& context, const Plan& plan, const std::map<OpId, double>& errors,

@@ -26,14 +26,15 @@ struct QuantizeOptions {
       "mean",
       "The data becomes (x - mean) / std; one value, or one a channel; by default as the model's metadata says"};
   Option<Reals> deviation{"std", "See mean"};
+  Option<Words> state{"state", "Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none"};
   Option<std::string> io =
       Option<std::string>("io", "The type of the inputs and outputs, for int8 and int16x8", "float32")
           .with_words({"float32", "int8", "uint8", "int16"});
   Option<bool> strict{"strict", "Fail rather than leave an operator in float for want of a kernel", false};
   Option<Words> include{"include", "Quantise only these operators: types, or shell patterns for the names of results"};
   Option<Words> exclude{"exclude", "Leave these operators in float"};
-  Option<bool> per_axis_dense{"per_axis_dense", "A scale for each row of FULLY_CONNECTED, which older runtimes misread",
-                              true};
+  Option<std::optional<bool>> per_axis_dense{
+      "per_axis_dense", "A scale for each row of FULLY_CONNECTED; by default only where no runtime can misread it"};
   Option<std::string> weights =
       Option<std::string>("weights", "The type of the weights, for weight-only", "int8").with_words({"int8", "int4"});
   Option<std::int64_t> block_size =
@@ -53,7 +54,9 @@ struct QuantizeOptions {
                           true};
   Option<bool> drop_outliers{"drop_outliers", "Leave out the few calibration samples that are far louder than the rest",
                              true};
-  Option<Real> min_sqnr_db{"min_sqnr_db", "An accuracy floor: the least signal-to-noise ratio of any output"};
+  Option<Real> min_sqnr_db{
+      "min_sqnr_db",
+      "An accuracy floor, in place of the default one: the least signal-to-noise ratio of any output or part of one"};
   Option<Real> min_agreement =
       Option<Real>("min_agreement", "A floor: the least share of samples with the float model's top class")
           .within(0, 1);
@@ -67,10 +70,10 @@ struct QuantizeOptions {
                         "Also write each quantised operator as two one-operator models, float and quantised", false};
 
   std::vector<OptionSpec> all() const {
-    return {mode,         calibration,  mean,           deviation,     io,          strict,
-            include,      exclude,      per_axis_dense, weights,       block_size,  min_elements,
-            equalize,     correct_bias, fit_ranges,     drop_outliers, min_sqnr_db, min_agreement,
-            min_accuracy, fallback,     layers,         op_pairs};
+    return {mode,          calibration,  mean,         deviation,      state,         io,
+            strict,        include,      exclude,      per_axis_dense, weights,       block_size,
+            min_elements,  equalize,     correct_bias, fit_ranges,     drop_outliers, min_sqnr_db,
+            min_agreement, min_accuracy, fallback,     layers,         op_pairs};
   }
 
   Settings read(const PassContext& context) const {
@@ -79,6 +82,7 @@ struct QuantizeOptions {
     return {.mode = chosen,
             .calibration = data ? std::optional(data->path) : std::nullopt,
             .scaling = {context.get(mean), context.get(deviation)},
+            .state = context.get(state),
             .io = *parse_dtype(context.get(io)),
             .strict = context.get(strict),
             .include = context.get(include),
@@ -91,8 +95,8 @@ struct QuantizeOptions {
             .correct_bias = context.get(correct_bias),
             .fit_ranges = context.get(fit_ranges),
             .drop_outliers = context.get(drop_outliers),
-            .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy),
-                      context.get(fallback) == "float32"},
+            .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy)},
+            .falls_back_to_float = context.get(fallback) == "float32",
             .layers = context.get(layers),
             .op_pairs = context.get(op_pairs)};
   }
@@ -104,8 +108,9 @@ void check_combination(const Settings& settings) {
   };
   require(settings.calibration || !settings.has_integer_activations(),
           "int8 and int16x8 need calibration: typical inputs as a .npy or .npz file, or a folder of pictures");
-  require(settings.calibration || !settings.floor.is_set(),
-          "an accuracy floor needs calibration data to be measured on");
+  require(
+      settings.calibration || (!settings.floor.names_classes() && settings.floor.sqnr_db <= metrics::default_floor_db),
+      "an accuracy floor needs calibration data to be measured on");
   require(settings.io == DType::Float32 || settings.has_integer_activations(), "io can only be float32 in this mode");
   require(settings.weight_type != DType::Int4 || settings.mode == Mode::WeightOnly,
           "int4 weights need the mode weight-only");

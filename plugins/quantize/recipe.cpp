@@ -52,7 +52,8 @@ class Contest {
  public:
   Contest(Recipe first, const Dataset& samples, PassContext& context, const Settings& settings, const OpSet& excluded)
       : best_(std::move(first)),
-        trial_(*best_.source, samples, affordable_samples(*best_.source, work_per_recipe, 4, 256), context.jobs()),
+        trial_(make_trial(*best_.source, samples, affordable_samples(*best_.source, work_per_recipe, 4, 256), settings,
+                          context.jobs())),
         context_(context),
         settings_(settings),
         excluded_(excluded) {}
@@ -80,7 +81,7 @@ class Contest {
  private:
   double measure(const Recipe& recipe) const {
     const Scheme scheme = recipe.scheme(settings_, excluded_);
-    return trial_.measure(scheme.build(*recipe.source, scheme.layers), context_.jobs()).sqnr_db;
+    return trial_.measure(scheme.build(*recipe.source, scheme.layers), {context_.jobs()}).sqnr_db();
   }
 
   Recipe best_;
@@ -112,14 +113,15 @@ Scheme Recipe::scheme(const Settings& settings, const OpSet& excluded) const {
   const Planner planner(*source, *statistics, settings, excluded);
   Scheme scheme;
   scheme.layers = planner.layers(settings.activation_type());
-  if (settings.mode == Mode::Int8 && settings.floor.is_set()) {
+  if (settings.mode == Mode::Int8 && (settings.floor.is_set() || !settings.falls_back_to_float)) {
     for (const auto& [op, dtype] : planner.layers(DType::Int16)) scheme.widenable.insert(op);
   }
   scheme.complete = [planner](const Plan& layers) { return planner.complete(layers); };
   scheme.apply = [seen = statistics, chosen = options, whole = planner.complete(scheme.layers)](Model& model,
                                                                                                 const Plan& plan) {
-    quantize_ops(model, plan, *seen,
-                 plan == whole ? chosen : IntegerOptions{chosen.per_axis_dense, chosen.corrects_bias, chosen.ranges});
+    IntegerOptions options = chosen;
+    if (plan != whole) options.measured_errors.clear();
+    quantize_ops(model, plan, *seen, options);
   };
   return scheme;
 }
@@ -130,6 +132,7 @@ Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet
   if (!calibration) return choose_without_data(plain, context, settings, excluded);
   plain.statistics = std::make_shared<Statistics>(calibration->statistics);
   plain.options.per_axis_dense = settings.per_axis_dense;
+  plain.options.fed_back = calibration->samples.fed_back();
   // Widening pays on inputs that calibration has not seen, so its samples cannot judge it.
   if (settings.fit_ranges) plain.options.ranges.rule = RangeRule::Widened;
 

@@ -5,34 +5,26 @@
 #include <string>
 #include <vector>
 
+#include "metrics/score.h"
 #include "tflpipe/samples.h"
 
 namespace tflpipe::quantizer {
 
 enum class Mode : std::uint8_t { Int8, Int16x8, DynamicRange, WeightOnly, Float16, Float32 };
 
-/// The least accuracy that the user accepts.
-struct Floor {
-  std::optional<double> sqnr_db;
-  std::optional<double> agreement;
-  std::optional<double> accuracy;
-  /// Whether operators may go back to float to reach it, or only to 16 bits.
-  bool allows_float = true;
-
-  bool is_set() const { return sqnr_db || agreement || accuracy; }
-};
-
 /// The options of the pass `quantize`, which plugin.cpp explains.
 struct Settings {
   Mode mode = Mode::Int8;
   std::optional<std::string> calibration;
   PictureScaling scaling;
+  /// `OUTPUT=INPUT` pairs or `none`; empty if the user has not said.
+  std::vector<std::string> state;
   DType io = DType::Float32;
   bool strict = false;
   std::vector<std::string> include;
   std::vector<std::string> exclude;
 
-  bool per_axis_dense = true;
+  std::optional<bool> per_axis_dense;
   DType weight_type = DType::Int8;
   std::int64_t block_size = 0;
   std::int64_t min_elements = 0;
@@ -41,7 +33,9 @@ struct Settings {
   bool correct_bias = true;
   bool fit_ranges = true;
   bool drop_outliers = true;
-  Floor floor;
+  metrics::Floor floor;
+  /// Whether layers may go back to float to reach a floor, or only to 16 bits.
+  bool falls_back_to_float = true;
 
   bool layers = true;
   bool op_pairs = false;

@@ -48,7 +48,7 @@ def test_a_float_network_runs_in_each_mode(tmp_path, path):
     inputs, expected = samples_for(path, 2)
     data = save_inputs(tmp_path / "data.npz", *inputs)
     for mode, (pipeline, params) in MODES.items():
-        extra = {"calibration": data, "layers": False} if pipeline.startswith("int") else {}
+        extra = {"calibration": data, "layers": False, "state": "none"} if pipeline.startswith("int") else {}
         outputs = interpret(run(pipeline, path, tmp_path / f"{mode}.tflite", **params, **extra).path, inputs)
         pairs = [(a, b) for a, b in zip(expected, outputs, strict=True) if a.dtype.kind == "f" and a.shape == b.shape]
         print(path.stem, mode, [f"{sqnr_db(a, b):.0f} dB" for a, b in pairs])

@@ -2,11 +2,7 @@
 
 import numpy as np
 import pytest
-from quantizing import evaluate, model_from, normal, run, save_inputs, sqnr_db
-
-
-def constant(array):
-    return f"const f32{list(array.shape)}({','.join(map(str, array.ravel()))})"
+from quantizing import constant, evaluate, model_from, normal, run, save_inputs, sqnr_db
 
 
 class Network:
@@ -22,7 +18,9 @@ class Network:
         self.biases = [normal(32, seed=4) * factors, normal(32, seed=5), normal(4, seed=6)]
         text = "%x = input f32[1,32]\n"
         for index, (source, result) in enumerate([("x", "first"), ("first", "second"), ("second", "scores")]):
-            text += f"%w{index} = {constant(self.weights[index])}\n%b{index} = {constant(self.biases[index])}\n"
+            text += (
+                f"%w{index} = const {constant(self.weights[index])}\n%b{index} = const {constant(self.biases[index])}\n"
+            )
             activation = "NONE" if result == "scores" else "RELU"
             text += f"%{result} = fully_connected %{source}, %w{index}, %b{index} "
             text += f"{{fused_activation_function={activation}}}\n"
@@ -59,7 +57,7 @@ def net(tmp_path):
 )
 def test_equalisation_rescues_uneven_channels(tmp_path, options):
     net = Network(tmp_path, unevenness=300)
-    assert net.decibels(**options) > max(30, net.decibels(**options, equalize=False) + 10)
+    assert net.decibels(**options) > max(30, net.decibels(**options, equalize=False, min_sqnr_db=-100) + 10)
 
 
 def test_bias_correction_removes_the_mean_error(net):
@@ -130,13 +128,14 @@ def test_a_floor_on_the_top_class(tmp_path, floor):
     wanted = net.scores(net.samples).argmax(1)
 
     def agreement(**options):
-        return np.mean(evaluate(net.quantize(equalize=False, **options).path, net.calibration).argmax(1) == wanted)
+        path = net.quantize(equalize=False, min_sqnr_db=-100, **options).path
+        return np.mean(evaluate(path, net.calibration).argmax(1) == wanted)
 
     assert agreement() < 0.97 <= agreement(**{floor: 0.97})
 
 
 def test_the_report_puts_the_worst_layer_first(tmp_path):
-    details = Network(tmp_path, unevenness=300).quantize(equalize=False).details
+    details = Network(tmp_path, unevenness=300).quantize(equalize=False, min_sqnr_db=-100).details
     assert [layer["name"] for layer in details["layers"]][-1] == "scores"
     sensitivities = [layer["sensitivity_db"] for layer in details["layers"]]
     assert sensitivities == sorted(sensitivities)
@@ -146,12 +145,6 @@ def test_the_report_puts_the_worst_layer_first(tmp_path):
         True,
         1,
     )
-
-
-def test_a_ruined_result_warns_with_no_gate(tmp_path):
-    result = Network(tmp_path, unevenness=1e6).quantize(equalize=False)
-    assert result.details["result"]["sqnr_db"] < 15
-    assert "warning" in result.stderr
 
 
 @pytest.mark.parametrize("options", [{"exclude": "sec*"}, {"include": ["first", "scores"]}])
@@ -184,7 +177,7 @@ def test_an_operator_with_no_kernel_is_listed_or_refused(tmp_path):
 def test_blocks_follow_weights_that_vary_along_a_row(tmp_path):
     weights, x = normal(8, 128) * np.repeat([1, 0.01], 64), normal(20, 128, seed=1) * np.repeat([0.01, 1], 64)
     model = model_from(
-        f"%x = input f32[1,128]\n%w = {constant(weights)}\n%y = fully_connected %x, %w, _\noutput %y\n", tmp_path
+        f"%x = input f32[1,128]\n%w = const {constant(weights)}\n%y = fully_connected %x, %w, _\noutput %y\n", tmp_path
     )
     data = save_inputs(tmp_path / "data.npz", x)
 
@@ -208,7 +201,9 @@ def test_blocks_follow_weights_that_vary_along_a_row(tmp_path):
 )
 def test_weights_that_half_floats_cannot_hold_or_scale_stay_as_they_are(tmp_path, size, is_held, options):
     weights = constant(normal(32, 32) * size)
-    model = model_from(f"%x = input f32[1,32]\n%w = {weights}\n%y = fully_connected %x, %w, _\noutput %y\n", tmp_path)
+    model = model_from(
+        f"%x = input f32[1,32]\n%w = const {weights}\n%y = fully_connected %x, %w, _\noutput %y\n", tmp_path
+    )
     result = run("pass", model, tmp_path / "small.tflite", **options)
     assert ("stays in float32" not in result.stderr) == is_held
     assert (result.path.stat().st_size < model.stat().st_size) == is_held
@@ -225,7 +220,7 @@ def test_dynamic_range_weights_widen_as_their_kernel_reads_them(tmp_path, stored
 def test_a_large_layer_gives_the_same_before_and_after_its_weights_are_kept_packed(tmp_path):
     weights, x = np.linspace(-1, 1, 515, dtype=np.float32), normal(1, 3, 515)
     text = f"""%x = input f32[3,515]
-        %row = {constant(weights[None])}
+        %row = const {constant(weights[None])}
         %w = tile %row, [515,1]
         %y = fully_connected %x, %w, _
         output %y"""

@@ -6,27 +6,39 @@
 
 namespace tflpipe::quantizer {
 
-/// Finds few layers to keep in 16 bits or float so that the model reaches an accuracy floor.
+/// Finds few layers to keep in 16 bits or float so that the model reaches the user's floor, or else the default one.
 class FloorSearch {
  public:
-  /// The floor must hold on each of `trials`. Throws UsageError if they cannot measure what it asks for.
-  FloorSearch(const Model& source, const Scheme& scheme, const Floor& floor, std::vector<Trial> trials,
+  /// The floor must hold on each of `trials`.
+  FloorSearch(const Model& source, const Scheme& scheme, const Settings& settings, std::vector<Trial> trials,
               PassContext& context);
 
-  /// The layers to quantise. Throws CheckError, with what was reached, if the floor is out of reach.
-  Plan run(const std::map<OpId, double>& sensitivities) const;
+  /// Whether the floor holds with every layer quantised, and with some to spare.
+  bool is_needless() const;
+  /// The layers to quantise; nothing if the floor is out of reach.
+  std::optional<Plan> run(const std::map<OpId, double>& sensitivities) const;
+  /// What the narrowest and the widest choice reach.
+  std::string what_was_reached(const std::map<OpId, double>& sensitivities) const;
 
  private:
-  Score measure(const Plan& layers, const Trial& trial) const;
-  bool reaches(const Plan& layers, double margin_db) const;
-  /// The first `count` of `ranked` at the widest type allowed.
-  Plan widened(const std::vector<OpId>& ranked, std::size_t count) const;
-  Plan narrowed(Plan layers, std::vector<OpId> wide, double margin_db) const;
-  [[noreturn]] void fail(const Plan& best) const;
+  /// A search stops at the first choice that passes, and so would fit the luck of its samples. It aims higher.
+  struct Margins {
+    double users_db = 0;
+    double default_db = 0;
+  };
+
+  double users_margin_db() const;
+  bool reaches(const Plan& layers, Margins margins) const;
+  /// The layers that may be widened, the most sensitive first.
+  std::vector<OpId> ranked(const std::map<OpId, double>& sensitivities) const;
+  /// With these layers at the widest type allowed.
+  Plan widened(std::span<const OpId> wide) const;
+  Plan narrowed(Plan layers, std::span<const OpId> wide, Margins margins) const;
 
   const Model& source_;
   const Scheme& scheme_;
-  Floor floor_;
+  metrics::Floor floor_;
+  bool allows_float_;
   std::vector<Trial> trials_;
   PassContext& context_;
 };

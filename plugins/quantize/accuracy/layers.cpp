@@ -7,6 +7,8 @@
 namespace tflpipe::quantizer {
 namespace {
 
+using metrics::Energy;
+
 /// A range leaves out the values that no reader tells apart, such as those below zero before a RELU.
 Array within_range_of(Tensor tensor, Array values) {
   if (!has_encoding(tensor)) return values;
@@ -46,7 +48,7 @@ std::map<OpId, double> result_errors(const Model& source, const Model& quantized
   std::vector<std::map<OpId, Energy>> energies(trial.size());
   compare_results(source, quantized, plan, trial, jobs,
                   [&](std::size_t sample, OpId op, const Array& expected, const Array& actual) {
-                    energies[sample][op] = Energy::between(expected, actual);
+                    energies[sample][op] = Energy::between(expected.view<float>(), actual.view<float>());
                   });
   std::map<OpId, Energy> totals;
   for (const auto& sample : energies) {
@@ -64,7 +66,7 @@ std::map<OpId, double> sensitivities(const Model& source, const Scheme& scheme, 
   parallel_for(layers.size(), context.jobs(), [&](std::size_t index, int) {
     Model model = source;
     scheme.apply(model, {{layers[index], scheme.layers.at(layers[index])}});
-    measured[index] = trial.measure(model, 1).sqnr_db;
+    measured[index] = trial.measure(model, {}).sqnr_db();
     context.progress("measuring layers", ++done, layers.size());
   });
   std::map<OpId, double> decibels;

@@ -26,6 +26,7 @@ float fence(const std::vector<Loudness>& samples, float Loudness::* measure) {
 void warn_of_outliers(PassContext& context, std::vector<std::size_t> positions) {
   constexpr std::size_t most_named = 8;
   std::ranges::sort(positions);
+  positions.erase(std::ranges::unique(positions).begin(), positions.end());
   std::string named;
   for (std::size_t i = 0; i < std::min(positions.size(), most_named); ++i) {
     named += fmt::format("{}{}", i == 0 ? "" : ", ", positions[i]);
@@ -68,13 +69,43 @@ void warn_of_silent_inputs(const Statistics& statistics, PassContext& context) {
   }
 }
 
+/// Whether the file holds states of its own, other than zeros and those that its frames lead to.
+bool has_other_states(const Dataset& given, const Dataset& stream) {
+  for (std::size_t index = 0; index < stream.size(); ++index) {
+    const std::vector<Array> stored = given[index].calls.front().inputs;
+    const std::vector<Array> reached = stream[index].calls.front().inputs;
+    for (const metrics::Feedback& pair : stream.fed_back()) {
+      const auto energy = metrics::Energy::between(stored[pair.input].to_floats(), reached[pair.input].to_floats());
+      if (energy.nonzero > 0 && energy.decibels() < 60) return true;
+    }
+  }
+  return false;
+}
+
+/// Reads and divides the samples; the statistics are yet to come.
+Calibration open_samples(PassContext& context, const Settings& settings) {
+  const Model& model = context.model();
+  if (settings.state.empty()) metrics::ask_about_feedback(model.main(), "state");
+  const std::vector<metrics::Feedback> fed_back = metrics::read_feedback(model.main(), settings.state);
+  const Dataset given = Dataset::open(settings.calibration.value(), settings.scaling, fed_back, context);
+  if (fed_back.empty()) {
+    const auto [samples, held_out] = given.split();
+    return {samples, held_out, {}};
+  }
+  const Dataset stream = given.in_closed_loop(model, fed_back);
+  const auto [samples, held_out] = stream.split();
+  // Recorded states may come from further along a stream than these frames reach.
+  const bool needs_both = stream.size() < given.size() || has_other_states(given, stream);
+  return {needs_both ? samples.followed_by(given) : samples, held_out, {}, stream};
+}
+
 }  // namespace
 
 Calibration calibrate(PassContext& context, const Settings& settings) {
-  const auto [samples, held_out] = Dataset::open(*settings.calibration, settings.scaling, context).split();
   try {
-    Calibration calibration{samples, held_out,
-                            collect_statistics(context.model(), samples, histograms_for(settings), context)};
+    Calibration calibration = open_samples(context, settings);
+    calibration.statistics =
+        collect_statistics(context.model(), calibration.samples, histograms_for(settings), context);
     if (settings.has_integer_activations()) {
       if (settings.drop_outliers) drop_outliers(calibration, histograms_for(settings), context);
       warn_of_silent_inputs(calibration.statistics, context);

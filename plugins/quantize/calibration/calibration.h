@@ -12,9 +12,14 @@ struct Calibration {
   /// Samples that they do not; none if there were too few to spare.
   Dataset held_out;
   Statistics statistics;
+  /// For a model whose state is fed back, all frames in their order: errors add up from the first one on.
+  std::optional<Dataset> stream{};
 
   /// The samples on which to judge the result.
-  const Dataset& test_samples() const { return held_out.size() > 0 ? held_out : samples; }
+  const Dataset& test_samples() const {
+    if (stream) return *stream;
+    return held_out.size() > 0 ? held_out : samples;
+  }
 };
 
 inline Histograms histograms_for(const Settings& settings) {

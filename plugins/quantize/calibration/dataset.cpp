@@ -32,17 +32,23 @@ Sample read_sample(const std::vector<Source>& sources, std::size_t index) {
 }  // namespace
 
 Dataset::Dataset(std::function<Sample(std::size_t)> read, std::size_t count, bool is_sequence)
-    : read_(std::move(read)), positions_(count), main_graph_count_(count), is_sequence_(is_sequence) {
+    : read_(std::move(read)),
+      positions_(count),
+      main_graph_count_(count),
+      is_sequence_(is_sequence),
+      file_size_(count) {
   std::iota(positions_.begin(), positions_.end(), 0);
 }
 
-Dataset Dataset::open(const std::string& path, const PictureScaling& scaling, PassContext& context) {
+Dataset Dataset::open(const std::string& path, const PictureScaling& scaling,
+                      const std::vector<metrics::Feedback>& fed_back, PassContext& context) {
   std::vector<Source> sources;
   std::vector<std::string> problems;
   std::size_t count = 0;
   for (const Graph graph : entry_graphs(context.model())) {
     try {
-      sources.push_back({graph.id(), Samples(path, graph, scaling)});
+      const auto fed = graph == context.model().main() ? metrics::fed_inputs(graph, fed_back) : std::vector<Tensor>();
+      sources.push_back({graph.id(), Samples(path, graph, scaling, fed)});
       count = std::max(count, sources.back().samples.size());
     } catch (const UsageError& error) {
       problems.emplace_back(error.what());
@@ -82,8 +88,38 @@ Dataset Dataset::thinned(std::size_t count) const {
   return filtered([&](std::size_t index) { return is_sequence_ ? index < count : index * count % size() < count; });
 }
 
+Dataset Dataset::in_closed_loop(const Model& model, std::vector<metrics::Feedback> fed_back) const {
+  Dataset loop = of_main_graph();
+  const auto states = std::make_shared<std::map<std::size_t, std::vector<Array>>>();
+  loop.is_sequence_ = true;
+  loop.fed_back_ = std::move(fed_back);
+  loop.read_ = [read = read_, pairs = loop.fed_back_, states](std::size_t position) {
+    Sample sample = read(position);
+    const auto state = states->find(position);
+    for (std::size_t index = 0; state != states->end() && index < pairs.size(); ++index)
+      metrics::feed(sample.calls.front().inputs[pairs[index].input], state->second[index]);
+    return sample;
+  };
+  Evaluator evaluator(model);
+  for (std::size_t index = 1; index < loop.size(); ++index) {
+    const std::vector<Array> results = run_sample(evaluator, model, loop[index - 1]);
+    for (const metrics::Feedback& pair : loop.fed_back_)
+      (*states)[loop.positions_[index]].push_back(results[pair.output]);
+  }
+  return loop;
+}
+
+Dataset Dataset::followed_by(const Dataset& other) const {
+  Dataset both = *this;
+  both.read_ = [first = read_, second = other.read_, size = file_size_](std::size_t position) {
+    return position < size ? first(position) : second(position - size);
+  };
+  for (const std::size_t position : other.positions_) both.positions_.push_back(file_size_ + position);
+  return both;
+}
+
 Dataset Dataset::of_main_graph() const {
-  return filtered([&](std::size_t index) { return positions_[index] < main_graph_count_; });
+  return filtered([&](std::size_t index) { return position(index) < main_graph_count_; });
 }
 
 Dataset::Split Dataset::split() const {

@@ -5,36 +5,36 @@
 #include <string>
 #include <vector>
 
+#include "metrics/yardstick.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/pass.h"
 #include "tflpipe/samples.h"
 
 namespace tflpipe::quantizer {
 
-/// One call of each graph that has data.
-struct Sample {
-  struct Call {
-    int graph = 0;
-    std::vector<Array> inputs;
-  };
-  std::vector<Call> calls;
-  std::optional<std::int64_t> label;
-};
+using metrics::Sample;
 
 /// A sequence of samples that are read when they are needed. Copies are cheap.
 class Dataset {
  public:
   /// Warns of signatures for which the file has no data, and throws UsageError if it suits none.
-  static Dataset open(const std::string& path, const PictureScaling& scaling, PassContext& context);
+  static Dataset open(const std::string& path, const PictureScaling& scaling,
+                      const std::vector<metrics::Feedback>& fed_back, PassContext& context);
   static Dataset seeded(const Model& model, std::size_t count);
 
   std::size_t size() const { return positions_.size(); }
   Sample operator[](std::size_t index) const { return read_(positions_.at(index)); }
   /// The place of a sample in the user's file.
-  std::size_t position(std::size_t index) const { return positions_.at(index); }
+  std::size_t position(std::size_t index) const { return positions_.at(index) % file_size_; }
   Dataset filtered(const std::function<bool(std::size_t index)>& keep) const;
   /// At most `count` samples: evenly spread, or the first ones if their order matters.
   Dataset thinned(std::size_t count) const;
+
+  /// The samples as frames of one stream: after the first, each has the state that the model left.
+  Dataset in_closed_loop(const Model& model, std::vector<metrics::Feedback> fed_back) const;
+  const std::vector<metrics::Feedback>& fed_back() const { return fed_back_; }
+  /// These samples, and then those of `other`, which come from the same file.
+  Dataset followed_by(const Dataset& other) const;
 
   /// The samples whose first call is of the main graph.
   Dataset of_main_graph() const;
@@ -50,6 +50,8 @@ class Dataset {
   std::vector<std::size_t> positions_;
   std::size_t main_graph_count_;
   bool is_sequence_;
+  std::size_t file_size_;
+  std::vector<metrics::Feedback> fed_back_;
 };
 
 struct Dataset::Split {

@@ -52,12 +52,15 @@ bool shares_encoding(Op op, DType dtype) { return quantization_rule(op.code(), d
 
 }  // namespace
 
-Encodings::Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangePolicy policy)
+Encodings::Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangePolicy policy,
+                     std::span<const metrics::Feedback> fed_back)
     : plan_(plan), statistics_(statistics), policy_(policy) {
   std::vector<Op> ops = all_ops(model);
   std::erase_if(ops, [&](Op op) { return !plan.contains(op); });
   for (const Op op : ops) tie(op, plan.at(op));
   tie_variables(model);
+  for (const auto [output, input] : fed_back)
+    tie_state(model.main().outputs().at(output), model.main().inputs().at(input));
   for (const auto& [member, group] : members_)
     cover(model.graph(member.first.graph).tensor(member.first.id), member.second);
   for (const Op op : ops) limit_multiplier(op, plan.at(op));
@@ -144,6 +147,18 @@ void Encodings::tie_variables(const Model& model) {
     groups_.push_back({.parent = variable, .range = range});
     for (const std::size_t group : tied) unite(variable, group);
     for (const Op op : ops) variables_[op] = variable;
+  }
+}
+
+// With one scale going out and coming in, state is rounded once for each call rather than twice.
+void Encodings::tie_state(Tensor output, Tensor input) {
+  for (const DType dtype : {DType::Int8, DType::Int16}) {
+    if (!members_.contains({output, dtype}) || !members_.contains({input, dtype})) continue;
+    const std::optional<Encoding> fixed = groups_[group_of(output, dtype)].fixed;
+    const Range wanted = observed(input);
+    const bool would_clip =
+        fixed && fixed->range().joined(wanted).width() > fixed->range().width() + (2 * fixed->scale);
+    if (!would_clip && !groups_[group_of(input, dtype)].fixed) unite(group_of(output, dtype), group_of(input, dtype));
   }
 }
 

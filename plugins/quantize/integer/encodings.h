@@ -28,7 +28,8 @@ struct RangePolicy {
 /// one encoding; where a tie would cost precision, the groups stay apart and a QUANTIZE has to join them.
 class Encodings {
  public:
-  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangePolicy policy);
+  Encodings(const Model& model, const Plan& plan, const Statistics& statistics, RangePolicy policy,
+            std::span<const metrics::Feedback> fed_back);
 
   /// For a tensor that a planned operator of this type reads or writes.
   Encoding of(Tensor tensor, DType dtype) const;
@@ -51,6 +52,7 @@ class Encodings {
   std::size_t unite(std::size_t kept, std::size_t other);
   void tie(Op op, DType dtype);
   void tie_variables(const Model& model);
+  void tie_state(Tensor output, Tensor input);
   void cover(Tensor tensor, DType dtype);
   void limit_multiplier(Op op, DType dtype);
   Range observed(Tensor tensor) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "convert/conversions.h"
+#include "integer/dense_rows.h"
 #include "integer/lstm.h"
 #include "integer/weighted.h"
 #include "tflpipe/facts.h"
@@ -53,7 +54,9 @@ class IntegerWriter {
       subtract_from_bias(op, layout, errors->second);
     }
     const TensorStatistics* seen = options_.corrects_bias ? statistics_.find(data) : nullptr;
-    quantize_weights_and_bias(op, input, options_.per_axis_dense || !op.is(OpCode::FullyConnected),
+    const bool is_per_axis =
+        !op.is(OpCode::FullyConnected) || (options_.per_axis_dense ? *options_.per_axis_dense : needs_row_scales(op));
+    quantize_weights_and_bias(op, input, encodings_.of(op.output(), dtype), is_per_axis,
                               seen != nullptr ? &seen->channels : nullptr, weights_);
     op.set_input(layout.data, form_of(data, input, op));
   }
@@ -127,11 +130,13 @@ void set_integer_options(Op op) {
   const bool is_int16 = op.output() && op.output().dtype() == DType::Int16;
   if (is_int16 && op.is_any({OpCode::Add, OpCode::Sub})) op.set(attr::pot_scale_int16, false);
   const auto layout = weight_layout(op.code());
+  // Without an int64 bias, LiteRT's default kernels add the products up in 32 bits.
+  if (is_int16 && layout && !op.input(layout->bias)) add_zero_bias(op);
   if (is_int16 && layout && !op.is(OpCode::DepthwiseConv2D)) op.set(attr::quantized_bias_type, DType::Int64);
 }
 
 void quantize_ops(Model& model, const Plan& plan, const Statistics& statistics, const IntegerOptions& options) {
-  const Encodings encodings(model, plan, statistics, options.ranges);
+  const Encodings encodings(model, plan, statistics, options.ranges, options.fed_back);
   IntegerWriter writer(encodings, statistics, options);
   for (const Op op : all_ops(model)) {
     if (const auto planned = plan.find(op); planned != plan.end()) writer.write(op, planned->second);

@@ -5,9 +5,11 @@
 namespace tflpipe::quantizer {
 
 struct IntegerOptions {
-  bool per_axis_dense = true;
+  /// If unset, as `needs_row_scales` says.
+  std::optional<bool> per_axis_dense{};
   bool corrects_bias = false;
   RangePolicy ranges{};
+  std::vector<metrics::Feedback> fed_back{};
   /// Mean errors to take off biases. They were measured with every layer quantised, and hold for no other plan.
   std::map<OpId, std::vector<float>> measured_errors{};
 };
@@ -16,7 +18,7 @@ struct IntegerOptions {
 /// inputs and outputs stay as they are.
 void quantize_ops(Model& model, const Plan& plan, const Statistics& statistics, const IntegerOptions& options);
 
-/// Sets the options that an operator's kernel needs for the integer types that it now has.
+/// Sets the options, and the bias, that an operator's kernel needs for the integer types that it now has.
 void set_integer_options(Op op);
 
 }  // namespace tflpipe::quantizer

@@ -7,6 +7,7 @@
 
 #include "integer/lstm.h"
 #include "integer/saturation.h"
+#include "integer/sums.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
@@ -37,7 +38,7 @@ std::optional<std::string> form_obstacle(Op op, DType dtype) {
   if (activation != Activation::None && (!as_operator(activation) || !has_trait(op.code(), Trait::FusesActivation))) {
     return "its fused activation has no integer form";
   }
-  if (rule != QuantizationRule::Weighted) return std::nullopt;
+  if (rule != QuantizationRule::Weighted) return overflow_obstacle(op, dtype);
   const WeightLayout layout = *weight_layout(op.code());
   const Tensor bias = op.input(layout.bias);
   if (!is_finite_constant(op.input(layout.weights)) || (bias && !is_finite_constant(bias))) {
@@ -110,6 +111,31 @@ Plan Planner::layers(DType dtype) const {
   return plan;
 }
 
+bool Planner::joins_unlike_parts(Op op) const {
+  // A part would keep under six bits.
+  constexpr float fewest_steps = 64;
+  const TensorStatistics* whole = op.output() ? statistics_.find(op.output()) : nullptr;
+  if (whole == nullptr || !has_trait(op, Trait::MovesData)) return false;
+  const float step = Encoding::covering(whole->range, settings_.activation_type()).scale;
+  return std::ranges::any_of(data_inputs(op), [&](int index) {
+    const TensorStatistics* part = statistics_.find(op.input(index));
+    return part != nullptr && part->range.width() > 0 && part->range.width() < fewest_steps * step;
+  });
+}
+
+// The followers whose results only move on to float outputs. In float they cost no further conversion.
+OpSet Planner::float_tail(const std::vector<Op>& followers) const {
+  OpSet tail;
+  if (settings_.io != DType::Float32 || settings_.strict) return tail;
+  const auto stays_in_tail = [&](Tensor result) {
+    return std::ranges::all_of(result.uses(), [&](const Use& use) { return tail.contains(use.op); });
+  };
+  for (const Op op : followers | std::views::reverse) {
+    if (!variable_value(op) && std::ranges::all_of(op.outputs(), stays_in_tail)) tail.insert(op);
+  }
+  return tail;
+}
+
 std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) const {
   const int base_bits = bit_width(settings_.activation_type());
   const int interface_bits = settings_.io == DType::Float32 ? any_bits : base_bits;
@@ -123,9 +149,11 @@ std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) co
     return !works_in_float(op) || !follows_neighbours(op) || obstacle(op, settings_.activation_type());
   });
 
+  const OpSet tail = float_tail(followers);
   std::map<OpId, int> arriving;
   for (const Op op : followers) {
     int& bits = arriving[op];
+    if (tail.contains(op) && joins_unlike_parts(op)) bits = float_bits;
     for (const int index : data_inputs(op)) {
       const Tensor input = op.input(index);
       const Op producer = input.producer();

@@ -26,7 +26,11 @@ class Planner {
   /// wanted in, so that no value is rounded just to be moved.
   Plan complete(const Plan& layers) const;
 
+  /// Whether one scale for the operator's result would leave one of its operands only a few steps.
+  bool joins_unlike_parts(Op op) const;
+
  private:
+  OpSet float_tail(const std::vector<Op>& followers) const;
   bool follows_neighbours(Op op) const;
   std::optional<std::string> data_obstacle(Op op) const;
   /// For each follower in the graph, the bits that it should work in.

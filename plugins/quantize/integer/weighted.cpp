@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "integer/sums.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
@@ -88,7 +89,16 @@ Tensor add_integer_bias(Tensor source, std::span<const float> bias, Encoding inp
                                      derived_name(source, to_string(dtype)));
 }
 
-void quantize_weights_and_bias(Op op, Encoding input, bool per_axis, const ChannelSums* input_channels,
+void add_zero_bias(Op op) {
+  const WeightLayout layout = weight_layout(op.code()).value();
+  const Tensor weights = op.input(layout.weights);
+  const std::vector<float> zeros(weights.shape()[layout.output_channel_axis]);
+  const Tensor bias =
+      add_integer_bias(weights, zeros, Encoding::of(op.input(layout.data).type()), weights.quantization());
+  op.set_input(layout.bias, bias);
+}
+
+void quantize_weights_and_bias(Op op, Encoding input, Encoding result, bool per_axis, const ChannelSums* input_channels,
                                WeightCache& cache) {
   const WeightLayout layout = *weight_layout(op.code());
   const Tensor weights = op.input(layout.weights);
@@ -98,6 +108,10 @@ void quantize_weights_and_bias(Op op, Encoding input, bool per_axis, const Chann
   Quantization quantization = symmetric_quantization(
       weights.value(), DType::Int8, per_axis ? std::optional(layout.output_channel_axis) : std::nullopt);
   make_room_for_bias(quantization, biases, input);
+  if (input.dtype == DType::Int8)
+    make_room_for_sums(quantization, weights.value(), layout.output_channel_axis, biases, input);
+  // LiteRT takes a multiplier under 2^-32 for zero, and a channel with dead weights would then lose its bias.
+  for (float& scale : quantization.scales) scale = std::max(scale, std::ldexp(result.scale / input.scale, -30));
   const Tensor rounded = cache.quantized(weights, DType::Int8, quantization);
   if (bias && input_channels != nullptr)
     correct_bias(op, weights.value(), rounded.real_value(), *input_channels, biases);

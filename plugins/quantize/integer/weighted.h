@@ -24,9 +24,13 @@ void make_room_for_bias(Quantization& weights, std::span<const float> bias, Enco
 /// A bias at the product of the input's and the weights' scales: int32, or int64 for an int16 input.
 Tensor add_integer_bias(Tensor source, std::span<const float> bias, Encoding input, const Quantization& weights);
 
-/// Gives a convolution or dense operator int8 weights and an integer bias. With `input_channels`, the bias also makes
+/// For an integer operator that has none.
+void add_zero_bias(Op op);
+
+/// Gives a convolution or dense operator int8 weights and an integer bias, at scales at which no kernel's sums
+/// overflow. With `input_channels`, the bias also makes
 /// up for the mean error that rounding the weights would add to the result.
-void quantize_weights_and_bias(Op op, Encoding input, bool per_axis, const ChannelSums* input_channels,
+void quantize_weights_and_bias(Op op, Encoding input, Encoding result, bool per_axis, const ChannelSums* input_channels,
                                WeightCache& cache);
 
 }  // namespace tflpipe::quantizer

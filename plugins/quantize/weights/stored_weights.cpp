@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "accuracy/trial.h"
 #include "channels.h"
 #include "convert/conversions.h"
 #include "encoding.h"
+#include "integer/sums.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 
@@ -72,7 +72,7 @@ bool is_precise_as_half(const Array& values) {
     missing -= is_ordinary(value) ? value * value : 0;
     if (missing < 0) return true;
   }
-  return Energy::between(values, dequantize(to_half(values), {})).decibels() >= least_decibels;
+  return metrics::Energy::between(values.view<float>(), to_half(values).to_floats()).decibels() >= least_decibels;
 }
 
 bool is_representable(Op op, int index, const Settings& settings) {
@@ -109,7 +109,9 @@ class WeightWriter {
       else if (fits_blocks(op)) feed_directly(op, index, block_form(op.input(index)));
       else if (settings_.mode == Mode::WeightOnly || !has_hybrid_kernel(op, index)) feed_integers(op, index);
       else if (is_lookup(op)) look_up_integers(op, index);
-      else feed_directly(op, index, integer_form(op.input(index), hybrid_axis(op)));
+      else if (is_recurrent(op) || sums_fit(op, index))
+        feed_directly(op, index, integer_form(op.input(index), hybrid_axis(op)));
+      else feed_integers(op, index);
     }
   }
 
@@ -122,9 +124,14 @@ class WeightWriter {
     return is_lookup(op) || is_recurrent(op) || op.is_any({OpCode::DepthwiseConv2D, OpCode::FullyConnected});
   }
 
+  bool sums_fit(Op op, int index) {
+    const std::optional<int> axis = dequantized_axis(op, index);
+    return !axis || hybrid_sums_fit(integer_form(op.input(index), hybrid_axis(op)).value(), *axis);
+  }
+
   std::optional<int> hybrid_axis(Op op) const {
     const auto layout = weight_layout(op.code());
-    if (!layout || (op.is(OpCode::FullyConnected) && !settings_.per_axis_dense)) return std::nullopt;
+    if (!layout || (op.is(OpCode::FullyConnected) && settings_.per_axis_dense == false)) return std::nullopt;
     return layout->output_channel_axis;
   }
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "recipe.h"
+
+namespace tflpipe::quantizer {
+
+/// The measurements on the user's data.
+class Assessment {
+ public:
+  /// Keeps references to all that it is given. Throws UsageError if the data cannot measure the user's floor.
+  Assessment(PassContext& context, const Settings& settings, const Calibration& calibration, const Recipe& recipe,
+             const Scheme& scheme);
+
+  /// The layers to quantise so that the floor holds. Throws CheckError if the user's own is out of reach. If the
+  /// default one is, all layers stay quantised, and the runner decides on the samples that `offer_to_runner` gives it.
+  Plan reach_floor();
+  void report(const Model& quantized, const Plan& plan);
+  void offer_to_runner() const;
+
+ private:
+  /// Integer inputs and outputs round too, even where the layer beside them is in float.
+  Model as_called(Model model) const;
+  std::size_t affordable(double work, std::size_t fewest, std::size_t most) const;
+  void measure_sensitivities(const std::vector<OpId>& layers, double work);
+  std::string advice() const;
+
+  PassContext& context_;
+  const Settings& settings_;
+  const Calibration& calibration_;
+  const Model& source_;
+  const Statistics& statistics_;
+  const Scheme& scheme_;
+  Trial test_;
+  std::map<OpId, double> sensitivities_;
+  /// The calibration samples show a ruin that the held-out ones may miss.
+  bool fails_on_calibration_ = false;
+};
+
+/// With no data: the layers to quantise so that the model is not ruined on seeded inputs, or all if that cannot be had.
+/// Noise may cost a sound model some bytes in this way, but never fails it.
+Plan reach_floor_on_noise(PassContext& context, const Settings& settings, const Model& source, const Scheme& scheme);
+
+}  // namespace tflpipe::quantizer
