@@ -21,8 +21,9 @@ namespace fs = std::filesystem;
 
 // Nobody means a folder by these, whether or not the pipeline makes such a file.
 bool has_file_extension(const fs::path& path) {
-  constexpr std::array extensions{".onnx", ".tmdl", ".mace", ".h",   ".hpp", ".c",   ".cc",   ".cpp",    ".json",
-                                  ".html", ".csv",  ".txt",  ".npy", ".npz", ".zip", ".yaml", ".tfltext"};
+  constexpr std::array extensions{".onnx", ".tmdl", ".mace", ".h",    ".hpp", ".c",    ".cc",
+                                  ".cpp",  ".json", ".html", ".csv",  ".txt", ".npy",  ".npz",
+                                  ".bin",  ".pb",   ".tfl",  ".lite", ".zip", ".yaml", ".tfltext"};
   return std::ranges::any_of(extensions,
                              [&](const char* known) { return boost::iequals(path.extension().string(), known); });
 }

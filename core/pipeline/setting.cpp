@@ -22,7 +22,7 @@ bool is_whole(const Node& node, const std::string& text) {
 
 Node setting_value(const std::string& name, const std::string& text) {
   const std::string source = "--set " + name;
-  const Node as_typed = Node::scalar(text, false, {std::make_shared<std::string>(source)});
+  Node as_typed = Node::scalar(text, false, {std::make_shared<std::string>(source)});
   const std::string trimmed = boost::trim_copy(text);
   if (trimmed.empty()) {
     throw as_typed.error(
