@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "graph/storage.h"
+#include "pipeline/described_interface.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
@@ -15,7 +16,7 @@ namespace {
 
 constexpr std::string_view runtime_version_name = "min_runtime_version";
 
-// Entries that say nothing of particular tensors or operators, or that the passes which outdate them warn about.
+// Entries that say nothing of particular tensors or operators, or that are kept true.
 constexpr auto independent_metadata =
     std::to_array<std::string_view>({runtime_version_name, "CONVERSION_METADATA", "TFLITE_METADATA", "buffer_location",
                                      "keep_stablehlo_constant", "reduced_precision_support", "vela_version"});
@@ -39,16 +40,19 @@ std::vector<std::string> review_original(const Model& model) {
   return {};
 }
 
-std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, const Model& after) {
-  if (!detail::Access::data(before).memory_plan || detail::Access::data(after).memory_plan) return {};
+std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, Model& after) {
+  const bool loses_plan = detail::Access::data(before).memory_plan && !detail::Access::data(after).memory_plan;
+  std::vector<std::string> warnings = keep_described(pass, before, after);
+  if (!loses_plan) return warnings;
   for (const Graph graph : after.graphs()) {
     if (std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) == 0) continue;
     throw ModelError(fmt::format(
         "{} changes the graph, but the ethos-u operator's code depends on its memory plan; run tflpipe before Vela",
         pass));
   }
-  return {
-      fmt::format("{} changed the graph, so the offline memory plan was dropped; plan-memory makes a new one", pass)};
+  warnings.push_back(
+      fmt::format("{} changed the graph, so the offline memory plan was dropped; plan-memory makes a new one", pass));
+  return warnings;
 }
 
 void StatedRuntime::renew(Model& model) {

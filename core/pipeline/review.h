@@ -13,9 +13,10 @@ namespace tflpipe {
 /// For a model as it was read: a warning if a built-in operator reads a tensor that the file gives no value.
 std::vector<std::string> review_original(const Model& model);
 
-/// For a step that has just changed `before` into `after`: a warning if that dropped the memory plan.
-/// Throws ModelError if an operator cannot do without the plan.
-std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, const Model& after);
+/// For a step that has just changed `before` into `after`: has TFLITE_METADATA follow, unless the pass has rewritten it
+/// itself, and warns if the memory plan was dropped. Throws ModelError if the entry cannot be kept true, or an operator
+/// cannot do without the plan.
+std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, Model& after);
 
 /// Keeps `min_runtime_version` true after each step, so that exporters see the bytes that will be written.
 class StatedRuntime {

@@ -2,6 +2,7 @@
 
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
+#include "view/metadata_view.h"
 #include "view/statistics.h"
 
 namespace tflpipe::view {
@@ -91,6 +92,7 @@ Value describe_model(const Model& model, std::int64_t file_bytes) {
                     {"outputs", each(model.main().outputs(), describe_tensor)},
                     {"signatures", each(model.signatures(), describe_signature)},
                     {"metadata", each(metadata_of(model), describe_attachment)},
+                    {"tflite_metadata", describe_metadata(model)},
                     {"files", each(attached_files(model), describe_attachment)},
                     {"subgraphs", each(model.graphs(), describe_graph)}};
 }

@@ -6,6 +6,7 @@
 #include "text/joined.h"
 #include "tflpipe/facts.h"
 #include "view/description.h"
+#include "view/metadata_view.h"
 #include "view/statistics.h"
 #include "view/table.h"
 #include "view/wording.h"
@@ -121,6 +122,7 @@ std::string summarize_model(const Model& model, const std::string& title, std::i
   for (const Signature& signature : model.signatures()) text += signature_table(signature);
   text +=
       attachments_table("metadata", metadata_of(model)) + attachments_table("attached files", attached_files(model));
+  text += metadata_tables(model);
   return text + kinds_table(totals) + costliest_table(model, totals.macs) + dynamic_table(totals.dynamic_tensors);
 }
 

@@ -8,6 +8,6 @@ add_custom_command(
           -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/metadata.fbs
   DEPENDS metadata.fbs)
 
-tflpipe_private_library(metadata flatbuffers::flatbuffers_shared)
+tflpipe_private_library(metadata tflpipe_archive flatbuffers::flatbuffers_shared)
 target_sources(tflpipe_metadata PRIVATE ${headers})
 target_include_directories(tflpipe_metadata SYSTEM PRIVATE ${generated})

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <map>
 
+#include "tflpipe/error.h"
+
 namespace tflpipe::metadata {
 namespace {
 
@@ -212,6 +214,31 @@ std::optional<Document> decode(const Bytes& bytes) {
 
 Bytes encode(const Value& root) { return Encoder().finish(root); }
 
+void store(Model& model, const Document& document) {
+  if (!document.unknown.empty()) refuse(document.unknown + " is newer than this tflpipe knows");
+  std::vector<Metadata> entries = model.metadata();
+  if (find_entry(model) == nullptr) entries.push_back({std::string(entry_name), {}});
+  Bytes& data = std::ranges::find(entries, entry_name, &Metadata::name)->data;
+  const Bytes bytes = encode(document.root);
+  data = bytes == data ? Bytes::copy_of(std::string(bytes.text()) + std::string(4, '\0')) : bytes;
+  model.set_metadata(std::move(entries));
+}
+
 Value::List items(const Value& list) { return list.is_null() ? Value::List() : list.as_list(); }
+
+std::vector<double> numbers(const Value& list) {
+  std::vector<double> result;
+  for (const Value& item : items(list)) result.push_back(item.as_real());
+  return result;
+}
+
+std::string text_of(const Value& text) { return text.is_null() ? "" : text.as_string(); }
+
+void refuse(std::string_view reason) {
+  throw ModelError(
+      fmt::format("{0} cannot be kept true: {1}. To go on without it, start with the step "
+                  "`set-metadata: {{remove: [{0}]}}`",
+                  entry_name, reason));
+}
 
 }  // namespace tflpipe::metadata

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tflpipe/model.h"
 #include "tflpipe/value.h"
@@ -25,9 +26,20 @@ const Metadata* find_entry(const Model& model);
 
 /// Nothing if the bytes are damaged, or of another format.
 std::optional<Document> decode(const Bytes& bytes);
+/// Null fields are left out.
 Bytes encode(const Value& root);
+
+/// Makes it the model's entry; refuses if it has an unknown part. The bytes always change, which is how a pass shows
+/// the runner that it has seen to the entry.
+void store(Model& model, const Document& document);
 
 /// The items of a list that may be absent.
 Value::List items(const Value& list);
+std::vector<double> numbers(const Value& list);
+/// Empty if it is absent.
+std::string text_of(const Value& text);
+
+/// Throws the ModelError for a change that the entry cannot follow.
+[[noreturn]] void refuse(std::string_view reason);
 
 }  // namespace tflpipe::metadata

@@ -7,15 +7,10 @@
 #include "tflpipe/error.h"
 
 namespace tflpipe::metadata {
-namespace {
 
-std::vector<double> numbers(const Value& list) {
-  std::vector<double> result;
-  for (const Value& item : items(list)) result.push_back(item.as_real());
-  return result;
+bool Normalization::is_uniform() const {
+  return std::ranges::min(mean) == std::ranges::max(mean) && std::ranges::min(std) == std::ranges::max(std);
 }
-
-}  // namespace
 
 std::optional<Normalization> normalization_in(const Value& tensor) {
   for (const Value& unit : items(tensor["process_units"])) {

@@ -14,6 +14,8 @@ struct Normalization {
   std::vector<double> mean;
   std::vector<double> std;
 
+  /// Whether all channels are treated alike.
+  bool is_uniform() const;
   bool operator==(const Normalization&) const = default;
 };
 

@@ -94,6 +94,18 @@ void keep_only_signatures_of(Graph graph, PassContext& context) {
   model.remove_unused_graphs();
 }
 
+/// A part that ends just before a classifier's last steps still scores the same classes.
+void pass_labels_back(Descriptions& descriptions, Tensor old_output, const Tensors& outputs) {
+  const Shape& shape = old_output.shape();
+  for (Tensor tensor = old_output;
+       tensor.producer().is_any({OpCode::Dequantize, OpCode::LogSoftmax, OpCode::Logistic, OpCode::Quantize,
+                                 OpCode::Reshape, OpCode::Softmax, OpCode::Squeeze});) {
+    tensor = tensor.producer().input(0);
+    if (shape.rank() == 0 || tensor.shape().rank() == 0 || tensor.shape()[-1] != shape[-1]) return;
+    if (contains(outputs, tensor)) descriptions.share_labels(old_output, tensor);
+  }
+}
+
 void extract(PassContext& context, const Names& input_names, const Names& output_names) {
   if (input_names.empty() && output_names.empty())
     throw UsageError("give `inputs` or `outputs`, where the model is to be cut");
@@ -104,6 +116,8 @@ void extract(PassContext& context, const Names& input_names, const Names& output
   for (const Tensor input : inputs) require_value(input, "input");
   for (const Tensor output : output_names.empty() ? Tensors{} : outputs) require_value(output, "output");
 
+  Descriptions descriptions(context.model());
+  for (const Tensor old_output : graph.outputs()) pass_labels_back(descriptions, old_output, outputs);
   std::ranges::for_each(inputs, detach_from_producer);
   graph.set_outputs(outputs);
   const Needs is_needed(graph, outputs);
@@ -124,19 +138,17 @@ void extract(PassContext& context, const Names& input_names, const Names& output
   graph.set_inputs(inputs);
   graph.remove_dead_code();
   keep_only_signatures_of(graph, context);
-  warn_of_outdated_metadata(context, graph, "the model has other inputs or outputs");
+  descriptions.write(context);
 }
 
 void expose(PassContext& context, const Names& names) {
   if (names.empty()) throw UsageError("give `tensors`, the ones to add to the outputs");
   const Graph graph = chosen_graph(context);
-  const Tensors before = graph.outputs();
   for (const Tensor tensor : find_tensors(graph.tensors(), names, "tensor")) {
     if (tensor.is_graph_output()) continue;
     require_value(tensor, "output");
     graph.add_output(tensor);
   }
-  if (graph.outputs() != before) warn_of_outdated_metadata(context, graph, "the model has more outputs");
 }
 
 }  // namespace

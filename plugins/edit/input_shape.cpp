@@ -216,7 +216,7 @@ void set_input_shape(PassContext& context, const Mapping<Sizes>& shapes, std::op
   }
   for (const Tensor output : graph.outputs())
     context.note(fmt::format("{} is now {}", describe(output), to_string(output.shape())));
-  warn_of_outdated_metadata(context, graph, "inputs have other shapes");
+  Descriptions(old).write(context);
 }
 
 }  // namespace

@@ -30,8 +30,6 @@ std::size_t find_signature(const std::vector<Signature>& signatures, const std::
   throw UsageError(fmt::format("there is no signature '{}'{}", printable(key), hint));
 }
 
-Tensors tensors_on(Side side, Graph graph) { return side == Side::Input ? graph.inputs() : graph.outputs(); }
-
 bool is_on_interface(Tensor tensor) { return tensor.is_graph_input() || tensor.is_graph_output(); }
 
 Tensors find_tensors(const Tensors& candidates, const Names& references, std::string_view what) {
@@ -59,7 +57,8 @@ Tensors chosen_tensors(Graph graph, Side side, const Names& named, bool (*suits)
   return chosen;
 }
 
-void hand_over(Side side, Tensor old, Tensor replacement, std::string_view suffix) {
+void hand_over(Descriptions& descriptions, Side side, Tensor old, Tensor replacement, std::string_view suffix) {
+  descriptions.hand_over(side, old, replacement);
   const Graph graph = old.graph();
   const Tensors listed = tensors_on(side, graph);
   for (int index = 0; index < std::ssize(listed); ++index) {
@@ -101,13 +100,6 @@ std::vector<Array> seeded_values(const Tensors& tensors, int round) {
     values.push_back(seeded_value(tensor, tensor.shape().fixed(), (round * tensors.size()) + values.size()));
   }
   return values;
-}
-
-void warn_of_outdated_metadata(PassContext& context, Graph graph, std::string_view change) {
-  const Model& model = context.model();
-  if (graph != model.main() || std::ranges::count(model.metadata(), "TFLITE_METADATA", &Metadata::name) == 0) return;
-  context.warn(fmt::format(
-      "{}, so the descriptions in TFLITE_METADATA are out of date; replace or remove it with set-metadata", change));
 }
 
 }  // namespace tflpipe::edit

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "metadata/descriptions.h"
 #include "tflpipe/pass.h"
 
 namespace tflpipe::edit {
@@ -14,7 +15,9 @@ namespace tflpipe::edit {
 using Names = std::vector<std::string>;
 using Tensors = std::vector<Tensor>;
 
-enum class Side : std::uint8_t { Input, Output };
+using metadata::Descriptions;
+using metadata::Side;
+using metadata::tensors_on;
 
 template <class Range, class T>
 bool contains(const Range& range, const T& item) {
@@ -27,7 +30,6 @@ Graph chosen_graph(const PassContext& context);
 /// Throws UsageError with the nearest key.
 std::size_t find_signature(const std::vector<Signature>& signatures, const std::string& key);
 
-Tensors tensors_on(Side side, Graph graph);
 bool is_on_interface(Tensor tensor);
 /// `find_tensor` for each reference. Throws UsageError if two mean one tensor.
 Tensors find_tensors(const Tensors& candidates, const Names& references, std::string_view what);
@@ -36,9 +38,9 @@ Tensors find_tensors(const Tensors& candidates, const Names& references, std::st
 /// named, or if none are, all that it `suits`. Throws UsageError for a named one that it does not, as `needs` says.
 Tensors chosen_tensors(Graph graph, Side side, const Names& named, bool (*suits)(Tensor), std::string_view needs);
 
-/// Puts `replacement` wherever `old` is on one side, under its name and its signature names.
+/// Puts `replacement` wherever `old` is on one side, with its names and its description.
 /// If `old` stays in the graph, its own name gains `suffix`.
-void hand_over(Side side, Tensor old, Tensor replacement, std::string_view suffix);
+void hand_over(Descriptions& descriptions, Side side, Tensor old, Tensor replacement, std::string_view suffix);
 /// Calls `edit` on each signature of a graph.
 void edit_signatures(Graph graph, const std::function<void(Signature&)>& edit);
 /// `wanted`, or that with a number, so that it is none of `taken`.
@@ -47,8 +49,5 @@ Names names_of(const Tensors& tensors);
 
 /// A seeded value for each tensor; each `round` gives others.
 std::vector<Array> seeded_values(const Tensors& tensors, int round = 0);
-
-/// TFLITE_METADATA describes the main graph's inputs and outputs by position, with their sizes and normalisation.
-void warn_of_outdated_metadata(PassContext& context, Graph graph, std::string_view change);
 
 }  // namespace tflpipe::edit

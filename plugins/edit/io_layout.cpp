@@ -20,7 +20,7 @@ Tensor already_in_order(Side side, Tensor edge, const Permutation& order) {
   return is_on_interface(inner) || inner.is_constant() || !inner.type().same_encoding(edge.type()) ? Tensor{} : inner;
 }
 
-void set_layout(PassContext& context, Side side, Tensor edge, const std::string& layout) {
+void set_layout(PassContext& context, Descriptions& descriptions, Side side, Tensor edge, const std::string& layout) {
   const bool to_front = layout == "nchw";
   const char* other_layout = to_front ? "nhwc" : "nchw";
   const std::optional<int> channels = channel_axis(side, edge);
@@ -44,7 +44,8 @@ void set_layout(PassContext& context, Side side, Tensor edge, const std::string&
     }
     context.relate(edge, replacement, [order](const Array& value) { return value.transposed(order); });
   }
-  hand_over(side, edge, replacement, other_layout);
+  if (auto* description = descriptions.find(side, edge)) description->transpose(order, to_front);
+  hand_over(descriptions, side, edge, replacement, other_layout);
   context.note(fmt::format("{} is now {}", describe(replacement), to_string(replacement.type())));
   graph.remove_dead_code();
 }
@@ -57,16 +58,15 @@ void set_io_layout(PassContext& context, const std::optional<std::string>& input
                    const std::optional<std::string>& output, const Names& named) {
   if (!input && !output) throw UsageError("give `input` or `output`: nhwc or nchw");
   const Graph graph = chosen_graph(context);
-  const std::uint64_t revision = context.model().revision();
+  Descriptions descriptions(context.model());
   for (const auto& [side, layout] : {std::pair(Side::Input, input), std::pair(Side::Output, output)}) {
     if (!layout) continue;
     const Tensors edges = chosen_tensors(graph, side, named, has_four_axes, "have four axes and at most one scale");
     if (edges.empty())
       context.note(fmt::format("no {} has a layout to change", side == Side::Input ? "input" : "output"));
-    for (const Tensor edge : edges) set_layout(context, side, edge, *layout);
+    for (const Tensor edge : edges) set_layout(context, descriptions, side, edge, *layout);
   }
-  if (context.model().revision() != revision)
-    warn_of_outdated_metadata(context, graph, "inputs or outputs have another layout");
+  descriptions.write(context);
 }
 
 }  // namespace

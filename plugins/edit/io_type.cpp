@@ -5,6 +5,7 @@
 #include "encoding.h"
 #include "interface.h"
 #include "passes.h"
+#include "scaling/raw_pixels.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::edit {
@@ -45,26 +46,42 @@ TensorType new_type(Tensor edge, Tensor inner, DType dtype, const Quantization& 
                   describe(edge), to_string(edge.dtype())));
 }
 
-void set_type(PassContext& context, Side side, Tensor edge, DType dtype, const Quantization& given) {
+/// What the model must do to raw pixels, where the metadata calls an input a picture and the model's own 8-bit scale,
+/// if it has one, does not do that.
+std::optional<scaling::Normalization> missing_normalization(Descriptions& descriptions, Tensor edge, Tensor inner) {
+  const metadata::TensorDescription* description = descriptions.find(Side::Input, edge);
+  if (description == nullptr || !description->is_picture() || edge.dtype() == DType::UInt8) return std::nullopt;
+  const TensorType& own = is_bytes(inner.type()) ? inner.type() : edge.type();
+  if (is_bytes(own) && description->suits_raw_pixels(as_bytes(own, DType::UInt8).quantization)) return std::nullopt;
+  const auto stated = description->normalization();
+  return stated ? scaling::for_picture(edge.shape(), *stated) : std::nullopt;
+}
+
+/// A new tensor of the given type, or `inner` if it has that.
+Tensor retyped_edge(PassContext& context, Side side, Tensor edge, Tensor inner, const TensorType& type) {
+  if (type.same_encoding(inner.type())) return inner;
+  const Tensor replacement = edge.graph().add_tensor(type);
+  context.relate(edge, replacement,
+                 [from = edge.type(), type](const Array& value) { return converted(value, from, type); });
+  if (side == Side::Input) add_conversion(replacement, inner, first_op(edge.graph()));
+  else add_conversion(inner, replacement);
+  return replacement;
+}
+
+void set_type(PassContext& context, Descriptions& descriptions, Side side, Tensor edge, DType dtype,
+              const Quantization& given) {
   const Graph graph = edge.graph();
   const Tensor inner = past_conversion(side, edge);
-  const TensorType type = new_type(edge, inner, dtype, given);
-  if (type.same_encoding(edge.type())) return;
-  if (!given.empty() && dtype != DType::Float32) context.set_fidelity(Fidelity::Lossy);
+  const bool may_take_pixels = side == Side::Input && dtype == DType::UInt8 && given.empty();
+  const auto of_pixels = may_take_pixels ? missing_normalization(descriptions, edge, inner) : std::nullopt;
+  if (!of_pixels && new_type(edge, inner, dtype, given).same_encoding(edge.type())) return;
+  if (of_pixels || (!given.empty() && dtype != DType::Float32)) context.set_fidelity(Fidelity::Lossy);
 
-  const bool adopts_inner = type.same_encoding(inner.type());
-  const Tensor replacement = adopts_inner ? inner : graph.add_tensor(type);
-  if (!adopts_inner)
-    context.relate(edge, replacement,
-                   [from = edge.type(), type](const Array& value) { return converted(value, from, type); });
-  if (side == Side::Input) {
-    if (inner != edge) graph.remove(inner.producer());
-    if (!adopts_inner) add_conversion(replacement, inner, first_op(graph));
-  } else if (!adopts_inner) {
-    add_conversion(inner, replacement);
-  }
-  hand_over(side, edge, replacement, to_string(edge.dtype()));
-  context.note(fmt::format("{} is now {}", describe(replacement), to_string(type)));
+  if (side == Side::Input && inner != edge) graph.remove(inner.producer());
+  const Tensor replacement = of_pixels ? scaling::add_raw_pixels(context, descriptions, edge, inner, *of_pixels)
+                                       : retyped_edge(context, side, edge, inner, new_type(edge, inner, dtype, given));
+  hand_over(descriptions, side, edge, replacement, to_string(edge.dtype()));
+  context.note(fmt::format("{} is now {}", describe(replacement), to_string(replacement.type())));
   graph.remove_dead_code();
 }
 
@@ -90,7 +107,7 @@ void set_io_type(PassContext& context, const Options& options) {
   if (!scale && zero_point != 0) throw UsageError("`zero_point` needs a `scale`");
   const Quantization given = scale ? Quantization::per_tensor(static_cast<float>(*scale), zero_point) : Quantization{};
 
-  const std::uint64_t revision = context.model().revision();
+  Descriptions descriptions(context.model());
   for (const Side side : {Side::Input, Side::Output}) {
     const std::optional<std::string> word = context.get(side == Side::Input ? options.input : options.output);
     if (!word) continue;
@@ -100,11 +117,10 @@ void set_io_type(PassContext& context, const Options& options) {
     }
     for (const Tensor edge :
          chosen_tensors(graph, side, context.get(options.tensors), holds_reals, "be float32 or have one scale")) {
-      set_type(context, side, edge, dtype, given);
+      set_type(context, descriptions, side, edge, dtype, given);
     }
   }
-  if (context.model().revision() != revision)
-    warn_of_outdated_metadata(context, graph, "inputs or outputs have other types");
+  descriptions.write(context);
 }
 
 }  // namespace

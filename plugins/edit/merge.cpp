@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "encoding.h"
+#include "metadata/adoption.h"
+#include "metadata/half_floats.h"
 #include "passes.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
@@ -143,6 +145,18 @@ void append(Graph graph, Graph second, const Tensors& feeds, const Tensors& argu
   }
 }
 
+/// After `append`, which puts the second model's outputs first and its unfed inputs last.
+void adopt_metadata(Graph graph, const Model& other, const Tensors& feeds) {
+  Tensors outputs = graph.outputs();
+  outputs.resize(other.main().outputs().size());
+  Tensors inputs;
+  auto next = std::ssize(graph.inputs()) - std::ranges::count(feeds, Tensor());
+  for (const Tensor feed : feeds) inputs.push_back(feed ? Tensor() : graph.inputs()[next++]);
+  metadata::adopt_descriptions(graph, other, {{Side::Input, inputs}, {Side::Output, outputs}});
+  if (std::ranges::count(other.metadata(), metadata::half_floats_name, &Metadata::name) == 0)
+    metadata::forbid_half_floats(graph.model());
+}
+
 void merge(PassContext& context, const Path& path, const Mapping<std::string>& connect) {
   const Graph graph = chosen_graph(context);
   Model other = load_model(path.path);
@@ -161,15 +175,14 @@ void merge(PassContext& context, const Path& path, const Mapping<std::string>& c
     context.warn(fmt::format("the two models cannot be run to check the result: {}", error.what()));
   }
   separate_state(context.model(), other);
+  const Descriptions descriptions(context.model());
   append(graph, second, feeds, arguments);
+  descriptions.write(context);
+  adopt_metadata(graph, other, feeds);
   if (expectation) context.expect(graph, expectation->inputs, expectation->outputs);
 
   if (other.signatures().size() > 1)
     context.warn("only the other model's main graph is taken, not its other signatures");
-  if (!other.appended_zip().empty() || std::ranges::count(other.metadata(), "TFLITE_METADATA", &Metadata::name) > 0) {
-    context.warn("the other model's TFLITE_METADATA and attached files are not carried over");
-  }
-  warn_of_outdated_metadata(context, graph, "the model has other outputs");
 }
 
 }  // namespace

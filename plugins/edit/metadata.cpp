@@ -2,15 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "attachments.h"
 #include "files/read.h"
 #include "interface.h"
+#include "metadata/attachments.h"
+#include "metadata/document.h"
 #include "passes.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::edit {
 namespace {
 
+using metadata::read_attachments;
+using metadata::write_attachments;
 using Entries = std::vector<Metadata>;
 
 /// Takes the place of the first entry of its name, and removes any others.
@@ -34,15 +37,6 @@ void require_present(const std::string& name, const Entries& entries, const Entr
   if (!contains(present, name)) {
     throw UsageError(fmt::format("there is no metadata entry or attached file '{}'{}", printable(name),
                                  did_you_mean(name, present)));
-  }
-}
-
-/// TFLITE_METADATA is a FlatBuffer that names the files that it needs.
-void warn_if_still_named(PassContext& context, const std::string& file) {
-  for (const Metadata& entry : context.model().metadata()) {
-    if (entry.name == "TFLITE_METADATA" && entry.data.text().find(file + '\0') != std::string_view::npos) {
-      context.warn(fmt::format("TFLITE_METADATA still names '{}', which is no longer attached", printable(file)));
-    }
   }
 }
 
@@ -71,9 +65,6 @@ void set_metadata(PassContext& context, const Options& options) {
   if (loses_entries || !context.get(options.entries).empty() || !context.get(options.entry_files).empty())
     model.set_metadata(entries);
 
-  for (const Metadata& file : files) {
-    if (is_removed(file)) warn_if_still_named(context, file.name);
-  }
   const bool loses_files = std::erase_if(files, is_removed) > 0;
   for (const Path& file : attached)
     put(files, {file.path.substr(file.path.rfind('/') + 1), files::read_file(file.path)});
@@ -95,19 +86,19 @@ void strip_names(Model& model) {
   }
 }
 
-void strip_metadata(PassContext& context, const Names& kept) {
+void strip_metadata(PassContext& context, Names kept) {
   Model& model = context.model();
   Entries entries = model.metadata();
   Entries files = kept.empty() ? Entries{} : read_attachments(model.appended_zip());
   for (const std::string& name : kept) require_present(name, entries, files);
-  if (std::ranges::count(entries, "TFLITE_METADATA", &Metadata::name) > 0 && !contains(kept, "TFLITE_METADATA")) {
-    context.warn("TFLITE_METADATA is removed; MediaPipe and the Task Library cannot load the model without it");
+  if (const Metadata* entry = metadata::find_entry(model)) {
+    if (!contains(kept, entry->name))
+      context.warn("TFLITE_METADATA is removed; MediaPipe and the Task Library cannot load the model without it");
+    else if (const auto document = metadata::decode(entry->data))
+      std::ranges::copy(metadata::named_files(document->root), std::back_inserter(kept));
   }
   const auto goes = [&](const Metadata& entry) { return !contains(kept, entry.name); };
   if (std::erase_if(entries, goes) > 0) model.set_metadata(entries);
-  for (const Metadata& file : files) {
-    if (goes(file)) warn_if_still_named(context, file.name);
-  }
   if (std::erase_if(files, goes) > 0 || (files.empty() && !model.appended_zip().empty()))
     model.set_appended_zip(write_attachments(files));
   if (!model.description().empty()) model.set_description("");
@@ -128,7 +119,8 @@ Pass strip_pass() {
   const Option<bool> debug("debug", "Remove recorded ranges and links to debug information", true);
   const Option<bool> metadata("metadata",
                               "Remove metadata entries, attached files and the description; a memory plan stays", true);
-  const Option<Names> keep("keep", "Metadata entries and attached files to keep");
+  const Option<Names> keep(
+      "keep", "Metadata entries and attached files to keep; TFLITE_METADATA keeps the files that it names");
   return {.name = "strip",
           .summary = "Removes what the runtime does not need: names, debug data and metadata",
           .options = {names, debug, metadata, keep},

@@ -41,7 +41,6 @@ void rename_io(PassContext& context, const Mapping<std::string>& names) {
     rename_entries(signature.inputs, renamed);
     rename_entries(signature.outputs, renamed);
   });
-  warn_of_outdated_metadata(context, graph, "inputs or outputs have new names");
 }
 
 /// `items` with those whose tensors are in `first` at the front, in that order.
@@ -64,7 +63,6 @@ void reorder_io(PassContext& context, const Names& input_names, const Names& out
     if (!input_names.empty()) signature.inputs = reordered(signature.inputs, inputs, &Signature::Entry::tensor);
     if (!output_names.empty()) signature.outputs = reordered(signature.outputs, outputs, &Signature::Entry::tensor);
   });
-  warn_of_outdated_metadata(context, graph, "inputs or outputs are in a new order");
 }
 
 std::vector<Signature::Entry> entries_for(const Tensors& tensors, std::string_view unnamed) {
@@ -100,8 +98,6 @@ void set_signature(PassContext& context, const std::string& key, const std::opti
 void select_signature(PassContext& context, const std::string& key) {
   Model& model = context.model();
   const Signature signature = model.signatures()[find_signature(model.signatures(), key)];
-  if (signature.graph != model.main())
-    warn_of_outdated_metadata(context, model.main(), "another graph is now the main one");
   model.set_main(signature.graph);
   model.set_signatures({signature});
   model.remove_unused_graphs();

@@ -8,38 +8,14 @@
 #include "channel_axis.h"
 #include "encoding.h"
 #include "passes.h"
+#include "scaling/normalization.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 
 namespace tflpipe::edit {
 namespace {
 
-struct Normalization {
-  /// Each has one value, or one a channel.
-  std::vector<double> means;
-  std::vector<double> deviations;
-  /// Counted from the end, so that the constants broadcast.
-  int axis = -1;
-
-  std::int64_t channels() const { return std::max(std::ssize(means), std::ssize(deviations)); }
-  double mean(std::int64_t channel) const { return means[channel % means.size()]; }
-  double deviation(std::int64_t channel) const { return deviations[channel % deviations.size()]; }
-  double raw(double normalized, std::int64_t channel) const {
-    return (normalized * deviation(channel)) + mean(channel);
-  }
-
-  double normalized(double raw, std::int64_t channel) const { return (raw - mean(channel)) / deviation(channel); }
-
-  /// `raw` or `normalized` on each element.
-  Array map(double (Normalization::*function)(double, std::int64_t) const, const Array& array) const {
-    std::int64_t run = 1;
-    for (int later = axis + 1; later < 0; ++later) run *= array.shape()[later];
-    std::vector<float> values = array.to_floats();
-    for (std::int64_t i = 0; i < std::ssize(values); ++i)
-      values[i] = static_cast<float>((this->*function)(values[i], i / run));
-    return Array::from_floats(DType::Float32, array.shape(), values);
-  }
-};
+using scaling::Normalization;
 
 Normalization fitted(Normalization normalization, Tensor input, std::optional<std::int64_t> axis) {
   if (normalization.channels() == 1) return normalization;
@@ -85,47 +61,6 @@ TensorType raw_type(const TensorType& old, const Normalization& normalization) {
   return with_steps(scale, range.min - std::llround(low / scale));
 }
 
-/// An int8 model stays all integer: a 1x1 depthwise convolution has a scale and a bias for each channel.
-Tensor normalized_in_integers(const Builder& builder, Tensor raw, const TensorType& type,
-                              const Normalization& normalization) {
-  const std::int64_t channels = raw.shape()[3];
-  constexpr std::int64_t full = 127;
-  Quantization weight_scales{.scales = {}, .zero_points = std::vector<std::int64_t>(channels), .axis = 3};
-  Quantization bias_scales{.scales = {}, .zero_points = weight_scales.zero_points};
-  std::vector<std::int64_t> weights;
-  std::vector<float> bias;
-  for (std::int64_t channel = 0; channel < channels; ++channel) {
-    const double deviation = normalization.deviation(channel);
-    weights.push_back(deviation < 0 ? -full : full);
-    weight_scales.scales.push_back(static_cast<float>(1 / (full * std::abs(deviation))));
-    bias_scales.scales.push_back(weight_scales.scales.back() * raw.quantization().scale());
-    bias.push_back(static_cast<float>(-normalization.mean(channel) / deviation / bias_scales.scales.back()));
-  }
-  return builder.op(OpCode::DepthwiseConv2D,
-                    {raw, builder.constant(Array::from_ints(DType::Int8, {1, 1, 1, channels}, weights), weight_scales),
-                     builder.constant(Array::from_floats(DType::Int32, {channels}, bias), bias_scales)},
-                    Attributes().set(attr::padding, Padding::Valid).set(attr::depth_multiplier, 1), type);
-}
-
-Tensor normalized_in_floats(const Builder& builder, Tensor x, const TensorType& type,
-                            const Normalization& normalization) {
-  const TensorType real{DType::Float32, type.shape, {}};
-  const auto apply = [&](OpCode code, const std::vector<float>& values, float neutral) {
-    if (std::ranges::count(values, neutral) == std::ssize(values)) return;
-    Shape shape = values.size() == 1 ? Shape{} : Shape{std::ssize(values)};
-    while (shape.rank() > 0 && shape.rank() < -normalization.axis) shape = shape.inserted(shape.rank(), 1);
-    x = builder.op(code, {x, builder.floats(shape, values)}, {}, real);
-  };
-  std::vector<float> factors;
-  factors.reserve(normalization.deviations.size());
-  for (const double deviation : normalization.deviations) factors.push_back(static_cast<float>(1 / deviation));
-
-  if (type.is_quantized()) x = builder.op(OpCode::Dequantize, {x}, {}, real);
-  apply(OpCode::Sub, {normalization.means.begin(), normalization.means.end()}, 0);
-  apply(OpCode::Mul, factors, 1);
-  return type.is_quantized() ? builder.op(OpCode::Quantize, {x}, {}, type) : x;
-}
-
 /// Not every old step has a raw one, so the old values cannot be related to the new. Instead, the new operators must
 /// be within a step of the formula, and the model must give what the old one gives for their result.
 void expect_old_results(PassContext& context, const Model& old, Tensor raw, Tensor input,
@@ -155,18 +90,20 @@ void expect_old_results(PassContext& context, const Model& old, Tensor raw, Tens
 
 void normalize(PassContext& context, Tensor input, const Normalization& normalization) {
   const Model old = context.model();
+  Descriptions descriptions(old);
   const Graph graph = input.graph();
   const TensorType& type = old.counterpart(input).type();
   const Tensor raw = graph.add_tensor(raw_type(type, normalization));
   const Builder builder(graph, first_op(graph));
-  const bool in_integers =
-      type.dtype == DType::Int8 && type.shape.rank() == 4 && normalization.axis == -1 && !type.shape.dim(3).dynamic;
-  const Tensor result =
-      (in_integers ? normalized_in_integers : normalized_in_floats)(builder, raw, type, normalization);
+  const bool in_integers = scaling::suits_integers(type, normalization);
+  const Tensor result = (in_integers ? scaling::normalized_in_integers : scaling::normalized_in_floats)(
+      builder, raw, type, normalization);
   if (result == raw) return graph.remove(raw);
   result.producer().set_output(0, input);
   graph.remove(result);
-  hand_over(Side::Input, input, raw, "normalized");
+  if (auto* description = descriptions.find(Side::Input, input))
+    description->fold({normalization.means, normalization.deviations}, raw.type());
+  hand_over(descriptions, Side::Input, input, raw, "normalized");
 
   if (type.is_quantized()) {
     expect_old_results(context, old, raw, input, normalization);
@@ -176,7 +113,7 @@ void normalize(PassContext& context, Tensor input, const Normalization& normaliz
                    [normalization](const Array& value) { return normalization.map(&Normalization::raw, value); });
   }
   context.note(fmt::format("{} now takes raw values, as {}", describe(raw), to_string(raw.type())));
-  warn_of_outdated_metadata(context, graph, "the model now normalises its input itself");
+  descriptions.write(context);
 }
 
 void fold_normalization(PassContext& context, Normalization normalization, const Names& named,

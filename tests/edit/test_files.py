@@ -114,15 +114,6 @@ def test_a_memory_plan_cannot_be_forged(edit):
     assert "points into the graph" in report["error"]
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [("expose", {"tensors": ["inner"]}), ("set-input-shape", {"batch": 2}), ("fold-normalization", {"std": 2})],
-)
-def test_outdated_descriptions_are_warned_of(edit, name, options):
-    edit("set-metadata", TWO_SIGNATURES, entries={"TFLITE_METADATA": "stand-in"})
-    assert any("TFLITE_METADATA" in warning for warning in edit(name, **options)["warnings"])
-
-
 def test_merge_connects_by_name_and_converts_types(edit, compute, tmp_path):
     (tmp_path / "b.tfltext").write_text(
         "%gain = input f32[1]\n%q = input i8[1,4]<0.25,0>\n%r = dequantize %q\n%y = mul %r, %gain\noutput %y\n"

@@ -1,1 +1,2 @@
 tflpipe_unit_tests(metadata LIBRARIES tflpipe_metadata)
+tflpipe_test_plugin(stranger stranger_passes.cpp)

@@ -8,6 +8,8 @@
 
 #include "convert/conversions.h"
 #include "lowering/source.h"
+#include "metadata/descriptions.h"
+#include "metadata/half_floats.h"
 #include "plan.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -76,9 +78,10 @@ class Widener {
     clear_integer_options(op);
   }
 
-  void widen_interface(Graph graph, PassContext* entry_context) {
-    const auto successor = [&](Tensor old) {
+  void widen_interface(Graph graph, PassContext* entry_context, metadata::Descriptions& descriptions) {
+    const auto successor = [&](metadata::Side side, Tensor old) {
       const Tensor real = twin(old);
+      descriptions.hand_over(side, old, real);
       if (entry_context == nullptr || !renamed_.insert(old).second) return real;
       real.set_name(old.name());
       old.set_name(derived_name(old, "inner"));
@@ -88,11 +91,11 @@ class Widener {
     };
     const std::vector<Tensor> inputs = graph.inputs();
     for (int index = 0; index < std::ssize(inputs); ++index) {
-      if (is_narrow(inputs[index])) graph.replace_input(index, successor(inputs[index]));
+      if (is_narrow(inputs[index])) graph.replace_input(index, successor(metadata::Side::Input, inputs[index]));
     }
     const std::vector<Tensor> outputs = graph.outputs();
     for (int index = 0; index < std::ssize(outputs); ++index) {
-      if (is_narrow(outputs[index])) graph.replace_output(index, successor(outputs[index]));
+      if (is_narrow(outputs[index])) graph.replace_output(index, successor(metadata::Side::Output, outputs[index]));
     }
   }
 
@@ -175,6 +178,7 @@ std::vector<float> real_bias(Op op) {
 
 void widen_weights(Model& model, int least_bits) {
   const auto is_wanted = [&](Tensor tensor) { return tensor.is_constant() && bit_width(tensor.dtype()) >= least_bits; };
+  metadata::forbid_half_floats(model);
   int count = 0;
   std::map<TensorId, Tensor> widened;
   for (const Op op : all_ops(model)) {
@@ -207,11 +211,13 @@ void convert_to_float32(PassContext& context) {
   const std::int64_t bytes_before = weight_bytes(model);
   widen_weights(model);
 
+  metadata::Descriptions descriptions(model);
   Widener widener;
   for (const Op op : all_ops(model)) widener.widen(op);
   const std::vector<Graph> entries = entry_graphs(model);
   for (const Graph graph : model.graphs())
-    widener.widen_interface(graph, std::ranges::count(entries, graph) > 0 ? &context : nullptr);
+    widener.widen_interface(graph, std::ranges::count(entries, graph) > 0 ? &context : nullptr, descriptions);
+  descriptions.write(context);
   if (model.revision() == revision) return;
 
   widener.add_conversions();

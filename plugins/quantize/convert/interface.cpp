@@ -4,6 +4,7 @@
 #include <map>
 
 #include "convert/conversions.h"
+#include "convert/pictures.h"
 #include "plan.h"
 
 namespace tflpipe::quantizer {
@@ -76,12 +77,22 @@ std::vector<Succession> retype(const Model& model, DType dtype, const InterfaceR
 
 }  // namespace
 
-void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor) {
+void retype_interface(PassContext& context, DType dtype, const InterfaceRange& range_of_tensor,
+                      const PictureScaling& scaling, std::span<const metrics::Feedback> fed_back) {
+  metadata::Descriptions descriptions(context.model());
+  std::set<TensorId> state;
+  for (const auto [from, to] : fed_back) state.insert(context.model().main().inputs().at(to));
+  const auto range_unless_state = [&](Tensor input) {
+    return state.contains(input) ? std::nullopt : range_of_tensor(input);
+  };
+  if (dtype == DType::UInt8) take_raw_pixels(context, descriptions, range_unless_state, scaling);
   for (const auto& [old, successor] : retype(context.model(), dtype, range_of_tensor)) {
+    for (const metadata::Side side : metadata::both_sides) descriptions.hand_over(side, old, successor);
     context.relate(old, successor, [type = successor.type(), scales = old.quantization()](const Array& value) {
       return quantize(dequantize(value, scales), type.dtype, type.quantization);
     });
   }
+  descriptions.write(context);
   context.apply(std::array{merge_conversions()});
 }
 

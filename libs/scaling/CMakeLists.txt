@@ -1,0 +1,1 @@
+tflpipe_private_library(scaling tflpipe_metadata)
