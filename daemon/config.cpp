@@ -18,9 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using yaml::Node;
 
-/// A key that is given null takes its default.
+// An empty value is most often a template's unset variable, so only `null` stands for the default.
 const Node* given(const Node& map, std::string_view key) {
   const Node* value = map.find(key);
+  if (value != nullptr && value->is_blank())
+    throw value->error(fmt::format("'{}' has no value; give one, or remove the key", key));
   return value == nullptr || value->is_null() ? nullptr : value;
 }
 
@@ -82,7 +84,7 @@ const std::vector<Node>& watch_list(const Node& document) {
 
 std::string read_state_folder(const Node& document, const std::string& base) {
   if (const Node* state = given(document, "state")) return read_folder(*state, base);
-  return state_folder_of_output(read_folder(watch_list(document).front().at("output"), base));
+  return private_folder_of(read_folder(watch_list(document).front().at("output"), base));
 }
 
 // A list holds the words of `--set` as they were typed, so that a job reads them just as `tflpipe run` would.
@@ -115,6 +117,7 @@ WatchSettings read_watch(const Node& node, WatchSettings watch) {
   if (const Node* verify = given(node, "verify"))
     watch.verify = read_choice(*verify, commands::verify_parameter().choices);
   if (const Node* include = given(node, "include")) watch.include = read_words(*include);
+  if (watch.include.empty()) throw node.at("include").error("'include' must list at least one pattern");
   if (const Node* exclude = given(node, "exclude")) watch.exclude = read_words(*exclude);
   if (const Node* timeout = given(node, "timeout")) watch.timeout = read_duration(*timeout);
   if (const Node* memory = given(node, "memory")) watch.memory = read_memory(*memory);
@@ -146,12 +149,6 @@ std::string folder_of_config(const std::string& file) { return fs::absolute(file
 
 }  // namespace
 
-bool WatchSettings::is_own(const std::string& path, const std::string& root) const {
-  return std::ranges::any_of(own_folders, [&](const std::string& own) {
-    return is_inside(own, root) && (path == own || is_inside(path, own));
-  });
-}
-
 Config read_config(const Node& document, const std::string& base) {
   document.check_keys("the configuration", {"state", "jobs", "http", "http_hosts", "launcher", "log", "watch"});
   const int cores = commands::available_cores();
@@ -169,7 +166,7 @@ Config read_config(const Node& document, const std::string& base) {
 
   WatchSettings shared;
   shared.working_folder = base;
-  shared.program = fs::read_symlink("/proc/self/exe").replace_filename("tflpipe");
+  shared.program = tflpipe_program();
   shared.threads = std::max(1, cores / config.jobs);
   if (const Node* launcher = given(document, "launcher")) {
     for (const Node& word : launcher->as_list()) shared.launcher.push_back(read_word(word));
@@ -184,7 +181,10 @@ Config read_config(const Node& document, const std::string& base) {
     own_folders.push_back(watches.back()->output);
   }
   config.state = own_folders.emplace_back(read_state_folder(document, base));
-  for (const auto& watch : watches) watch->own_folders = own_folders;
+  for (const auto& watch : watches) {
+    watch->own_folders = own_folders;
+    watch->state = config.state;
+  }
   return config;
 }
 
@@ -200,6 +200,8 @@ std::string state_folder_of_config(const std::string& file) {
   return read_state_folder(yaml::parse_file(file), folder_of_config(file));
 }
 
-std::string state_folder_of_output(const std::string& output) { return fs::path(output) / ".tflpipe"; }
+std::string private_folder_of(const std::string& output) { return fs::path(output) / ".tflpipe"; }
+
+std::string tflpipe_program() { return fs::read_symlink("/proc/self/exe").replace_filename("tflpipe"); }
 
 }  // namespace tflpipe::daemon

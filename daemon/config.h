@@ -22,7 +22,9 @@ struct WatchSettings {
   std::vector<std::string> exclude;
   /// The folders that the daemon writes to, which are never searched for models or data.
   std::vector<std::string> own_folders;
-  /// How often to list the folder, if it gives no events.
+  /// The ledger's folder.
+  std::string state;
+  /// How often to list the folder, if the user has asked for that instead of events.
   std::optional<Duration> poll;
   Duration settle = std::chrono::seconds(1);
 
@@ -38,9 +40,6 @@ struct WatchSettings {
   Duration timeout = std::chrono::hours(1);
   std::int64_t memory = 0;
   int retries = 2;
-
-  /// Whether `path` is, or lies in, one of `own_folders` that is itself below `root`.
-  bool is_own(const std::string& path, const std::string& root) const;
 };
 
 using SharedSettings = std::shared_ptr<const WatchSettings>;
@@ -64,6 +63,9 @@ Config load_config(const std::string& file);
 
 /// The ledger's folder. It reads no more of a file than it must, so that `status` works after most broken edits.
 std::string state_folder_of_config(const std::string& file);
-std::string state_folder_of_output(const std::string& output);
+/// The hidden folder that marks an output. It holds the jobs' workspaces, and by default the ledger.
+std::string private_folder_of(const std::string& output);
+/// The `tflpipe` beside this program.
+std::string tflpipe_program();
 
 }  // namespace tflpipe::daemon

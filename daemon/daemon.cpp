@@ -24,7 +24,8 @@ class Daemon {
         config_(std::move(config)),
         log_(config_.log),
         ledger_(config_.state),
-        scheduler_(loop, ledger_, log_),
+        mounts_(ledger_),
+        scheduler_(loop, ledger_, mounts_, log_),
         site_(loop, config_, ledger_, scheduler_.activity()),
         signals_{loop.on_signal(SIGTERM, [this] { stop(); }), loop.on_signal(SIGINT, [this] { stop(); }),
                  loop.on_signal(SIGHUP, [this] { hang_up(); })} {
@@ -47,6 +48,7 @@ class Daemon {
   void apply_config() {
     log_.set_format(config_.log);
     if (server_) server_->set_host_names(config_.http_hosts);
+    mounts_last_seen_ = check_mounts();
     scheduler_.configure(config_);
     for (const SharedSettings& watch : config_.watches) {
       log_.write(Log::Level::Info, "watching",
@@ -104,9 +106,19 @@ class Daemon {
     scheduler_.drain([this] { loop_.stop(); });
   }
 
+  std::vector<Mounts::Finding> check_mounts() {
+    std::vector findings{mounts_.check(config_.state)};
+    for (const SharedSettings& watch : config_.watches)
+      findings.insert(findings.end(), {mounts_.check(watch->folder), mounts_.check(watch->output)});
+    return findings;
+  }
+
   void keep_up() {
+    const std::vector<Mounts::Finding> mounts = check_mounts();
+    const bool has_other_folders = std::exchange(mounts_last_seen_, mounts) != mounts;
     // Products usually share the ledger's folder, so they may have gone with it.
-    if (ledger_.restore_if_lost()) scheduler_.configure(config_);
+    const bool was_lost = !mounts_.check(config_.state).is_missing && ledger_.restore_if_lost();
+    if (has_other_folders || was_lost) scheduler_.configure(config_);
     if (!config_.file.empty()) reload_once_settled();
     publish_problems();
     ledger_.save();
@@ -121,6 +133,9 @@ class Daemon {
 
   void publish_problems() {
     Problems problems = scheduler_.problems();
+    for (const Mounts::Finding& mount : mounts_last_seen_) {
+      if (mount.is_missing) problems[mount.subject()] = mount.message();
+    }
     if (!config_problem_.empty()) problems["configuration"] = config_problem_;
     if (!ledger_.problem().empty()) problems["ledger"] = ledger_.problem();
     const Problems& earlier = ledger_.problems();
@@ -141,10 +156,12 @@ class Daemon {
   Config config_;
   Log log_;
   Ledger ledger_;
+  Mounts mounts_;
   Scheduler scheduler_;
   Site site_;
   std::optional<HttpServer> server_;
   std::optional<FileStamp> config_stamp_last_seen_;
+  std::vector<Mounts::Finding> mounts_last_seen_;
   std::string config_problem_;
   std::optional<Clock::time_point> stopping_since_;
   std::vector<Subscription> signals_;

@@ -1,9 +1,10 @@
-// tflpiped, which `tflpipe watch` and `tflpipe status` become.
+// tflpiped, which `tflpipe watch` and `tflpipe status` become, and which a launcher starts on a node.
 
 #include <fmt/core.h>
 
 #include <filesystem>
 
+#include "cluster/node.h"
 #include "commands/command.h"
 #include "daemon.h"
 #include "status.h"
@@ -45,7 +46,7 @@ std::vector<Flag> watch_flags() {
       {{"--http", "ADDRESS", "Serve a live page, such as at 127.0.0.1:8080"}, "http", Daemon},
       {{"--timeout", "TIME", "Stop a job that takes longer (default: 1h)"}, "timeout"},
       {{"--memory", "SIZE", "Stop a job that takes more memory, such as 4GiB"}, "memory"},
-      {{"--poll", "TIME", "List the folder this often, as a network share needs"}, "poll"},
+      {{"--poll", "TIME", "List the folder this often instead of using inotify"}, "poll"},
       {{"--settle", "TIME", "How long a file must stay unchanged (default: 1s)"}, "settle"},
       {{"--log", "FORMAT", "Log as text (the default) or as json"}, "log", Daemon},
   };
@@ -98,7 +99,7 @@ int run_status(const Arguments& arguments) {
   if (arguments.has("--config") == arguments.has("--output"))
     throw UsageError("status needs -o DIR or --config FILE, and not both");
   print_status(arguments.has("--config") ? state_folder_of_config(arguments.get("--config"))
-                                         : state_folder_of_output(arguments.get("--output")),
+                                         : private_folder_of(arguments.get("--output")),
                arguments.has("--json"));
   return 0;
 }
@@ -114,6 +115,7 @@ Command status_command() {
 }
 
 int dispatch(std::span<char*> words) {
+  if (!words.empty() && std::string_view(words[0]) == "run") return run_on_node({words.begin(), words.end()});
   for (const Command& command : {watch_command(), status_command()}) {
     if (!words.empty() && command.name == words[0]) return commands::parse_and_run(command, words.subspan(1));
   }

@@ -1,40 +1,38 @@
 #pragma once
 
-// The steps of one attempt at a job: prepare, launch `tflpipe run`, conclude. The first and last read files, and
-// use nothing but their arguments, so they can run in the background.
+// The steps of one attempt at a job: prepare, launch `tflpipe run`, conclude. All but the launch read or write files,
+// and use nothing but their arguments, so they can run in the background.
 
-#include "jobs/job.h"
-#include "watch/recipe.h"
+#include "jobs/task.h"
 
 namespace tflpipe::daemon {
 
-/// What an attempt was asked to do. Its result only counts if the input and the recipe were these throughout.
-struct Task {
-  SharedSettings settings;
-  std::shared_ptr<const Recipe> recipe;
-  std::string input;
-  std::string destination;
-  FileStamp stamp;
-  /// The digest of the input; empty until it is known.
-  std::string content;
-  /// Whether to see that the output can be written before any work is spent.
-  bool tries_output_first;
-};
-
 struct Preparation {
-  enum class Finding : std::uint8_t { Ready, InputChanged, RecipeChanged, StillUnwritable };
+  enum class Finding : std::uint8_t {
+    Ready,
+    InputChanged,
+    RecipeChanged,
+    StillUnwritable,
+    StillOpen,
+    Outage,
+    EndangersInput
+  };
   Finding finding;
   /// Empty if the input cannot be read, which `tflpipe run` will then explain.
   std::string content{};
+  /// For the last three findings.
+  std::string reason{};
 };
 
 Preparation prepare(const Task& task);
+/// Makes the workspace of a job that goes through a launcher. Gives a result only if that fails.
+std::optional<Result> prepare_for_launcher(const Task& task);
+/// Without its time limit, which begins when the job starts.
 Launch launch_of(const Task& task);
-/// The verdict is None if the input or the recipe changed under the attempt. Writes a report if the child left none.
-Result conclude(const Task& task, const Exit& exit);
+/// Publishes what the job made, or else a report that says why not. The verdict is None, and nothing is published, if
+/// the input or the recipe changed under the attempt.
+Result conclude(const Task& task, Exit exit);
 
-/// The digest of a file, or nothing if it cannot be read.
-std::string content_of(const std::string& path);
 /// The settings that may decide whether a job faults.
 std::string conditions_of(const WatchSettings& settings);
 

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "files/descriptor.h"
+#include "system/file_systems.h"
 
 namespace tflpipe::daemon {
 
@@ -22,8 +23,15 @@ Database::Database(std::string path, Access access)
   check(code);
   check(sqlite3_busy_timeout(connection, 2000));
   // A user who may not write in the folder can only read the database while its log files exist.
-  int keeps_log = 1;
+  int keeps_log = is_on_network(path_) ? 0 : 1;
   check(sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &keeps_log));
+}
+
+void Database::choose_journal() {
+  // A write-ahead log needs memory that all readers share, which those on other machines do not. With one, a power cut
+  // may lose the last records but never spoils the file, and a lost record only costs a second run.
+  run_script(is_on_network(path_) ? "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL"
+                                  : "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
 }
 
 void Database::execute(const std::string& sql, std::initializer_list<Parameter> parameters,

@@ -34,6 +34,8 @@ class Database {
   Database(std::string path, Access access);
 
   const std::string& path() const { return path_; }
+  /// Sets a journal that works on the file system that holds the file.
+  void choose_journal();
   /// Runs one statement.
   void execute(const std::string& sql, std::initializer_list<Parameter> parameters = {},
                const std::function<void(Row&)>& each_row = {});

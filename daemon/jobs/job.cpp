@@ -22,7 +22,8 @@ std::string pipeline_subject(const std::string& pipeline) { return "pipeline " +
 
 std::string reason_of(const Job& job, const Problems& problems) {
   const auto broken = job.state == State::Queued ? problems.find(pipeline_subject(job.pipeline)) : problems.end();
-  return broken == problems.end() ? job.result.error : broken->second;
+  if (broken != problems.end()) return broken->second;
+  return job.wait.empty() ? job.result.error : job.wait;
 }
 
 Value::List warnings_of(const Result& result) {

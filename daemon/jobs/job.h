@@ -28,9 +28,13 @@ enum class Verdict : std::uint8_t {
   Unwritable,
   /// The products would overwrite those of another model, or a model itself.
   Conflict,
+  /// An operator ended it on the cluster. It is not tried again unasked.
+  Cancelled,
+  /// The cluster or a mount is in trouble, which is no result: the job waits, and the ledger never records this.
+  Delayed,
 };
-inline constexpr std::array<std::string_view, 6> verdict_names{"none",    "published",  "rejected",
-                                                               "faulted", "unwritable", "conflict"};
+inline constexpr std::array<std::string_view, 8> verdict_names{"none",       "published", "rejected",  "faulted",
+                                                               "unwritable", "conflict",  "cancelled", "delayed"};
 
 inline std::string_view name_of(State state) { return state_names[static_cast<std::size_t>(state)]; }
 inline std::string_view name_of(Verdict verdict) { return verdict_names[static_cast<std::size_t>(verdict)]; }
@@ -59,6 +63,8 @@ struct Job {
   std::string destination;
   std::string pipeline;
   State state = State::Queued;
+  /// What a queued job waits for, besides its turn.
+  std::string wait;
 
   /// The attempts that were made on this content under this recipe, and the result of the last.
   std::string content;

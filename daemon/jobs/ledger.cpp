@@ -48,6 +48,7 @@ std::int64_t inode_of(const std::string& path) { return stamp_of(path).value_or(
 Ledger::Ledger(std::string folder) : folder_(std::move(folder)) {
   open();
   jobs_ = load_jobs(*database_);
+  mount_points_ = load_mount_points(*database_);
 }
 
 void Ledger::open() {
@@ -75,8 +76,12 @@ void Ledger::set_problems(Problems problems) {
   has_unsaved_problems_ = true;
 }
 
+void Ledger::add_mount_point(const std::string& point) {
+  if (mount_points_.insert(point).second) has_unsaved_mounts_ = true;
+}
+
 void Ledger::save() {
-  if (!database_ || (unsaved_jobs_.empty() && !has_unsaved_problems_)) return;
+  if (!database_ || (unsaved_jobs_.empty() && !has_unsaved_problems_ && !has_unsaved_mounts_)) return;
   try {
     database_->in_transaction([&] {
       for (const std::string& id : unsaved_jobs_) {
@@ -84,9 +89,10 @@ void Ledger::save() {
         else delete_job(*database_, id);
       }
       if (has_unsaved_problems_) store_problems(*database_, problems_);
+      if (has_unsaved_mounts_) store_mount_points(*database_, mount_points_);
     });
     unsaved_jobs_.clear();
-    has_unsaved_problems_ = false;
+    has_unsaved_problems_ = has_unsaved_mounts_ = false;
     problem_.clear();
   } catch (const files::FileError& error) {
     problem_ = error.what();
@@ -104,7 +110,7 @@ bool Ledger::restore_if_lost() {
     return false;
   }
   for (const auto& [id, job] : jobs_) unsaved_jobs_.insert(id);
-  has_unsaved_problems_ = true;
+  has_unsaved_problems_ = has_unsaved_mounts_ = true;
   save();
   return true;
 }
@@ -123,7 +129,9 @@ LedgerSnapshot read_ledger(const std::string& folder) {
     if (snapshot.daemon) snapshot.problems = load_problems(database);
   });
   for (auto& [id, job] : snapshot.jobs) {
-    if (!snapshot.daemon && job.state == State::Running) job.state = State::Queued;
+    if (snapshot.daemon) break;
+    if (job.state == State::Running) job.state = State::Queued;
+    job.wait.clear();
   }
   return snapshot;
 }

@@ -24,6 +24,10 @@ class Ledger {
   const Problems& problems() const { return problems_; }
   void set_problems(Problems problems);
 
+  /// The mount points on which the daemon's folders and files have been seen.
+  const std::set<std::string>& mount_points() const { return mount_points_; }
+  void add_mount_point(const std::string& point);
+
   void save();
   /// Why the last save failed; empty if it did not.
   const std::string& problem() const { return problem_; }
@@ -41,7 +45,9 @@ class Ledger {
   Jobs jobs_;
   Problems problems_;
   std::set<std::string> unsaved_jobs_;
+  std::set<std::string> mount_points_;
   bool has_unsaved_problems_ = true;
+  bool has_unsaved_mounts_ = false;
   std::string problem_;
 };
 

@@ -20,6 +20,8 @@ constexpr std::array migrations{
       verdict TEXT NOT NULL, error TEXT NOT NULL, products TEXT NOT NULL, products_stamp TEXT NOT NULL,
       summary TEXT NOT NULL, finished_unix_ms INTEGER NOT NULL, duration_ms INTEGER NOT NULL);
     CREATE TABLE problems (subject TEXT PRIMARY KEY, message TEXT NOT NULL))",
+    R"(ALTER TABLE jobs ADD COLUMN wait TEXT NOT NULL DEFAULT '';
+    CREATE TABLE mounts (point TEXT PRIMARY KEY))",
 };
 
 constexpr std::string_view job_columns =
@@ -57,9 +59,7 @@ std::vector<std::string> read_list(const std::string& json) {
 
 void prepare_tables(Database& database) {
   const std::int64_t version = checked_version(database);
-  // A power cut may lose the last records but never spoils the file, and a lost record only costs a second run.
-  database.execute("PRAGMA journal_mode = WAL");
-  database.execute("PRAGMA synchronous = NORMAL");
+  database.choose_journal();
   if (version == std::ssize(migrations)) return;
   database.in_transaction([&] {
     for (std::size_t next = version; next < migrations.size(); ++next) database.run_script(migrations.at(next));
@@ -72,7 +72,9 @@ bool has_tables(Database& database) { return checked_version(database) > 0; }
 
 Jobs load_jobs(Database& database) {
   Jobs jobs;
-  database.execute(fmt::format("SELECT {} FROM jobs", job_columns), {}, [&](Database::Row& row) {
+  // `status` reads an earlier release's ledger as it is.
+  const std::string_view wait = checked_version(database) >= 2 ? "wait" : "''";
+  database.execute(fmt::format("SELECT {}, {} FROM jobs", job_columns, wait), {}, [&](Database::Row& row) {
     Job& job = jobs[row.text()];
     job.input = row.text();
     job.destination = row.text();
@@ -91,38 +93,51 @@ Jobs load_jobs(Database& database) {
                   .summary = row.text(),
                   .finished_unix_ms = row.integer(),
                   .duration_ms = row.integer()};
+    job.wait = row.text();
   });
   return jobs;
 }
 
 void store_job(Database& database, const std::string& id, const Job& job) {
   const Result& result = job.result;
-  database.execute(fmt::format("REPLACE INTO jobs ({}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", job_columns),
-                   {id,
-                    job.input,
-                    job.destination,
-                    job.pipeline,
-                    name_of(job.state),
-                    job.content,
-                    job.recipe,
-                    job.conditions,
-                    job.attempts,
-                    job.stamp.size,
-                    job.stamp.modified_ns,
-                    job.stamp.changed_ns,
-                    job.stamp.inode,
-                    name_of(result.verdict),
-                    result.error,
-                    to_json(result.products),
-                    result.products_stamp,
-                    result.summary,
-                    result.finished_unix_ms,
-                    result.duration_ms});
+  database.execute(
+      fmt::format("REPLACE INTO jobs ({}, wait) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", job_columns),
+      {id,
+       job.input,
+       job.destination,
+       job.pipeline,
+       name_of(job.state),
+       job.content,
+       job.recipe,
+       job.conditions,
+       job.attempts,
+       job.stamp.size,
+       job.stamp.modified_ns,
+       job.stamp.changed_ns,
+       job.stamp.inode,
+       name_of(result.verdict),
+       result.error,
+       to_json(result.products),
+       result.products_stamp,
+       result.summary,
+       result.finished_unix_ms,
+       result.duration_ms,
+       job.wait});
 }
 
 void delete_job(Database& database, const std::string& id) { database.execute("DELETE FROM jobs WHERE id = ?", {id}); }
 
 void delete_all_jobs(Database& database) { database.execute("DELETE FROM jobs"); }
+
+std::set<std::string> load_mount_points(Database& database) {
+  std::set<std::string> points;
+  database.execute("SELECT point FROM mounts", {}, [&](Database::Row& row) { points.insert(row.text()); });
+  return points;
+}
+
+void store_mount_points(Database& database, const std::set<std::string>& points) {
+  for (const std::string& point : points) database.execute("REPLACE INTO mounts (point) VALUES (?)", {point});
+}
 
 Problems load_problems(Database& database) {
   Problems problems;

@@ -12,8 +12,12 @@ using namespace std::chrono_literals;
 bool result_applies(const Job& job, const WatchSettings& settings, const Recipe* recipe) {
   const Verdict verdict = job.result.verdict;
   if (verdict == Verdict::None || verdict == Verdict::Conflict) return false;
-  if (verdict == Verdict::Faulted && job.conditions != conditions_of(settings)) return false;
+  if (is_forgivable(job) && job.conditions != conditions_of(settings)) return false;
   return recipe == nullptr || job.recipe == recipe->digest;
+}
+
+bool is_forgivable(const Job& job) {
+  return job.result.verdict == Verdict::Faulted || job.result.verdict == Verdict::Cancelled;
 }
 
 bool has_lost_products(const Job& job) {

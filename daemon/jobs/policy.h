@@ -10,6 +10,8 @@ namespace tflpipe::daemon {
 /// Whether the job's result is the one for these settings and this recipe, given that the content is the same.
 /// While the recipe is unknown (null), results stand.
 bool result_applies(const Job& job, const WatchSettings& settings, const Recipe* recipe);
+/// Whether its failure is forgotten on SIGHUP, and under other limits or another launcher.
+bool is_forgivable(const Job& job);
 /// Whether products that the job lists have been removed or rewritten since.
 bool has_lost_products(const Job& job);
 

@@ -1,7 +1,6 @@
 #include "jobs/products.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -36,23 +35,6 @@ bool can_write(const std::string& destination, std::int64_t size) {
   } catch (const files::FileError&) {
     return false;
   }
-}
-
-void remove_leftovers(const std::string& destination, const std::vector<std::string>& running) {
-  const std::string folder = parent_folder(destination);
-  const auto is_leftover = [&](const std::string& path) {
-    const std::string intended =
-        fmt::format("{}/{}", parent_folder(path), files::StagedFile::intended_name(file_name(path)));
-    const auto owns = [&](const std::string& owner) { return intended.starts_with(owner + '.'); };
-    const auto owns_instead = [&](const std::string& other) {
-      return other.size() > destination.size() && owns(other);
-    };
-    return !intended.ends_with('/') && owns(destination) && std::ranges::none_of(running, owns_instead);
-  };
-  const auto holds_products = [&](const std::string& path) {
-    return path == folder || path.starts_with(destination + '.');
-  };
-  for (const FileTree::File& file : list_files(folder, holds_products, is_leftover).files) ::unlink(file.path.c_str());
 }
 
 }  // namespace tflpipe::daemon

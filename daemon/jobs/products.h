@@ -16,8 +16,4 @@ std::string stamp_products(const std::string& destination, const std::vector<std
 /// Whether a trial write of a report, and of a model of up to this size, succeeds. It leaves nothing behind.
 bool can_write(const std::string& destination, std::int64_t size);
 
-/// Removes the hidden files that a killed job was writing. Those of `running` destinations stay, since the name
-/// `a.b.tflite` could belong to `a` or to `a.b`.
-void remove_leftovers(const std::string& destination, const std::vector<std::string>& running);
-
 }  // namespace tflpipe::daemon

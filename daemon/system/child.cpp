@@ -45,13 +45,20 @@ std::int64_t resident_bytes_with_descendants(int pid) {
 
 }  // namespace
 
-Value Exit::json() const {
+void Exit::set_signal(int number) {
+  status.reset();
+  signal = number;
+  accident = fmt::format("crashed: {} (signal {})", ::strsignal(number), number);
+}
+
+Value Exit::json(std::string_view key) const {
   for (std::string_view rest = output; !rest.empty();) {
     const std::size_t start = rest.rfind('\n') + 1;
     const std::string_view line = rest.substr(start);
     rest = rest.substr(0, start == 0 ? 0 : start - 1);
     try {
-      if (line.starts_with('{')) return parse_json(line);
+      Value object = line.starts_with('{') ? parse_json(line) : Value();
+      if (!object[key].is_null()) return object;
     } catch (const UsageError&) {
       continue;
     }
@@ -97,9 +104,7 @@ void Child::start() {
                 .errors = errors.number(),
                 .lifeline = lifeline.read_end.number(),
                 .death_signal = launch_.is_launcher ? SIGTERM : SIGKILL});
-  deadline_ = loop_.after(launch_.timeout, [this] {
-    stop(fmt::format("timed out after {} s", std::chrono::duration<double>(launch_.timeout).count()));
-  });
+  if (launch_.timeout) set_timeout(*launch_.timeout);
   if (launch_.memory > 0) check_memory();
 }
 
@@ -122,8 +127,15 @@ bool Child::Capture::read_some() {
   return true;
 }
 
+void Child::set_timeout(Duration timeout) {
+  if (pid_ == 0 || exit_.was_stopped) return;
+  deadline_ = loop_.after(timeout, [this, timeout] {
+    stop(fmt::format("timed out after {} s", std::chrono::duration<double>(timeout).count()));
+  });
+}
+
 void Child::stop(const std::string& accident) {
-  if (pid_ == 0 || !exit_.accident.empty()) return;
+  if (pid_ == 0 || std::exchange(exit_.was_stopped, true)) return;
   exit_.accident = accident;
   ::kill(-pid_, SIGTERM);
   deadline_ = loop_.after(time_to_end, [this] { ::kill(-pid_, SIGKILL); });
@@ -142,9 +154,9 @@ void Child::check_exit() {
   ::kill(-pid_, SIGKILL);
   ::waitpid(std::exchange(pid_, 0), nullptr, WNOHANG);
 
-  if (exit_.accident.empty()) {
+  if (!exit_.was_stopped) {
     if (ended.si_code == CLD_EXITED) exit_.status = ended.si_status;
-    else exit_.accident = fmt::format("crashed: {} (signal {})", ::strsignal(ended.si_status), ended.si_status);
+    else exit_.set_signal(ended.si_status);
   }
   finish();
 }

@@ -15,7 +15,7 @@ struct Launch {
   std::vector<std::string> command;
   /// The working directory.
   std::string folder;
-  Duration timeout = std::chrono::minutes(1);
+  std::optional<Duration> timeout = std::chrono::minutes(1);
   /// The most resident memory of the child and its descendants together; 0 for no limit.
   std::int64_t memory = 0;
   /// Whether the child stands for work on another machine, which it can only cancel if it is not killed outright.
@@ -27,11 +27,17 @@ struct Exit {
   std::optional<int> status{};
   /// What happened if there is no status, such as "crashed: Segmentation fault".
   std::string accident{};
+  /// The signal that ended it, unless it was stopped.
+  int signal = 0;
+  /// Whether it was ended by `Child::stop` or a limit.
+  bool was_stopped = false;
   std::string output{};
   std::string errors{};
 
-  /// The last line of the output that is a JSON object, or null. Plugins and launchers may print lines of their own.
-  Value json() const;
+  void set_signal(int number);
+  /// The last line of the output that is a JSON object with this key, or null. Plugins and launchers may print lines
+  /// of their own.
+  Value json(std::string_view key) const;
   /// Why the child failed, from the accident and its last words.
   std::string reason() const;
 };
@@ -44,6 +50,8 @@ class Child {
   Child(const Child&) = delete;
   ~Child();
 
+  /// Stops the process if it is still running after so long from now.
+  void set_timeout(Duration timeout);
   /// Asks the process to end, and kills it if it does not. `accident` is passed to `on_exit`.
   void stop(const std::string& accident);
 

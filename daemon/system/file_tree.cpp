@@ -2,9 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "files/descriptor.h"
+#include "files/digest.h"
 
 namespace tflpipe::daemon {
 namespace {
@@ -23,8 +25,22 @@ std::optional<FileStamp> stamp_of(const std::string& path) {
                    static_cast<std::int64_t>(status.st_ino)};
 }
 
+std::string content_of(const std::string& path) {
+  try {
+    return files::digest_of_file(path);
+  } catch (const files::FileError&) {
+    return {};
+  }
+}
+
 bool is_inside(std::string_view path, std::string_view folder) {
   return path.size() > folder.size() && path.starts_with(folder) && (folder == "/" || path[folder.size()] == '/');
+}
+
+bool is_among(const std::vector<std::string>& folders, const std::string& path, const std::string& root) {
+  return std::ranges::any_of(folders, [&](const std::string& folder) {
+    return is_inside(folder, root) && (path == folder || is_inside(path, folder));
+  });
 }
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -44,6 +60,7 @@ FileTree list_files(const std::string& root, const PathFilter& enter, const Path
       std::error_code vanished;
       if (!entry->is_symlink(vanished) && entry->is_directory(vanished)) folders.push_back(path);
       else if (const auto stamp = take(path) ? stamp_of(path) : std::nullopt) tree.files.push_back({path, *stamp});
+      else tree.others.push_back(path);
     }
     const bool was_removed = folder != root && error == std::errc::no_such_file_or_directory;
     if (error && !was_removed && tree.problem.empty())

@@ -23,8 +23,13 @@ struct FileStamp {
 /// Absent unless the path is a regular file or a link to one.
 std::optional<FileStamp> stamp_of(const std::string& path);
 
+/// The digest of a file, or nothing if it cannot be read.
+std::string content_of(const std::string& path);
+
 /// Whether `path` lies below `folder`. Both are absolute and normal.
 bool is_inside(std::string_view path, std::string_view folder);
+/// Whether `path` is, or lies in, one of `folders` that is itself below `root`.
+bool is_among(const std::vector<std::string>& folders, const std::string& path, const std::string& root);
 std::string_view file_name(std::string_view path);
 std::string parent_folder(std::string_view path);
 
@@ -34,8 +39,10 @@ struct FileTree {
     FileStamp stamp;
   };
   std::vector<File> files;
+  /// What else the folders held, besides folders.
+  std::vector<std::string> others{};
   /// The first reason that a folder could not be listed.
-  std::string problem;
+  std::string problem{};
 };
 
 /// Chooses by absolute path.

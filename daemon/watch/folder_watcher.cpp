@@ -1,8 +1,9 @@
 #include "watch/folder_watcher.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
+
+#include "system/file_systems.h"
+#include "watch/selection.h"
 
 namespace tflpipe::daemon {
 namespace {
@@ -12,43 +13,21 @@ using Hint = FolderEvents::Hint;
 
 // A rename brings a whole file, so it only waits for any event that is close behind.
 constexpr Duration quiet_after_rename = 50ms;
-// A writer that keeps its file open is probably pausing, but it may never close it.
-constexpr int settles_while_open = 10;
 
 constexpr Duration survey_after_event = 50ms;
-constexpr Duration survey_while_impaired = 1s;
+constexpr Duration survey_without_events = 1s;
 // With events, surveys are a safety net, spaced so that they cost a small share of a core however large the tree is.
 constexpr Duration survey_at_rest = 10s;
 constexpr Duration survey_pause_per_file = 2ms;
 
-bool matches(const std::vector<std::string>& patterns, const std::string& path, const std::string& root) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    const std::size_t start = pattern.find('/') == std::string::npos ? path.rfind('/') : root.size();
-    return ::fnmatch(pattern.c_str(), path.c_str() + start + 1, FNM_CASEFOLD) == 0;
-  });
-}
-
-// Hidden names are how rsync, file managers and tflpipe itself mark files that are not finished.
-bool is_ignored(const WatchSettings& settings, const std::string& path) {
-  return file_name(path).starts_with('.') || matches(settings.exclude, path, settings.folder);
-}
-
-bool is_model(const WatchSettings& settings, const std::string& path) {
-  return matches(settings.include, path, settings.folder) && !is_ignored(settings, path);
-}
-
-bool may_hold_models(const WatchSettings& settings, const std::string& folder) {
-  if (folder == settings.folder) return true;
-  return !is_ignored(settings, folder) && !is_ignored(settings, folder + '/') &&
-         !settings.is_own(folder, settings.folder);
-}
-
 }  // namespace
 
-FolderWatcher::FolderWatcher(EventLoop& loop, SharedSettings settings, std::function<void(const Sighting&)> on_sighting,
-                             Callback on_surveyed)
+FolderWatcher::FolderWatcher(EventLoop& loop, const Log& log, SharedSettings settings,
+                             std::function<void(const Sighting&)> on_sighting, Callback on_surveyed)
     : loop_(loop),
+      log_(log),
       settings_(std::move(settings)),
+      skips_(log, settings_),
       on_sighting_(std::move(on_sighting)),
       on_surveyed_(std::move(on_surveyed)) {
   try {
@@ -61,27 +40,23 @@ FolderWatcher::FolderWatcher(EventLoop& loop, SharedSettings settings, std::func
 }
 
 void FolderWatcher::look(const std::string& path, Hint hint) {
-  const std::optional<FileStamp> stamp = stamp_of(path);
+  const std::optional<FileStamp> stamp = is_product_of_a_daemon(*settings_, path) ? std::nullopt : stamp_of(path);
   if (!stamp) {
-    open_.erase(path);
     if (known_.erase(path) > 0) on_sighting_({path, std::nullopt, {}});
     return;
   }
-  // A new link has contents from the start, and is never closed.
-  if (hint == Hint::Written || (hint == Hint::Opened && stamp->size == 0)) open_.insert(path);
-  else if (hint != Hint::Look) open_.erase(path);
-
   if (std::exchange(known_[path], *stamp) == *stamp && hint == Hint::Look) return;
-  const Duration settle = settings_->settle * (open_.contains(path) ? settles_while_open : 1);
+  const Duration settle = settings_->settle;
   on_sighting_({path, stamp, hint == Hint::Renamed ? std::min(settle, quiet_after_rename) : settle});
 }
 
 void FolderWatcher::read_events() {
   const FolderEvents::Batch batch = events_->read();
   for (const auto& [path, hint] : batch.files) {
-    if (is_model(*settings_, path)) look(path, hint);
+    if (reason_to_skip_file(*settings_, path).empty()) look(path, hint);
+    // Most hidden files are about to be renamed, so they are left to the surveys.
+    if (!known_.contains(path) && !file_name(path).starts_with('.')) skips_.note(path);
   }
-  if (batch.overflowed) open_.clear();
   if (batch.needs_survey) survey_soon();
 }
 
@@ -93,21 +68,35 @@ void FolderWatcher::survey_soon() {
 void FolderWatcher::start_survey() {
   is_survey_due_ = false;
   is_surveying_ = true;
-  const auto list = [settings = settings_, events = events_] {
-    bool is_fully_watched = events || settings->poll;
-    // A folder is watched before it is listed, so each file is seen by the one or the other.
-    const auto enter = [&](const std::string& folder) {
-      if (!may_hold_models(*settings, folder)) return false;
-      if (events && !events->add(folder)) is_fully_watched = false;
-      return true;
-    };
-    FileTree tree =
-        list_files(settings->folder, enter, [&](const std::string& path) { return is_model(*settings, path); });
-    if (events) events->drop_the_rest();
-    std::ranges::sort(tree.files, {}, &FileTree::File::path);
-    return Survey{std::move(tree), is_fully_watched};
+  survey_ =
+      loop_.in_background([settings = settings_, events = events_] { return take_survey(*settings, events.get()); },
+                          [this](const Survey& survey) { finish_survey(survey); });
+}
+
+FolderWatcher::Survey FolderWatcher::take_survey(const WatchSettings& settings, FolderEvents* events) {
+  Survey survey;
+  survey.is_fully_watched = events != nullptr || settings.poll;
+  // A folder is watched before it is listed, so each file is seen by the one or the other.
+  const auto enter = [&](const std::string& folder) {
+    if (const std::string_view reason = reason_to_skip_folder(settings, folder); !reason.empty()) {
+      survey.skipped_folders.push_back({folder, reason});
+      return false;
+    }
+    if (events != nullptr && !events->add(folder)) survey.is_fully_watched = false;
+    if (!settings.poll && !survey.is_on_network) survey.is_on_network = is_on_network(folder);
+    return true;
   };
-  survey_ = loop_.in_background(list, [this](const Survey& survey) { finish_survey(survey); });
+  const auto take = [&](const std::string& path) { return reason_to_skip_file(settings, path).empty(); };
+  survey.tree = list_files(settings.folder, enter, take);
+  if (events != nullptr) events->drop_the_rest();
+  std::ranges::sort(survey.tree.files, {}, &FileTree::File::path);
+  return survey;
+}
+
+Duration FolderWatcher::pause_after(const Survey& survey) const {
+  if (is_survey_due_) return survey_after_event;
+  const Duration usual = problem_.empty() && !survey.is_on_network ? survey_at_rest : survey_without_events;
+  return settings_->poll.value_or(std::max(usual, survey_pause_per_file * std::ssize(known_)));
 }
 
 void FolderWatcher::finish_survey(const Survey& survey) {
@@ -121,14 +110,17 @@ void FolderWatcher::finish_survey(const Survey& survey) {
   }
   for (; known != known_.end(); ++known) suspects.push_back(known->first);
   for (const std::string& path : suspects) look(path);
+  skips_.note_all(survey.skipped_folders, survey.tree.others);
 
   problem_ = survey.tree.problem;
   if (problem_.empty() && !survey.is_fully_watched) {
     problem_ = "inotify has reached its limits (see sysctl fs.inotify), so the folder is polled";
   }
-  const Duration usual = problem_.empty() ? survey_at_rest : survey_while_impaired;
-  const Duration pause = settings_->poll.value_or(std::max(usual, survey_pause_per_file * std::ssize(known_)));
-  survey_ = loop_.after(is_survey_due_ ? survey_after_event : pause, [this] { start_survey(); });
+  if (!std::exchange(is_on_network_, survey.is_on_network) && is_on_network_) {
+    log_.write(Log::Level::Info, "polling", settings_->folder + " is on a network file system, so it is polled",
+               {{"dir", settings_->folder}});
+  }
+  survey_ = loop_.after(pause_after(survey), [this] { start_survey(); });
   is_surveying_ = false;
   has_surveyed_ = true;
   on_surveyed_();

@@ -6,6 +6,7 @@
 
 #include "files/digest.h"
 #include "system/file_tree.h"
+#include "system/writers.h"
 #include "tflpipe/installation.h"
 
 namespace tflpipe::daemon {
@@ -26,10 +27,10 @@ Launch validation(const WatchSettings& settings) {
 
 std::string complaint(const Exit& exit) { return (exit.status ? "" : "tflpipe validate ") + exit.reason(); }
 
-FileTree files_of(const std::string& source, const WatchSettings& settings) {
-  if (const auto stamp = stamp_of(source)) return {.files = {{source, *stamp}}, .problem = ""};
+FileTree files_of(const std::string& source, const std::vector<std::string>& own_folders) {
+  if (const auto stamp = stamp_of(source)) return {.files = {{source, *stamp}}};
   const auto is_data = [&](const std::string& path) {
-    return path == source || (!file_name(path).starts_with('.') && !settings.is_own(path, source));
+    return path == source || (!file_name(path).starts_with('.') && !is_among(own_folders, path, source));
   };
   FileTree tree = list_files(source, is_data, is_data);
   std::ranges::sort(tree.files, {}, &FileTree::File::path);
@@ -45,7 +46,7 @@ Inventory take_inventory(const std::vector<std::string>& sources, const WatchSet
   std::string text;
   std::int64_t count = 0;
   for (const std::string& source : sources) {
-    for (const auto& [path, stamp] : files_of(source, settings).files) {
+    for (const auto& [path, stamp] : files_of(source, settings.own_folders).files) {
       text += fmt::format("{} {} {} {} {}\n", path, stamp.size, stamp.modified_ns, stamp.changed_ns, stamp.inode);
       ++count;
     }
@@ -53,19 +54,34 @@ Inventory take_inventory(const std::vector<std::string>& sources, const WatchSet
   return {files::digest(text), count};
 }
 
-std::string digest_contents(const std::vector<std::string>& sources, const WatchSettings& settings) {
+// A line for each file.
+std::string describe_contents(const std::string& source, const FileTree& tree) {
+  if (!tree.problem.empty()) throw Error(tree.problem);
+  std::string text;
+  for (const FileTree::File& file : tree.files)
+    text += fmt::format("\n{} {}", file.path.substr(source.size()), files::digest_of_file(file.path));
+  return text;
+}
+
+void digest_contents(Recipe& recipe, const WatchSettings& settings) {
   std::string text = to_json(Value::List{version(), settings.pipeline, settings.pipeline_arguments, settings.verify});
-  for (const std::string& source : sources) {
-    const FileTree tree = files_of(source, settings);
-    if (!tree.problem.empty()) throw Error(tree.problem);
+  for (const std::string& source : recipe.sources) {
+    const FileTree tree = files_of(source, settings.own_folders);
     for (const FileTree::File& file : tree.files) {
-      text += fmt::format("\n{} {}", file.path.substr(source.size()), files::digest_of_file(file.path));
+      if (kernel_knows_writer(file.path).value_or(false)) throw Error("a writer still has " + file.path + " open");
     }
+    const std::string contents = describe_contents(source, tree);
+    recipe.source_digests[source] = files::digest(contents);
+    text += contents;
   }
-  return files::digest(text);
+  recipe.digest = files::digest(text);
 }
 
 }  // namespace
+
+std::string digest_of_source(const std::string& source, const std::vector<std::string>& own_folders) {
+  return files::digest(describe_contents(source, files_of(source, own_folders)));
+}
 
 bool Recipe::is_untouched(const WatchSettings& settings) const {
   return take_inventory(sources, settings).stamp == stamp;
@@ -90,7 +106,7 @@ void RecipeWatcher::refresh() {
 
 void RecipeWatcher::validate() {
   step_ = std::make_shared<Child>(loop_, validation(*settings_), [this](const Exit& exit) {
-    const Value listed = exit.status == 0 ? exit.json()["files"] : Value();
+    const Value listed = exit.status == 0 ? exit.json("files")["files"] : Value();
     if (listed.kind() != Value::Kind::List) return fail(complaint(exit));
     std::vector<std::string> sources;
     for (const Value& path : listed.as_list()) sources.push_back(path.as_string());
@@ -108,7 +124,7 @@ void RecipeWatcher::read_sources(std::vector<std::string> sources) {
   const auto read = [sources = std::move(sources), settings = settings_, last_stamp = last_stamp_]() -> Reading {
     Recipe recipe{.digest = "", .sources = sources, .stamp = take_inventory(sources, *settings).stamp};
     try {
-      if (recipe.stamp == last_stamp) recipe.digest = digest_contents(sources, *settings);
+      if (recipe.stamp == last_stamp) digest_contents(recipe, *settings);
     } catch (const Error& error) {
       return {recipe, error.what()};
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,13 @@ struct Recipe {
   std::vector<std::string> sources;
   /// Changes whenever one of them is so much as touched.
   std::string stamp;
+  std::map<std::string, std::string> source_digests{};
 
   bool is_untouched(const WatchSettings& settings) const;
 };
+
+/// Of a file, or of the files in a data folder but those in `own_folders`. Throws Error.
+std::string digest_of_source(const std::string& source, const std::vector<std::string>& own_folders);
 
 /// Runs `tflpipe validate` on a loop that is not yet running. Throws UsageError with its complaint.
 void require_valid_pipeline(EventLoop& loop, const WatchSettings& settings);

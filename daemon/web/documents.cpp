@@ -109,8 +109,8 @@ std::string metrics_text(const Ledger& ledger, const Config& config, const Activ
     }
   }
   text += metric_heading("tflpipe_runs_total", "counter", "Runs of a pipeline, by how they ended.");
-  for (const Verdict verdict :
-       {Verdict::Published, Verdict::Rejected, Verdict::Faulted, Verdict::Unwritable, Verdict::None}) {
+  for (const Verdict verdict : {Verdict::Published, Verdict::Rejected, Verdict::Faulted, Verdict::Unwritable,
+                                Verdict::Cancelled, Verdict::Delayed, Verdict::None}) {
     text += fmt::format("tflpipe_runs_total{{result=\"{}\"}} {}\n",
                         verdict == Verdict::None ? "abandoned" : name_of(verdict),
                         activity.runs.at(static_cast<std::size_t>(verdict)));

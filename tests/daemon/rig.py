@@ -122,7 +122,7 @@ class Rig:
 
     def runs(self):
         """The input of every run of a pipeline so far, by name."""
-        ended = self.events("published", "rejected", "faulted", "unwritable", "abandoned")
+        ended = self.events("published", "rejected", "faulted", "unwritable", "cancelled", "abandoned")
         return sorted(os.path.basename(event["input"]) for event in ended)
 
     def wait_for_runs(self, count):
@@ -147,6 +147,11 @@ class Rig:
 
         return self.wait(reached)
 
+    def wait_for_reason(self, name, text):
+        """Until the job is queued, and says why."""
+        job = self.wait(lambda: (job := self.jobs().get(name)) and text in (job["error"] or "") and job)
+        assert job["state"] == "queued"
+
     def wait_for_product(self, name, data):
         self.wait(lambda: contents(self.output / name) == data)
 
@@ -164,6 +169,9 @@ class Rig:
         """Everything in the output folder but the ledger and the markers, hidden files included."""
         names = [str(path.relative_to(self.output)) for path in self.output.rglob("*") if path.is_file()]
         return sorted(name for name in names if not name.startswith((".tflpipe/", "marker")))
+
+    def workspaces(self):
+        return list(self.output.glob(".tflpipe/job-*"))
 
     def report(self, stem):
         return json.loads((self.output / f"{stem}.report.json").read_text())

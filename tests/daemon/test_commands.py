@@ -64,6 +64,12 @@ def test_bad_arguments(rig, arguments, message):
         (WATCH % ", timeout: soon", "watch.yaml:2:53: expected a time"),
         (WATCH % ", poll: 0s", "expected a time"),
         (WATCH % ", memory: 512", "1MiB or more"),
+        *((WATCH % f", {key}: ", f"'{key}' has no value") for key in ("memory", "timeout", "verify", "exclude", "set")),
+        *((f"{key}:\n" + WATCH % "", f"'{key}' has no value") for key in ("launcher", "state", "http")),
+        (WATCH % ", include: []", "at least one pattern"),
+        (WATCH % ", memory: ''", "1MiB or more"),
+        ("watch:\n  - {dir: in, pipeline: micro, output: out, set: {ram: }}", "empty"),
+        ("watch:\n  - {dir: in, pipeline: micro, output: out, set: [ram=]}", "empty"),
         ("jobs: 1\njobs: 2\n" + WATCH % "", "watch.yaml:2:1: the key 'jobs' is repeated"),
         ("launcher: srun --quiet\n" + WATCH % "", "expected a list"),
         (WATCH % "" + "  - {dir: in, pipeline: optimize, output: out}", "same folder and output"),
@@ -73,6 +79,23 @@ def test_bad_arguments(rig, arguments, message):
 def test_bad_configurations(rig, text, message):
     rig.write("watch.yaml", text)
     assert message in run_tflpipe("watch", "--config", "watch.yaml", cwd=rig.root, status=2).stderr
+
+
+@pytest.mark.parametrize("flag", ["-o", "--http", "--memory", "--plugin-path", "--set"])
+def test_an_empty_flag_is_refused(rig, flag):
+    output = [] if flag == "-o" else ["-o", "out"]
+    assert "empty" in run_tflpipe("watch", "in", "--pipeline", "copy", *output, flag, "", cwd=rig.root, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["no", "[v2].npy", "a #1.npy", "null", "1e3"])
+def test_a_path_in_the_configuration_is_a_path(rig, name):
+    rig.write(name, "data")
+    rig.write("p.yaml", "params: {data: {}}\nsteps: [{label: {data: '${data}'}}]\n")
+    rig.write("in/m.tflite", model(1))
+    rig.start({"pipeline": "p.yaml", "plugin_path": str(PLUGIN), "set": {"data": name}, "memory": None})
+    rig.wait_for_runs(1)
+    rig.write(name, "other data")
+    rig.wait_for_runs(2)
 
 
 def test_paths_are_relative_to_a_configuration_saved_on_windows(rig):
@@ -105,6 +128,17 @@ def test_a_ledger_of_the_first_version_is_read_and_kept(rig):
     rig.catch_up()
     assert "/srv/in/good.tflite" in [row["input"] for row in rig.rows()]
     assert f"is running (process {rig.process.pid})" in run_tflpipe("status", "-o", rig.output).stdout
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_daemon_changes_no_field_of_an_earlier_ledger(rig, version):
+    make_ledger(rig, Path(__file__).with_name(f"ledger_v{version}.sql").read_text())
+    with closing(sqlite3.connect(rig.output / ".tflpipe/ledger.sqlite")) as ledger:
+        ledger.row_factory = sqlite3.Row
+        before = dict(ledger.execute("SELECT * FROM jobs WHERE id = 'a'").fetchone())
+        rig.start()
+        rig.catch_up()
+        assert before.items() <= dict(ledger.execute("SELECT * FROM jobs WHERE id = 'a'").fetchone()).items()
 
 
 @pytest.mark.parametrize(

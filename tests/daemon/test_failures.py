@@ -134,31 +134,6 @@ def test_a_second_daemon_on_one_ledger_is_refused(rig):
     rig.catch_up()
 
 
-def test_a_launcher_carries_each_job(rig):
-    rig.start(launcher=["sh", "-c", 'echo "$2" >> launched; echo queued; "$@"; echo "{done"', "sh"])
-    rig.write("in/m.tflite", model(1))
-    rig.wait_for_state("m.tflite", "ok")
-    assert contents(rig.root / "launched") == b"run\n"
-    assert contents(rig.output / "m.tflite") == model(1)
-
-
-@pytest.mark.parametrize(
-    ("launcher", "reason"),
-    [
-        (["no-such-launcher"], "not on PATH"),
-        (["./watch.yaml"], "Permission denied"),
-        (["true"], "printed no report"),
-        (["sh", "-c", "echo no free nodes >&2; exit 3"], "no free nodes"),
-    ],
-)
-def test_a_launcher_that_fails_is_a_fault_of_the_system(rig, launcher, reason):
-    rig.start({"retries": 0}, launcher=launcher)
-    rig.write("in/m.tflite", model(1))
-    assert reason in rig.wait(lambda: rig.events("faulted"))[0]["error"]
-    assert reason in rig.report("m")["error"]
-    assert Path(f"/proc/{rig.process.pid}/task/{rig.process.pid}/children").read_text() == ""
-
-
 def test_sigkill_at_random_moments_loses_nothing(rig):
     """TFLPIPE_LONG_TESTS=1 makes it 200 models and 50 kills."""
     count, kills = (200, 50) if FULL_SIZE else (30, 8)
@@ -196,6 +171,7 @@ def test_sigkill_at_random_moments_loses_nothing(rig):
     print(f"{interrupted} jobs were interrupted, and {len(rig.real_runs())} ended")
     assert interrupted >= kills // 4
     assert rig.products() == sorted([*history, *(name.replace(".tflite", ".report.json") for name in history)])
+    assert not rig.workspaces()
     jobs = rig.jobs()
     for name, versions in history.items():
         assert contents(rig.output / name) == model(versions[-1], 20_000)

@@ -111,13 +111,6 @@ def test_a_file_judged_bad_while_incomplete_is_tried_again(rig):
     assert rig.report("m")["status"] == "ok"
 
 
-def test_a_writer_that_never_closes_is_served_in_the_end(rig):
-    rig.start()
-    with open(rig.incoming / "m.tflite", "wb", buffering=0) as file:
-        file.write(model(1))
-        rig.wait_for_product("m.tflite", model(1))
-
-
 def test_a_tree_that_is_moved_in_is_found_and_then_watched(rig):
     rig.start()
     rig.write("batch/a.tflite", model(1))
