@@ -10,8 +10,8 @@ params:
     help: Let convolutions write over input that they have read; for the reference kernels only
     default: false
   kernels:
-    help: What the firmware's runtime is built with, one of reference, cmsis-nn or cmsis-nn-helium
-    default: reference
+    help: What the firmware's runtime is built with, one of reference, cmsis-nn or cmsis-nn-helium; unless given, the result holds for all
+    default: null
   margin:
     help: Bytes to add to the predicted arena
     default: null
@@ -49,8 +49,10 @@ steps:
     unless: ${calibration}
   - legalize:
       target: tflite-micro
+      kernels: ${kernels}
   - check-target:
       target: tflite-micro
+      kernels: ${kernels}
   - plan-memory:
       overlap: ${overlap}
       kernels: ${kernels}

@@ -8,7 +8,7 @@ operators:
   ADD:
   ASSIGN_VARIABLE:
   AVERAGE_POOL_2D: *float
-  BATCH_MATMUL: {types: [float32, float32*int8], options: {adj_x: false}}
+  BATCH_MATMUL: {types: [float32, float32*int8, int8], also: [{for: [int8], without: [asymmetric_weights]}]}
   CEIL: *float
   CONCATENATION: {max_inputs: 5, without: [requantizing]}
   CONV_2D: {types: [float32, float32*int8, int8, uint8], constant_inputs: [1, 2], required_inputs: [2]}
@@ -24,6 +24,10 @@ operators:
   FULLY_CONNECTED:
     types: [float32, float32*int8, float32*int4, int8, int8*int4, uint8]
     options: {weights_format: DEFAULT}
+    without: [odd_int4_depth]
+    also:
+      - {for: [float32*int8, float32*int4, int8, int8*int4, uint8], constant_inputs: [1, 2]}
+      - {for: [int8], without: [asymmetric_weights]}
   GELU: *float
   HARD_SWISH: *float
   LEAKY_RELU:
@@ -52,7 +56,7 @@ operators:
   SLICE: {constant_inputs: [1, 2]}
   SOFTMAX: {types: [float32], options: {beta: 1}}
   SPACE_TO_DEPTH:
-  SPLIT: {constant_inputs: [0]}
+  SPLIT: {constant_inputs: [0], max_outputs: 4}
   SQRT: *float
   SQUARE: *float
   SQUARED_DIFFERENCE: *float

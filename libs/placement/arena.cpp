@@ -173,16 +173,28 @@ void find_peak(const Head& head, Arena& arena) {
 }  // namespace
 
 std::int64_t arena_head_bytes(const Model& model, Kernels kernels) {
-  const Head head = describe_head(model, kernels);
-  return place_greedily(head.buffers, head.planned_offsets).size;
+  std::int64_t most = 0;
+  for (const Kernels library : libraries_in(kernels)) {
+    const Head head = describe_head(model, library);
+    most = std::max(most, place_greedily(head.buffers, head.planned_offsets).size);
+  }
+  return most;
 }
 
 Arena predict_arena(const Model& model, Kernels kernels) {
-  const Head head = describe_head(model, kernels);
-  Arena arena{.head = place_greedily(head.buffers, head.planned_offsets).size};
-  Loader(model, head, kernels).fill_in(arena);
-  find_peak(head, arena);
-  return arena;
+  // The greedy planner may take more for smaller buffers, so each library is followed on its own.
+  Arena largest;
+  Head its_head;
+  for (const Kernels library : libraries_in(kernels)) {
+    Head head = describe_head(model, library);
+    Arena arena{.kernels = library, .head = place_greedily(head.buffers, head.planned_offsets).size};
+    Loader(model, head, library).fill_in(arena);
+    if (arena.total <= largest.total) continue;
+    largest = std::move(arena);
+    its_head = std::move(head);
+  }
+  find_peak(its_head, largest);
+  return largest;
 }
 
 std::vector<std::int64_t> live_bytes_by_op(const Model& model, Kernels kernels) {

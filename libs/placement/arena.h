@@ -15,6 +15,8 @@ namespace tflpipe::placement {
 std::int64_t arena_head_bytes(const Model& model, Kernels kernels = Kernels::Reference);
 
 struct Arena {
+  /// The library that these figures are of: of several, the one that needs most.
+  Kernels kernels = Kernels::Reference;
   std::int64_t head = 0;
   /// On a 64-bit machine. A 32-bit board needs a few percent less.
   std::int64_t tail = 0;

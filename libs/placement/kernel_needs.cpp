@@ -1,8 +1,10 @@
 #include "placement/kernel_needs.h"
 
+#include <algorithm>
 #include <array>
 
 #include "placement/cmsis_nn.h"
+#include "placement/head.h"
 #include "placement/operands.h"
 #include "tflpipe/format.h"
 
@@ -149,7 +151,30 @@ void add_variable_needs(Op op, KernelNeeds& needs) {
   }
 }
 
+std::int64_t aligned_sum(const std::vector<std::int64_t>& sizes) {
+  std::int64_t sum = 0;
+  for (const std::int64_t size : sizes) sum += round_up(size, arena_alignment);
+  return sum;
+}
+
+KernelNeeds greatest_needs(Op op, const KernelNeeds& reference) {
+  KernelNeeds most = reference;
+  for (const bool helium : {false, true}) {
+    KernelNeeds needs = reference;
+    adjust_for_cmsis_nn(op, helium, needs);
+    most.state = std::max(most.state, needs.state);
+    if (aligned_sum(needs.tables) > aligned_sum(most.tables)) most.tables = std::move(needs.tables);
+    if (aligned_sum(needs.scratch) > aligned_sum(most.scratch)) most.scratch = std::move(needs.scratch);
+  }
+  return most;
+}
+
 }  // namespace
+
+std::span<const Kernels> libraries_in(Kernels kernels) {
+  static constexpr std::array libraries{Kernels::Reference, Kernels::CmsisNn, Kernels::CmsisNnHelium};
+  return kernels == Kernels::All ? libraries : std::span(libraries).subspan(static_cast<int>(kernels), 1);
+}
 
 KernelNeeds kernel_needs(Op op, Kernels kernels) {
   if (op.is(Custom)) return custom_needs(op);
@@ -159,6 +184,7 @@ KernelNeeds kernel_needs(Op op, Kernels kernels) {
 
   KernelNeeds needs{.options = row->options, .state = row->state, .is_known = true};
   add_variable_needs(op, needs);
+  if (kernels == Kernels::All) return greatest_needs(op, needs);
   if (kernels != Kernels::Reference) adjust_for_cmsis_nn(op, kernels == Kernels::CmsisNnHelium, needs);
   return needs;
 }

@@ -4,6 +4,7 @@
 // build; on a 32-bit board none is larger.
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -18,9 +19,14 @@ enum class Kernels : std::uint8_t {
   CmsisNn,
   /// For Cortex-M55 and M85.
   CmsisNnHelium,
+  /// Whichever of those the firmware turns out to have.
+  All,
 };
 /// Indexed by `Kernels`.
-inline constexpr std::string_view kernels_names[] = {"reference", "cmsis-nn", "cmsis-nn-helium"};
+inline constexpr std::string_view kernels_names[] = {"reference", "cmsis-nn", "cmsis-nn-helium", "all"};
+inline std::string_view to_string(Kernels kernels) { return kernels_names[static_cast<int>(kernels)]; }
+/// The real libraries that `kernels` stands for.
+std::span<const Kernels> libraries_in(Kernels kernels);
 
 struct KernelNeeds {
   /// The parsed options.
@@ -35,7 +41,7 @@ struct KernelNeeds {
   bool is_known = false;
 };
 
-/// Does not throw, whatever the operands are.
+/// Does not throw, whatever the operands are. For `All`, the most of each part that any library needs.
 KernelNeeds kernel_needs(Op op, Kernels kernels);
 
 /// A tensor's size to the runtime, which gives even a 4-bit element a byte. 0 for a null handle.

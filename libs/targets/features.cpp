@@ -68,14 +68,70 @@ Reason asymmetric_weights(Op op) {
               "its weights have a zero point");
 }
 
+Reason odd_int4_depth(Op op) {
+  const Tensor weights = weights_of(op);
+  return when(weights && weights.dtype() == DType::Int4 && weights.shape().rank() > 0 && weights.shape()[-1] % 2 != 0,
+              "its int4 weights have an odd depth");
+}
+
 Reason free_output_scale(Op op) {
+  const auto fixed = required_output_quantization(op);
+  if (!fixed || is_nearly(op.output().quantization(), *fixed)) return std::nullopt;
+  return fmt::format("its output must have scale {} and zero point {}", fixed->scale(), fixed->zero_point());
+}
+
+Reason rounded_output_scale(Op op) {
+  const auto fixed = required_output_quantization(op);
+  const Quantization& own = op.output().quantization();
+  if (!fixed || !is_nearly(own, *fixed) || own.scale() == fixed->scale()) return std::nullopt;
+  return fmt::format("its output must have a scale of exactly {}", fixed->scale());
+}
+
+// A converter's RELU usually clamps nothing, since the range of the result starts at zero.
+Reason quantized_activation(Op op) {
   const TensorType& result = op.output().type();
-  const auto fixed = fixed_output_quantization(op.code(), result.dtype);
-  if (!fixed || !result.is_quantized() || activations_of(op).dtype() != result.dtype) return std::nullopt;
-  // Converters round these scales, and the kernels allow for it.
-  const bool near = std::abs((result.quantization.scale() / fixed->scale()) - 1) < 1e-3;
-  return when(!near || result.quantization.zero_point() != fixed->zero_point(),
-              fmt::format("its output must have scale {} and zero point {}", fixed->scale(), fixed->zero_point()));
+  const Activation activation = op.get(attr::activation);
+  if (!result.is_quantized() || activation == Activation::None) return std::nullopt;
+  const auto level = [&](float value) {
+    return std::round(value / result.quantization.scale()) + static_cast<float>(result.quantization.zero_point());
+  };
+  const auto [lowest, highest] = range_of(result.dtype);
+  const bool is_symmetric = activation == Activation::ReluN1To1;
+  return when(level(is_symmetric ? -1 : 0) > static_cast<float>(lowest) ||
+                  (activation != Activation::Relu && level(is_symmetric ? 1 : 6) < static_cast<float>(highest)),
+              "its fused activation narrows the range of its type");
+}
+
+Reason state(Op op) {
+  return when(std::ranges::any_of(tensors_of(op), &Tensor::is_variable), "it keeps its state from call to call");
+}
+
+// CMSIS-NN runs this as a convolution, and asserts that the number of its scratch buffer is at least 4.
+Reason stacked_rows(Op op) {
+  const Tensor weights = op.is(OpCode::FullyConnected) ? op.input(1) : Tensor();
+  return when(weights && weights.shape().rank() > 0 && weights.shape()[-1] % 4 == 0 && !has_scale_by_channel(weights) &&
+                  op.output().shape().rank() > 2,
+              "its result has more than two axes, its weights one scale, and its depth is a multiple of 4");
+}
+
+// With few channels or a long stride, CMSIS-NN sums into a ring of rows, and writes out `stride` rows for each row of
+// the input. It sizes the ring's rows with the vertical stride.
+Reason uneven_scatter(Op op) {
+  const auto window = op.is(OpCode::TransposeConv) && op.input(2) ? window_of(op) : std::nullopt;
+  if (!window || op.input(2).shape().rank() != 4 || op.output().shape().rank() != 4) return std::nullopt;
+  const Shape& input = op.input(2).shape();
+  const Shape& result = op.output().shape();
+  const auto& [height, width] = *window;
+  if (height.stride < 1 || (height.stride <= 2 && width.stride <= 2 && input[3] > 16)) return std::nullopt;
+  const auto is_covered = [&](const Window& along, int axis) {
+    const std::int64_t reached = ((input[axis] - 1) * along.stride) + std::max(along.size, along.stride);
+    return along.pad_before(result[axis]) + result[axis] <= reached;
+  };
+  const std::int64_t top = height.pad_before(result[1]);
+  const std::int64_t rows = input[1] * height.stride;
+  const bool is_even = top % height.stride == 0 && top <= rows && rows <= top + result[1] && is_covered(height, 1) &&
+                       is_covered(width, 2) && width.stride <= std::max(width.size, height.stride);
+  return when(!is_even, "its padding or filter does not fit its stride");
 }
 
 Reason quantized_padding(Op op) {
@@ -120,7 +176,13 @@ constexpr Feature features[] = {
     {"per_axis_int4", per_axis_int4},
     {"block_scales", block_scales},
     {"asymmetric_weights", asymmetric_weights},
+    {"odd_int4_depth", odd_int4_depth},
     {"free_output_scale", free_output_scale},
+    {"rounded_output_scale", rounded_output_scale},
+    {"quantized_activation", quantized_activation},
+    {"state", state},
+    {"stacked_rows", stacked_rows},
+    {"uneven_scatter", uneven_scatter},
     {"quantized_padding", quantized_padding},
     {"integer_activation", integer_activation},
     {"int64_indices", int64_indices},

@@ -30,7 +30,10 @@ bool is_offered(const Lowering& lowering, Op op) {
 class Additions {
  public:
   explicit Additions(Graph graph)
-      : graph_(graph), first_op_(graph.op_id_limit()), first_tensor_(graph.tensor_id_limit()) {}
+      : graph_(graph),
+        first_op_(graph.op_id_limit()),
+        first_tensor_(graph.tensor_id_limit()),
+        last_graph_(std::ranges::max(graph.model().graphs(), {}, &Graph::id).id()) {}
 
   bool holds(Tensor tensor) const { return tensor.id() >= first_tensor_; }
   std::vector<Op> ops() const {
@@ -39,6 +42,16 @@ class Additions {
       if (const Op op = graph_.op(id)) ops.push_back(op);
     }
     return ops;
+  }
+  /// Those of `ops`, and those of the new graphs that they run.
+  std::vector<Op> ops_at_any_depth() const {
+    std::vector<Op> all = ops();
+    for (std::size_t next = 0; next < all.size(); ++next) {
+      for (const Graph callee : all[next].subgraphs()) {
+        if (callee.id() > last_graph_) std::ranges::copy(callee.ops(), std::back_inserter(all));
+      }
+    }
+    return all;
   }
   void take_back() const {
     for (const Op op : ops()) graph_.remove(op);
@@ -52,6 +65,7 @@ class Additions {
   Graph graph_;
   int first_op_;
   int first_tensor_;
+  int last_graph_;
 };
 
 class Legalizer {
@@ -94,7 +108,7 @@ class Legalizer {
     const std::size_t applied_before = applied_.size();
     Values values = build(op, lowering, additions);
     const auto ends_well = [&](Op added) { return is_acceptable(added) || lower(added, steps - 1); };
-    if (values.empty() || !std::ranges::all_of(additions.ops(), ends_well)) {
+    if (values.empty() || !std::ranges::all_of(additions.ops_at_any_depth(), ends_well)) {
       additions.take_back();
       applied_.resize(applied_before);
       return false;
@@ -170,8 +184,8 @@ class Legalizer {
 
 std::vector<Lowering> all_lowerings() {
   std::vector<Lowering> all;
-  for (const auto family :
-       {weight_lowerings, layer_lowerings, movement_lowerings, rank_lowerings, function_lowerings, type_lowerings}) {
+  for (const auto family : {weight_lowerings, layer_lowerings, recurrent_lowerings, movement_lowerings, rank_lowerings,
+                            function_lowerings, type_lowerings}) {
     std::ranges::move(family(), std::back_inserter(all));
   }
   return all;
@@ -193,12 +207,13 @@ Legalized legalize(Model& model, const Target& target, const std::function<bool(
   std::vector<Lowering> lowerings = all_lowerings();
   std::erase_if(lowerings, [&](const Lowering& lowering) { return !is_enabled(lowering.name); });
   Legalizer legalizer(target, std::move(lowerings));
+  const std::size_t graph_count = model.graphs().size();
   for (const Graph graph : model.graphs()) {
     bool changed = false;
     for (const Op op : graph.ops()) changed |= legalizer.mend(op);
     if (changed) graph.remove_dead_code();
   }
-  if (!legalizer.applied().empty()) model.remove_unused_graphs();
+  if (!legalizer.applied().empty() || model.graphs().size() > graph_count) model.remove_unused_graphs();
   for (const Lowering* lowering : legalizer.applied()) {
     result.applied.push_back(lowering->name);
     result.is_lossy |= lowering->is_lossy;

@@ -1,6 +1,7 @@
 #include "targets/operands.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "tflpipe/facts.h"
 
@@ -25,6 +26,25 @@ bool is_hybrid(Op op) {
   const Tensor activations = activations_of(op);
   const Tensor weights = weights_of(op);
   return activations && weights && is_float(activations.dtype()) && is_integer(weights.dtype());
+}
+
+bool has_unusual_result(Op op) {
+  const Tensor activations = activations_of(op);
+  const Tensor result = op.output();
+  if (!result || !activations || !activations.type().is_quantized() || result.dtype() == activations.dtype())
+    return false;
+  if (op.is_any({OpCode::Quantize, OpCode::Cast, OpCode::Custom}) || !op.subgraphs().empty()) return false;
+  return weights_of(op) || result.type().is_quantized();
+}
+
+std::optional<Quantization> required_output_quantization(Op op) {
+  const TensorType& result = op.output().type();
+  if (!result.is_quantized() || activations_of(op).dtype() != result.dtype) return std::nullopt;
+  return fixed_output_quantization(op.code(), result.dtype);
+}
+
+bool is_nearly(const Quantization& own, const Quantization& required) {
+  return std::abs((own.scale() / required.scale()) - 1) < 1e-3 && own.zero_point() == required.zero_point();
 }
 
 std::int64_t group_count(Op op) {

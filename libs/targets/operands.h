@@ -14,6 +14,12 @@ Tensor activations_of(Op op);
 Tensor weights_of(Op op);
 /// Float activations with integer weights, for which the kernel rounds the activations as it goes.
 bool is_hybrid(Op op);
+/// Quantised arithmetic with a result of another type than its activations, such as int8 to int16. Few kernels do that.
+bool has_unusual_result(Op op);
+/// The scale that the kernels give a quantised result, if they fix it.
+std::optional<Quantization> required_output_quantization(Op op);
+/// Converters round such scales, and most kernels allow for it.
+bool is_nearly(const Quantization& own, const Quantization& required);
 /// 1 for anything but a grouped CONV_2D.
 std::int64_t group_count(Op op);
 /// What the shapes of a DEPTHWISE_CONV_2D give, which LiteRT goes by whatever the option says.

@@ -23,11 +23,19 @@ Kind shape_or_other(Graph graph) {
   return std::ranges::all_of(graph.inputs(), is_static) ? Kind::Other : Kind::NeedsFixedShape;
 }
 
-bool matches(const TypePattern& pattern, DType activations, Tensor weights, Tensor output) {
-  if (pattern.activations && *pattern.activations != activations) return false;
-  if (pattern.output && output && *pattern.output != output.dtype()) return false;
+bool matches(const TypePattern& pattern, Op op) {
+  const Tensor activations = activations_of(op);
+  if (pattern.activations && (!activations || *pattern.activations != activations.dtype())) return false;
+  if (pattern.output && op.output() && *pattern.output != op.output().dtype()) return false;
+  if (pattern.activations && !pattern.output && !pattern.takes_any_output && has_unusual_result(op)) return false;
+  const Tensor weights = weights_of(op);
   const std::optional<DType> wanted = pattern.weights ? pattern.weights : pattern.activations;
   return !weights || !wanted || *wanted == weights.dtype();
+}
+
+bool matches_any(const std::vector<TypePattern>& patterns, Op op) {
+  return patterns.empty() ||
+         std::ranges::any_of(patterns, [&](const TypePattern& pattern) { return matches(pattern, op); });
 }
 
 bool is_listed(const Value& value, const std::vector<std::string>& allowed) {
@@ -53,20 +61,34 @@ class OperatorCheck {
     for (const Feature& feature : limits_.without) {
       if (auto use = op_.output() ? feature.use(op_) : std::nullopt) add(std::move(*use));
     }
+    for (const FurtherLimits& further : limits_.also) apply(further);
     return std::move(problems_);
   }
 
  private:
   void add(std::string reason, Kind kind = Kind::Other) { problems_.push_back({op_, {}, kind, std::move(reason)}); }
 
+  void apply(const FurtherLimits& further) {
+    using placement::Kernels;
+    const auto concerns = [&](Kernels library) { return std::ranges::count(further.kernels, library) > 0; };
+    if (!further.kernels.empty() && std::ranges::none_of(libraries_in(target_.kernels), concerns)) return;
+    if (!matches_any(further.for_types, op_)) return;
+    for (Problem& problem : OperatorCheck(op_, further.limits, target_).run()) {
+      if (!further.kernels.empty()) {
+        const Kernels library = *std::ranges::find_if(libraries_in(target_.kernels), concerns);
+        problem.reason += fmt::format(", with {} kernels", to_string(library));
+        if (!concerns(Kernels::Reference)) problem.kind = Kind::NeedsReferenceKernels;
+      }
+      problems_.push_back(std::move(problem));
+    }
+  }
+
   void types() {
     const Tensor activations = activations_of(op_);
     const Tensor weights = weights_of(op_);
-    if (!activations || limits_.types.empty()) return;
-    const DType dtype = activations.dtype();
-    const auto fits = [&](const TypePattern& pattern) { return matches(pattern, dtype, weights, op_.output()); };
-    if (std::ranges::any_of(limits_.types, fits)) return;
+    if (!activations || matches_any(limits_.types, op_)) return;
 
+    const DType dtype = activations.dtype();
     TypePattern own{dtype};
     if (weights && weights.dtype() != dtype) own.weights = weights.dtype();
     if (op_.output() && op_.output().dtype() != dtype) own.output = op_.output().dtype();
@@ -91,6 +113,13 @@ class OperatorCheck {
   }
 
   void inputs() {
+    for (const auto& [index, dtypes] : limits_.input_types) {
+      const Tensor input = op_.input(index);
+      if (!input || std::ranges::count(dtypes, input.dtype()) > 0) continue;
+      std::vector<std::string_view> offered;
+      for (const DType dtype : dtypes) offered.push_back(to_string(dtype));
+      add(fmt::format("input {} is {}; the target has {}", index, to_string(input.dtype()), fmt::join(offered, ", ")));
+    }
     for (const int index : limits_.constant_inputs) {
       const Tensor input = op_.input(index);
       if (input && !input.is_constant() && !(target_.unpacks_weights && lowering::constant_behind(input))) {
@@ -107,21 +136,23 @@ class OperatorCheck {
     if (limits_.max_inputs && op_.input_count() > *limits_.max_inputs) {
       add(fmt::format("it has {} inputs; the limit is {}", op_.input_count(), *limits_.max_inputs));
     }
-    if (!target_.sparse_weights && std::ranges::any_of(tensors_of(op_), &Tensor::is_sparse)) {
-      add("its weights are stored sparsely");
+    if (limits_.max_outputs && op_.output_count() > *limits_.max_outputs) {
+      add(fmt::format("it has {} results; the limit is {}", op_.output_count(), *limits_.max_outputs));
     }
+  }
+
+  void ranks(std::string_view subject, int rank, std::optional<int> min, std::optional<int> max) {
+    if (max && rank > *max) add(fmt::format("{} has rank {}; the limit is {}", subject, rank, *max));
+    if (min && rank < *min) add(fmt::format("{} has rank {}; the least is {}", subject, rank, *min));
   }
 
   void sizes() {
     int rank = 0;
     for (const int index : data_inputs(op_)) rank = std::max(rank, op_.input(index).shape().rank());
     for (const Tensor output : op_.outputs()) rank = std::max(rank, output.shape().rank());
-    if (limits_.max_rank && rank > *limits_.max_rank) {
-      add(fmt::format("it has rank {}; the limit is {}", rank, *limits_.max_rank));
-    }
-    if (limits_.min_rank && rank < *limits_.min_rank) {
-      add(fmt::format("it has rank {}; the least is {}", rank, *limits_.min_rank));
-    }
+    ranks("it", rank, limits_.min_rank, limits_.max_rank);
+    if (op_.output())
+      ranks("its result", op_.output().shape().rank(), limits_.min_result_rank, limits_.max_result_rank);
     const auto window = limits_.max_kernel ? window_of(op_) : std::nullopt;
     if (window && std::max(window->height.size, window->width.size) > *limits_.max_kernel) {
       add(fmt::format("its window is {}x{}; the limit is {}", window->height.size, window->width.size,
@@ -147,15 +178,10 @@ class OperatorCheck {
   }
 
   void version() {
-    if (op_.is(OpCode::Custom)) return;
-    const int version = operator_version(op_);
-    if (limits_.max_version && version > *limits_.max_version) {
+    if (op_.is(OpCode::Custom) || !limits_.max_version) return;
+    if (const int version = operator_version(op_); version > *limits_.max_version) {
       add(fmt::format("it is version {}; the limit is {}", version, *limits_.max_version));
     }
-    if (!target_.release) return;
-    const std::string first = runtime_version(op_.code(), version);
-    if (first.empty()) add(fmt::format("no known release has version {} of it", version));
-    else if (parse_release(first) > target_.release) add(fmt::format("version {} of it came in {}", version, first));
   }
 
   Op op_;
@@ -163,6 +189,19 @@ class OperatorCheck {
   const Target& target_;
   std::vector<Problem> problems_;
 };
+
+/// What holds of a target whatever the operator.
+void check_storage_and_release(Op op, const Target& target, std::vector<Problem>& problems) {
+  const auto add = [&](std::string reason) { problems.push_back({op, {}, Kind::Other, std::move(reason)}); };
+  if (!target.sparse_weights && std::ranges::any_of(tensors_of(op), &Tensor::is_sparse)) {
+    add("its weights are stored sparsely");
+  }
+  if (!target.release || op.is(OpCode::Custom)) return;
+  const int version = operator_version(op);
+  const std::string first = runtime_version(op.code(), version);
+  if (first.empty()) add(fmt::format("no known release has version {} of it", version));
+  else if (parse_release(first) > target.release) add(fmt::format("version {} of it came in {}", version, first));
+}
 
 /// Where dynamic dimensions start: later ones follow from these.
 void find_dynamic_shapes(Graph graph, std::vector<Problem>& problems) {
@@ -204,7 +243,7 @@ void find_stale_shape(Graph graph, std::vector<Problem>& problems) {
 }
 
 /// TFLite Micro prepares every graph, and crashes on a request for scratch memory from one that never runs.
-void find_unplanned_scratch(const Model& model, std::vector<Problem>& problems) {
+void find_unplanned_scratch(const Model& model, placement::Kernels kernels, std::vector<Problem>& problems) {
   std::vector<Graph> reached{model.main()};
   for (std::size_t next = 0; next < reached.size(); ++next) {
     for (const Op op : reached[next].ops()) {
@@ -216,7 +255,7 @@ void find_unplanned_scratch(const Model& model, std::vector<Problem>& problems) 
   for (const Graph graph : model.graphs()) {
     if (std::ranges::count(reached, graph) > 0) continue;
     for (const Op op : graph.ops()) {
-      if (placement::kernel_needs(op, placement::Kernels::Reference).scratch.empty()) continue;
+      if (placement::kernel_needs(op, kernels).scratch.empty()) continue;
       problems.push_back(
           {op, {}, Kind::NeedsOneSignature, "it needs scratch memory in a subgraph that the main one never runs"});
     }
@@ -229,14 +268,16 @@ std::vector<Problem> find_problems(Op op, const Target& target) {
   if (target.unpacks_weights && lowering::constant_behind(op.output())) return {};
   const Limits* limits = target.limits_for(op);
   if (limits == nullptr) return {{op, {}, Kind::Other, "the target lacks this operator"}};
-  return OperatorCheck(op, *limits, target).run();
+  std::vector<Problem> problems = OperatorCheck(op, *limits, target).run();
+  check_storage_and_release(op, target, problems);
+  return problems;
 }
 
 std::vector<Problem> find_problems(const Model& model, const Target& target) {
   std::vector<Problem> problems;
   if (target.dynamic_shapes == DynamicShapes::Refused) find_dynamic_shapes(model.main(), problems);
   if (target.dynamic_shapes != DynamicShapes::Allowed && problems.empty()) find_stale_shape(model.main(), problems);
-  if (target.plans_main_graph_only) find_unplanned_scratch(model, problems);
+  if (target.plans_main_graph_only) find_unplanned_scratch(model, target.kernels, problems);
   for (const Graph graph : model.graphs()) {
     for (const Tensor tensor : graph.tensors()) {
       if (std::ranges::count(target.refused_types, tensor.dtype()) == 0) continue;

@@ -20,6 +20,8 @@ struct Problem {
     NeedsFloat,
     NeedsFixedShape,
     NeedsOneSignature,
+    /// Only some kernel libraries refuse it.
+    NeedsReferenceKernels,
     Other,
   };
   /// One of the two is set.

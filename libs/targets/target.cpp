@@ -34,6 +34,32 @@ Feature read_feature(const Node& node) {
   return all_features()[read_word(node, names)];
 }
 
+DType read_dtype(const Node& node) {
+  const std::optional<DType> dtype = parse_dtype(node.as_string());
+  if (!dtype) throw node.error("there is no type " + node.describe());
+  return *dtype;
+}
+
+int read_count(const Node& node) {
+  if (node.as_int() < 0 || node.as_int() > 1'000'000) throw node.error("expected a number from 0 to 1000000");
+  return static_cast<int>(node.as_int());
+}
+
+placement::Kernels read_library(const Node& node) {
+  std::vector<std::string_view> names;
+  for (const placement::Kernels library : libraries_in(placement::Kernels::All)) names.push_back(to_string(library));
+  return static_cast<placement::Kernels>(read_word(node, names));
+}
+
+/// Replaces `items`, if `node` has the key.
+template <class Item, class Read>
+void read_list(const Node& node, std::string_view key, std::vector<Item>& items, const Read& read_item) {
+  const Node* list = node.find(key);
+  if (list == nullptr) return;
+  items.clear();
+  for (const Node& item : list->as_list()) items.push_back(read_item(item));
+}
+
 TypePattern read_pattern(const Node& node) {
   std::string_view text = node.as_string();
   const auto dtype_named = [&](std::string_view name) {
@@ -48,7 +74,7 @@ TypePattern read_pattern(const Node& node) {
     text = text.substr(0, place);
     return dtype_named(name);
   };
-  TypePattern pattern;
+  TypePattern pattern{.takes_any_output = text.ends_with(">any")};
   pattern.output = take_suffix('>');
   pattern.weights = take_suffix('*');
   pattern.activations = dtype_named(text);
@@ -69,28 +95,32 @@ OptionLimit read_option_limit(const yaml::Entry& entry) {
   return limit;
 }
 
-/// `limits`, with each key that `node` gives replaced.
-Limits read_limits(const Node& node, Limits limits) {
-  node.check_keys("an operator", {"types", "constant_inputs", "required_inputs", "absent_inputs", "options", "without",
-                                  "min_rank", "max_rank", "max_inputs", "max_kernel", "max_version"});
-  const auto read_list = [&](std::string_view key, auto& items, const auto& read_item) {
-    const Node* list = node.find(key);
-    if (list == nullptr) return;
-    items.clear();
-    for (const Node& item : list->as_list()) items.push_back(read_item(item));
-  };
-  const auto read_count = [](const Node& item) {
-    if (item.as_int() < 0 || item.as_int() > 1'000'000) throw item.error("expected a number from 0 to 1000000");
-    return static_cast<int>(item.as_int());
-  };
-  read_list("types", limits.types, read_pattern);
-  read_list("constant_inputs", limits.constant_inputs, read_count);
-  read_list("required_inputs", limits.required_inputs, read_count);
-  read_list("absent_inputs", limits.absent_inputs, read_count);
-  read_list("without", limits.without, read_feature);
+FurtherLimits read_further_limits(const Node& node);
+
+/// `limits`, with each key that `node` gives replaced. `keys` are those that it may have besides.
+Limits read_limits(const Node& node, Limits limits, std::vector<std::string> keys = {"also"}) {
+  keys.insert(keys.end(), {"types", "input_types", "constant_inputs", "required_inputs", "absent_inputs", "options",
+                           "without", "min_rank", "max_rank", "min_result_rank", "max_result_rank", "max_inputs",
+                           "max_outputs", "max_kernel", "max_version"});
+  node.check_keys("an operator", keys);
+  read_list(node, "types", limits.types, read_pattern);
+  read_list(node, "constant_inputs", limits.constant_inputs, read_count);
+  read_list(node, "required_inputs", limits.required_inputs, read_count);
+  read_list(node, "absent_inputs", limits.absent_inputs, read_count);
+  read_list(node, "without", limits.without, read_feature);
+  read_list(node, "also", limits.also, read_further_limits);
+  if (const Node* inputs = node.find("input_types")) {
+    limits.input_types.clear();
+    for (const yaml::Entry& entry : inputs->as_map()) {
+      read_list(*inputs, entry.name(), limits.input_types[read_count(entry.key)], read_dtype);
+    }
+  }
   for (const auto& [key, bound] : {std::pair{"min_rank", &limits.min_rank},
                                    {"max_rank", &limits.max_rank},
+                                   {"min_result_rank", &limits.min_result_rank},
+                                   {"max_result_rank", &limits.max_result_rank},
                                    {"max_inputs", &limits.max_inputs},
+                                   {"max_outputs", &limits.max_outputs},
                                    {"max_kernel", &limits.max_kernel},
                                    {"max_version", &limits.max_version}}) {
     if (const Node* given = node.find(key)) *bound = read_count(*given);
@@ -105,8 +135,18 @@ Limits read_limits(const Node& node, Limits limits) {
   return limits;
 }
 
+FurtherLimits read_further_limits(const Node& node) {
+  FurtherLimits further{.limits = read_limits(node, {}, {"for", "kernels"})};
+  read_list(node, "for", further.for_types, read_pattern);
+  read_list(node, "kernels", further.kernels, read_library);
+  return further;
+}
+
 /// A misspelt option would limit nothing.
 void check_option_names(OpCode code, const Node& limits) {
+  if (const Node* also = limits.find("also")) {
+    for (const Node& further : also->as_list()) check_option_names(code, further);
+  }
   const Node* options = limits.find("options");
   if (options == nullptr) return;
   const Model scratch;
@@ -160,11 +200,7 @@ Target read_profile(const fs::path& path, int depth) {
     target.dynamic_shapes = static_cast<DynamicShapes>(read_word(*node, {"allowed", "ignored", "refused"}));
   }
   if (const Node* node = root.find("refused_types")) {
-    for (const Node& item : node->as_list()) {
-      const std::optional<DType> dtype = parse_dtype(item.as_string());
-      if (!dtype) throw item.error("there is no type " + item.describe());
-      target.refused_types.push_back(*dtype);
-    }
+    for (const Node& item : node->as_list()) target.refused_types.push_back(read_dtype(item));
   }
   if (const Node* node = root.find("release")) {
     target.release = parse_release(node->as_string());
@@ -189,7 +225,7 @@ std::string to_string(const TypePattern& pattern) {
   std::string text(pattern.activations ? to_string(*pattern.activations) : "any");
   if (pattern.weights) text += fmt::format("*{}", to_string(*pattern.weights));
   if (pattern.output) text += fmt::format(">{}", to_string(*pattern.output));
-  return text;
+  return pattern.takes_any_output ? text + ">any" : text;
 }
 
 std::optional<Release> parse_release(std::string_view text) {
@@ -202,6 +238,13 @@ std::optional<Release> parse_release(std::string_view text) {
   }
   release.resize(3);
   return release;
+}
+
+bool Target::has_kernel_libraries() const {
+  const auto names_kernels = [](const FurtherLimits& further) { return !further.kernels.empty(); };
+  return std::ranges::any_of(operators, [&](const auto& entry) {
+    return entry.second && std::ranges::any_of(entry.second->also, names_kernels);
+  });
 }
 
 const Limits* Target::limits_for(Op op) const {

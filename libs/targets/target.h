@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "placement/kernel_needs.h"
 #include "targets/features.h"
 #include "tflpipe/graph.h"
 
@@ -20,8 +21,9 @@ struct TypePattern {
   std::optional<DType> activations{};
   /// Nothing stands for the type of the activations.
   std::optional<DType> weights{};
-  /// Nothing stands for every type.
+  /// Nothing stands for the result that the operator usually has: see `has_unusual_result`.
   std::optional<DType> output{};
+  bool takes_any_output = false;
 };
 std::string to_string(const TypePattern& pattern);
 
@@ -33,10 +35,14 @@ struct OptionLimit {
   std::optional<double> max{};
 };
 
+struct FurtherLimits;
+
 /// What the target asks of one kind of operator.
 struct Limits {
   /// Empty if any will do.
   std::vector<TypePattern> types{};
+  /// By input number, for inputs that `types` does not cover, such as a bias.
+  std::map<int, std::vector<DType>> input_types{};
   std::vector<int> constant_inputs{};
   std::vector<int> required_inputs{};
   std::vector<int> absent_inputs{};
@@ -44,9 +50,20 @@ struct Limits {
   std::vector<Feature> without{};
   std::optional<int> min_rank{};
   std::optional<int> max_rank{};
+  std::optional<int> min_result_rank{};
+  std::optional<int> max_result_rank{};
   std::optional<int> max_inputs{};
+  std::optional<int> max_outputs{};
   std::optional<int> max_kernel{};
   std::optional<int> max_version{};
+  std::vector<FurtherLimits> also{};
+};
+
+/// Limits that hold only for some types, or some kernel libraries. An empty list stands for all.
+struct FurtherLimits {
+  std::vector<TypePattern> for_types{};
+  std::vector<placement::Kernels> kernels{};
+  Limits limits{};
 };
 
 enum class DynamicShapes : std::uint8_t {
@@ -75,9 +92,13 @@ struct Target {
   std::vector<DType> refused_types{};
   /// Limits operators to the versions that this release of LiteRT has.
   std::optional<Release> release{};
+  /// The libraries whose further limits count.
+  placement::Kernels kernels = placement::Kernels::All;
   /// By `CONV_2D`, `CUSTOM:Name`, or `*` for all other built-in operators. An empty entry takes one away.
   std::map<std::string, std::optional<Limits>> operators{};
 
+  /// Whether any limit depends on `kernels`.
+  bool has_kernel_libraries() const;
   /// Null if the target lacks the operator.
   const Limits* limits_for(Op op) const;
 };

@@ -20,6 +20,7 @@ std::string usual_remedy(Problem::Kind kind) {
     case Problem::Kind::NeedsFloat: return "quantize (mode: float32)";
     case Problem::Kind::NeedsFixedShape: return "set-input-shape";
     case Problem::Kind::NeedsOneSignature: return "select-signature";
+    case Problem::Kind::NeedsReferenceKernels: return "kernels=reference";
     default: return {};
   }
 }

@@ -27,7 +27,7 @@ constexpr std::string_view header_form =
 #include <stdbool.h>
 #endif
 
-/* With {kernels} kernels: a head of {head} bytes, a tail of {tail} and a margin of {margin}. */
+/* With {kernels}: a head of {head} bytes, a tail of {tail} and a margin of {margin}. */
 {caution}#define {NAME}_ARENA_SIZE {arena}
 #define {NAME}_ARENA_ALIGNMENT {alignment}
 /* If this is not 0, give the interpreter a MicroResourceVariables of this size. The arena has room for it. */
@@ -126,12 +126,15 @@ std::string write_header(const Model& model, const std::string& name, const plac
   const std::string_view caution =
       needs_reference_kernels(model)
           ? "/* Its memory plan overlaps convolutions with their inputs. Any other kernels give wrong results. */\n"
+            "#ifdef CMSIS_NN\n"
+            "#error \"This model was planned with overlap, for the reference kernels. Make it again without.\"\n"
+            "#endif\n"
           : "";
   using fmt::arg;
   return fmt::format(
       header_form, arg("name", name), arg("NAME", boost::to_upper_copy(name)),
-      arg("kernels", placement::kernels_names[static_cast<int>(board.kernels)]), arg("head", arena.head),
-      arg("tail", arena.tail), arg("margin", board.margin), arg("caution", caution), arg("arena", board.ram_for(arena)),
+      arg("kernels", describe_kernels(arena, board)), arg("head", arena.head), arg("tail", arena.tail),
+      arg("margin", board.margin), arg("caution", caution), arg("arena", board.ram_for(arena)),
       arg("alignment", placement::arena_alignment), arg("variables", placement::resource_variable_count(model)),
       arg("inputs", describe_tensors(model.main().inputs(), name + "_input")),
       arg("outputs", describe_tensors(model.main().outputs(), name + "_output")),

@@ -15,8 +15,10 @@ Option<std::optional<std::string>> name_option() {
 
 void export_c(PassContext& context) {
   const Model& model = context.model();
-  const placement::Board board = placement::board_of(context);
-  if (board.kernels != placement::Kernels::Reference && needs_reference_kernels(model)) {
+  using placement::Kernels;
+  const bool overlaps = needs_reference_kernels(model);
+  const placement::Board board = placement::board_of(context, overlaps ? Kernels::Reference : Kernels::All);
+  if (overlaps && board.kernels != Kernels::Reference) {
     throw CheckError(
         "the model was planned with overlap, which gives wrong results with CMSIS-NN; plan it again without");
   }

@@ -94,14 +94,14 @@ void place_tensors(Model& model, const Rules& rules, Effort effort) {
   if (placement::find_collision(problem, tight)) throw Error("the memory planner gave two tensors the same bytes");
 
   std::vector<ArenaOffset> plan;
-  std::vector<std::int64_t> fixed(head.tensors.size(), placement::unplaced);
   for (std::size_t buffer = 0; buffer < head.tensors.size(); ++buffer) {
     if (head.tensors[buffer].graph() != model.main()) continue;
-    fixed[buffer] = tight.offsets[buffer];
-    plan.push_back({head.tensors[buffer], static_cast<std::int32_t>(fixed[buffer])});
+    plan.push_back({head.tensors[buffer], static_cast<std::int32_t>(tight.offsets[buffer])});
   }
-  const std::int64_t planned = place_greedily(head.buffers, fixed).size;
-  if (planned <= largest_plan.bytes && planned < place_greedily(head.buffers).size) model.set_memory_plan(plan);
+  const std::int64_t unplanned = placement::arena_head_bytes(model, rules.kernels);
+  model.set_memory_plan(plan);
+  const std::int64_t planned = placement::arena_head_bytes(model, rules.kernels);
+  if (planned > largest_plan.bytes || planned >= unplanned) model.set_memory_plan({});
 }
 
 bool reorder_operators(Model& model, const Rules& rules) {

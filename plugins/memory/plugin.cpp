@@ -14,6 +14,7 @@ namespace {
 
 using placement::Arena;
 using placement::Board;
+using placement::Kernels;
 
 struct Options {
   Option<bool> in_place{"in_place", "Let results share the bytes of operands, where kernels allow that", true};
@@ -37,10 +38,15 @@ std::string peak_text(const Arena& arena) {
                      to_string(arena.peak_tensors.front().shape()));
 }
 
+/// To ask for `overlap` is to name the reference kernels.
+Board planned_board(const PassContext& context) {
+  return placement::board_of(context, context.get(Options().overlap) ? Kernels::Reference : Kernels::All);
+}
+
 Rules rules_of(const PassContext& context) {
   const Options options;
-  const Rules rules{placement::board_of(context).kernels, context.get(options.in_place), context.get(options.overlap)};
-  if (rules.overlap && rules.kernels != placement::Kernels::Reference) {
+  const Rules rules{planned_board(context).kernels, context.get(options.in_place), context.get(options.overlap)};
+  if (rules.overlap && rules.kernels != Kernels::Reference) {
     throw UsageError("overlap rests on the loops of the reference kernels, and would give wrong results with CMSIS-NN");
   }
   return rules;
@@ -49,9 +55,9 @@ Rules rules_of(const PassContext& context) {
 Arena report(PassContext& context, const Board& board) {
   Arena arena = placement::predict_arena(context.model(), board.kernels);
   placement::report_arena(context, arena, board);
-  context.note(fmt::format("arena {} (head {}, tail {}) with {} kernels{}", size_text(board.ram_for(arena)),
-                           size_text(arena.head), size_text(arena.tail),
-                           placement::kernels_names[static_cast<int>(board.kernels)], peak_text(arena)));
+  context.note(fmt::format("arena {} (head {}, tail {}) with {}{}", size_text(board.ram_for(arena)),
+                           size_text(arena.head), size_text(arena.tail), describe_kernels(arena, board),
+                           peak_text(arena)));
   return arena;
 }
 
@@ -121,7 +127,7 @@ void plan_memory(PassContext& context) {
   const Rules rules = rules_of(context);
   plan(context, rules);
   require_sound_plan(context.model(), rules);
-  report(context, placement::board_of(context));
+  report(context, planned_board(context));
 }
 
 void fit_memory(PassContext& context) {
@@ -130,7 +136,7 @@ void fit_memory(PassContext& context) {
   const Model& model = context.model();
   Goal goal{.ram = {},
             .max_extra_macs = static_cast<std::int64_t>(context.get(options.max_extra_macs) * macs(model)),
-            .board = placement::board_of(context)};
+            .board = planned_board(context)};
   if (!context.word(options.ram)) goal.ram = context.get(options.ram).bytes;
   const auto fits = [&](const Arena& arena) { return goal.ram && goal.board.ram_for(arena) <= *goal.ram; };
 
@@ -140,10 +146,11 @@ void fit_memory(PassContext& context) {
   if (goal.ram && !fits(arena)) {
     const std::int64_t reached = goal.board.ram_for(arena);
     const bool is_float32 = !arena.peak_tensors.empty() && arena.peak_tensors.front().dtype() == DType::Float32;
-    throw CheckError(
-        fmt::format("the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes){}{}",
-                    size_text(*goal.ram), *goal.ram, size_text(reached), reached, peak_text(arena),
-                    is_float32 ? "; in int8 (--set calibration=...) that would take a quarter" : ""));
+    throw CheckError(fmt::format(
+        "the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes){}{}{}",
+        size_text(*goal.ram), *goal.ram, size_text(reached), reached, peak_text(arena),
+        is_float32 ? "; in int8 (--set calibration=...) that would take a quarter" : "",
+        rules.kernels == Kernels::All ? "; the firmware's own kernels (--set kernels=...) may need less" : ""));
   }
   require_sound_plan(model, rules);
 }
@@ -152,7 +159,7 @@ void check_plan(PassContext& context) {
   require_sound_plan(context.model(), rules_of(context));
   if (context.model().memory_plan().empty()) context.note("the model has no memory plan to check");
   else if (is_compiled_for_npu(context.model())) context.warn("a memory plan that Vela made cannot be checked");
-  report(context, placement::board_of(context));
+  report(context, planned_board(context));
 }
 
 }  // namespace

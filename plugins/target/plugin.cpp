@@ -22,14 +22,16 @@ struct TargetOptions {
 
   Target load(const PassContext& context) const {
     const std::optional<std::string> name = context.word(target);
-    return load_target(name ? *name : context.get(target).path, context.get(release).value_or(""));
+    Target loaded = load_target(name ? *name : context.get(target).path, context.get(release).value_or(""));
+    loaded.kernels = placement::kernels_of(context);
+    return loaded;
   }
 };
 
 Pass check_target_pass(const TargetOptions& options) {
   return {.name = "check-target",
           .summary = "Fails if a target would refuse an operator or tensor, or leave it to the CPU",
-          .options = {options.target, options.release},
+          .options = {options.target, options.release, placement::kernels_option()},
           .run = [options](PassContext& context) {
             const Verdict verdict = judge(context.model(), options.load(context));
             context.report("problems", to_value(verdict));
@@ -66,7 +68,7 @@ void run_legalize(PassContext& context, const Target& target) {
   report_changed_ports(context, before);
   if (result.is_lossy) {
     context.set_fidelity(Fidelity::Lossy);
-    context.note("some quantised operators now run in float32, and so round less");
+    context.note("some quantised operators now run in float32 or with wider sums, and so round differently");
   }
   for (const Problem& problem : find_problems(context.model(), target)) {
     context.record("legalize", decline(problem.op ? problem.reason : describe(problem.tensor) + ": " + problem.reason),
@@ -89,7 +91,7 @@ Pass legalize_pass(const TargetOptions& options) {
   return {.name = "legalize",
           .summary = "Rewrites the operators that a target lacks into ones that it has",
           .fidelity = Fidelity::Close,
-          .options = {options.target, options.release},
+          .options = {options.target, options.release, placement::kernels_option()},
           .rewrites = std::move(rewrites),
           .run = [options](PassContext& context) { run_legalize(context, options.load(context)); }};
 }

@@ -15,7 +15,9 @@ def figure(model, column):
 
 @pytest.mark.parametrize("model", ROWS)
 def test_prediction_is_the_runtimes_own_figure(model, tmp_path):
-    report = run_report("--pass", "predict-arena", SHARED / model, "-o", tmp_path)
+    report = run_report(
+        "--pass", "predict-arena", "--set", "predict-arena.kernels=reference", SHARED / model, "-o", tmp_path
+    )
     predicted = report["steps"][0]["details"]
     assert predicted["head_bytes"] == report["before"]["arena_bytes"] == figure(model, "tflm_head_bytes")
     assert predicted["tail_bytes"] == figure(model, "tflm_tail_bytes")
@@ -24,9 +26,25 @@ def test_prediction_is_the_runtimes_own_figure(model, tmp_path):
 
 @pytest.mark.parametrize("model", ROWS)
 def test_plan_meets_the_lower_bound(model, tmp_path):
-    report = run_report("--pass", "plan-memory", SHARED / model, "-o", tmp_path, "--verify", "off")
+    report = run_report(
+        "--pass",
+        "plan-memory",
+        "--set",
+        "plan-memory.kernels=reference",
+        SHARED / model,
+        "-o",
+        tmp_path,
+        "--verify",
+        "off",
+    )
     assert report["after"]["arena_bytes"] <= figure(model, "lower_bound_with_scratch_bytes")
     assert report["steps"][0]["details"]["tail_bytes"] <= figure(model, "tflm_tail_bytes") + 16
+
+
+def test_the_default_header_has_room_for_cmsis_nn(tmp_path):
+    run_report("micro", SHARED / "models/tinyml/mlperf_streaming_wakeword_int8.tflite", "-o", tmp_path / "model.tflite")
+    # What a Cortex-M4 took.
+    assert int(re.search(r"MODEL_ARENA_SIZE (\d+)", (tmp_path / "model.h").read_text())[1]) >= 16_500
 
 
 def test_a_plan_from_vela_is_kept(tmp_path):
@@ -49,7 +67,7 @@ def test_a_plan_from_vela_is_kept(tmp_path):
     ],
 )
 def test_micro_cuts_the_whole_arena(model, overlap, share, tmp_path):
-    settings = ["--set", "ram=min", "--set", f"overlap={overlap}"]
+    settings = ["--set", "ram=min", "--set", f"overlap={overlap}", "--set", "kernels=reference"]
     report = run_report("micro", SHARED / model, *settings, "-o", tmp_path / "model.tflite")
     arena = int(re.search(r"MODEL_ARENA_SIZE (\d+)", (tmp_path / "model.h").read_text())[1])
     assert arena <= share * figure(model, "smallest_arena_bytes")

@@ -65,6 +65,35 @@ def test_cpp_registers_exactly_the_operators_used(tmp_path):
     assert output_of(tmp_path, ["c++", "-std=c++11", "-x", "c++"], source) == b"add\nconv\ndequantize\n"
 
 
+WIDE_WINDOW = """
+%x = input i8[1,9,9,64]<0.1,0>
+%y = conv_2d %x, i8[16,7,7,64]<0.01,0>, i32[16]<0.001,0>
+output %y
+"""
+
+
+def micro_header(folder, *settings):
+    (folder / "source.tfltext").write_text(WIDE_WINDOW)
+    options = [word for setting in settings for word in ("--set", setting)]
+    run_report("micro", folder / "source.tfltext", *options, "-o", folder / "model.tflite")
+    return (folder / "model.h").read_text()
+
+
+@pytest.mark.parametrize("settings", [[], ["ram=min"], ["kernels=reference"]])
+def test_the_arena_has_room_for_every_library_unless_one_is_named(tmp_path, settings):
+    arena = int(re.search(r"MODEL_ARENA_SIZE (\d+)", micro_header(tmp_path, *settings))[1])
+    # CMSIS-NN widens two patches of the input to 16 bits.
+    tensors, patches = 9 * 9 * 64, 2 * 2 * 7 * 7 * 64
+    assert (arena > tensors + patches) == (settings != ["kernels=reference"])
+
+
+def test_a_header_with_overlap_does_not_compile_with_cmsis_nn(tmp_path):
+    micro_header(tmp_path, "overlap=true")
+    check = ["cc", "-std=c11", "-fsyntax-only", "-x", "c", "model.h"]
+    assert subprocess.run(check, cwd=tmp_path).returncode == 0
+    assert "overlap" in subprocess.run([*check, "-DCMSIS_NN"], cwd=tmp_path, capture_output=True, text=True).stderr
+
+
 def test_an_operator_that_the_runtime_lacks_gets_a_slot_and_a_warning(tflpipe, tmp_path):
     (tmp_path / "m.tfltext").write_text('%x = input f32[4]\n%y = custom "Sinh*/" %x : f32[4]\noutput %y')
     assert "no kernel for Sinh*/" in tflpipe("run", "--pass", "export-c", "m.tfltext", "-o", "m.tflite").stderr

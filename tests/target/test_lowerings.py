@@ -183,6 +183,19 @@ CASES = [
     ),
     ("look-up-table", "LOGISTIC: false", f"i8[1,512]{INT8}", "logistic %x"),
     ("compute-in-float", "MAXIMUM: {types: [float32]}", f"i8[1,64]{INT8}", f"maximum %x, i8[64]{INT8}"),
+    ("merge-batch-axes", "BATCH_MATMUL: {max_rank: 4}", "f32[2,3,2,3,4]", "batch_matmul %x, f32[2,3,1,4,2]"),
+    ("pad-axis-by-axis", "PAD: {max_rank: 4}", f"i8[2,3,2,3,2]{INT8}", "pad %x, [[1,0],[0,0],[1,2],[0,0],[0,1]]"),
+    ("broadcast-operands", "MAXIMUM: {max_rank: 4}", "f32[2,3,2,3,2]", "maximum %x, f32[2,1,2,1,2]"),
+    *(
+        (
+            "crop-after-scattering",
+            "TRANSPOSE_CONV: {without: [uneven_scatter]}",
+            f"i8[1,3,3,2]{INT8}",
+            f"transpose_conv [1,{size},{size},4], i8[4,{taps},{taps},2]{PER_CHANNEL}, %x, {BIAS} "
+            f"{{stride_h={stride}, stride_w={stride}, padding={padding}}} : i8[1,{size},{size},4]<0.4,0>",
+        )
+        for size, taps, stride, padding in [(6, 4, 2, "SAME"), (5, 3, 2, "SAME"), (8, 2, 3, "VALID")]
+    ),
 ]
 # These need more than one operator, or a file that the text form cannot give; other tests have them.
 TESTED_ELSEWHERE = {
@@ -193,6 +206,13 @@ TESTED_ELSEWHERE = {
     "dequantize-weights",
     "inline-composite",
     "builtin-transposed-convolution",
+    # TensorFlow runs few of the forms that these start from: see test_kernel_libraries.py.
+    "spell-lstm",
+    "dense-as-matmul",
+    "center-weights",
+    "widen-input",
+    "widen-bias",
+    "exact-output-scale",
 }
 
 each_case = pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])

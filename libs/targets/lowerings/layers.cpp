@@ -20,6 +20,11 @@ bool has_plain_weights(Op op) {
   return weights.is_constant() && !weights.block_quantization() && !is_hybrid(op);
 }
 
+Array zero_taps(Tensor weights, const Shape& shape) {
+  const std::vector<std::int64_t> zeros(shape.element_count(), weights.quantization().zero_point());
+  return Array::from_ints(weights.dtype(), shape, zeros);
+}
+
 Values inline_composite(Op op, const Builder& builder, const Limits&) {
   const Graph body = op.subgraph(attr::decomposition_subgraph);
   if (!body || body == op.graph() || std::ssize(body.inputs()) != op.input_count() ||
@@ -83,11 +88,9 @@ Values expand_dilation(Op op, const Builder& builder, const Limits&) {
   const Tensor weights = op.input(1);
   Array spread = weights.value();
   for (const auto& [axis, along] : {std::pair{1, window->height}, {2, window->width}}) {
-    const Shape gap = spread.shape().with(axis, 1);
-    const std::vector<std::int64_t> zeros(gap.element_count(), weights.quantization().zero_point());
     std::vector<std::int64_t> taps(along.extent(), along.size);
     for (std::int64_t tap = 0; tap < along.size; ++tap) taps[tap * along.dilation] = tap;
-    const std::vector<Array> parts{spread, Array::from_ints(weights.dtype(), gap, zeros)};
+    const std::vector<Array> parts{spread, zero_taps(weights, spread.shape().with(axis, 1))};
     spread = Array::concatenated(parts, axis).gathered(axis, taps);
   }
   const Attributes attributes = Attributes(op.attributes()).set(attr::dilation_h, 1).set(attr::dilation_w, 1);
@@ -134,6 +137,74 @@ Values flatten_dense(Op op, const Builder& builder, const Limits&) {
   return {builder.reshape(flat.output(), op.output().shape())};
 }
 
+// Matrix products, unlike dense kernels, take a zero point on both sides.
+Values dense_as_matmul(Op op, const Builder& builder, const Limits&) {
+  const Shape& weights = op.input(1).shape();
+  if (op.input(1).is_constant() || weights.element_count() == 0 || is_hybrid(op) ||
+      (op.input(2) && uniform_value(op.input(2)) != 0.0F) || op.get(attr::activation) != Activation::None) {
+    return {};
+  }
+  const std::int64_t rows = op.input(0).shape().element_count() / weights[1];
+  const Tensor product =
+      builder.op(OpCode::BatchMatMul, {builder.reshape(op.input(0), {rows, weights[1]}), op.input(1)},
+                 Attributes().set(attr::adj_y, true), op.output().type().with_shape({rows, weights[0]}));
+  return {builder.reshape(product, op.output().shape())};
+}
+
+// x (w - z) = [x, x] [a, b], where a + b = w - z. If w - z fits in int8, one part is enough.
+Values center_weights(Op op, const Builder& builder, const Limits&) {
+  constexpr std::int64_t largest = 127;
+  const Tensor weights = op.input(1);
+  const std::int64_t zero = weights.quantization().zero_point();
+  if (!has_plain_weights(op) || weights.dtype() != DType::Int8 || weights.quantization().is_per_axis() || zero == 0 ||
+      weights.shape().element_count() == 0 || !op.get(attr::weights_format).empty()) {
+    return {};
+  }
+  std::vector<std::int64_t> rest = weights.value().to_ints();
+  for (std::int64_t& value : rest) value -= zero;
+  std::vector<Array> parts;
+  while (parts.empty() || std::ranges::count(rest, 0) < std::ssize(rest)) {
+    std::vector<std::int64_t> part = rest;
+    for (std::int64_t& value : part) value = std::clamp(value, -largest, largest);
+    std::ranges::transform(rest, part, rest.begin(), std::minus<>());
+    parts.push_back(Array::from_ints(DType::Int8, weights.shape(), part));
+  }
+  const std::int64_t depth = weights.shape()[1];
+  const Tensor rows = builder.reshape(op.input(0), {op.input(0).shape().element_count() / depth, depth});
+  const Tensor centered =
+      builder.constant(Array::concatenated(parts, 1), Quantization::per_tensor(weights.quantization().scale(), 0));
+  const Op dense = builder.copy(op, {builder.concatenate(std::vector(parts.size(), rows), 1), centered, op.input(2)});
+  return {builder.reshape(dense.output(), op.output().shape())};
+}
+
+// Padding only crops what VALID gives. Taps of zero fill the filter up to the stride, and to the end of the result.
+Values crop_after_scattering(Op op, const Builder& builder, const Limits&) {
+  const auto window = window_of(op);
+  if (!window || is_hybrid(op) || op.input(1).block_quantization()) return {};
+  const Shape& result = op.output().shape();
+  Tensor weights = op.input(1);
+  Shape whole = result;
+  std::vector<std::int64_t> begins(4);
+  for (const auto& [axis, along] : {std::pair{1, window->height}, {2, window->width}}) {
+    const std::int64_t last_start = (op.input(2).shape()[axis] - 1) * along.stride;
+    begins[axis] = along.pad_before(result[axis]);
+    const std::int64_t taps = std::max({along.size, along.stride, begins[axis] + result[axis] - last_start});
+    whole = whole.with(axis, last_start + taps);
+    if (taps == along.size) continue;
+    if (!weights.is_constant() || taps > widest_spread_filter) return {};
+    const std::vector<Array> parts{weights.value(), zero_taps(weights, weights.shape().with(axis, taps - along.size))};
+    weights = builder.constant(Array::concatenated(parts, axis), weights.quantization());
+  }
+  if (whole == result && weights == op.input(1) && op.get(attr::padding) == Padding::Valid) return {};
+  std::vector<Tensor> inputs = op.inputs();
+  inputs[0] = builder.ints(whole.sizes());
+  inputs[1] = weights;
+  const Tensor scattered =
+      builder.copy(op, inputs, Attributes(op.attributes()).set(attr::padding, Padding::Valid)).output();
+  if (whole == result) return {scattered};
+  return {builder.op(OpCode::Slice, {scattered, builder.ints(begins), builder.ints(result.sizes())})};
+}
+
 Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
   const Shape& shape = op.input(1).shape();
   if (!has_plain_weights(op) || shape.element_count() == 0 || !op.get(attr::weights_format).empty()) return {};
@@ -144,7 +215,9 @@ Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
   const Tensor bias = op.input(2) ? builder.reshape(op.input(2), {shape[0]}) : Tensor();
   Attributes attributes;
   attributes.set(attr::padding, Padding::Valid).set(attr::activation, op.get(attr::activation));
-  attributes.set(attr::quantized_bias_type, op.get(attr::quantized_bias_type));
+  // LiteRT's convolution reads an int32 bias beside int16 data only if it is told to.
+  const bool has_narrow_sums = data.dtype() == DType::Int16 && bias && bias.dtype() == DType::Int32;
+  attributes.set(attr::quantized_bias_type, has_narrow_sums ? DType::Int32 : op.get(attr::quantized_bias_type));
   const TensorType type = op.output().type().with_shape({1, 1, rows, shape[0]});
   return {builder.reshape(builder.op(OpCode::Conv2D, {data, weights, bias}, attributes, type), op.output().shape())};
 }
@@ -209,6 +282,21 @@ std::vector<Lowering> layer_lowerings() {
        "Spell FULLY_CONNECTED as a 1x1 convolution",
        {FullyConnected},
        dense_as_convolution,
+       fixed},
+      {"dense-as-matmul",
+       "Spell FULLY_CONNECTED on computed weights as BATCH_MATMUL",
+       {FullyConnected},
+       dense_as_matmul,
+       fixed},
+      {"center-weights",
+       "Take the zero point out of the weights of FULLY_CONNECTED",
+       {FullyConnected},
+       center_weights,
+       fixed},
+      {"crop-after-scattering",
+       "Spell TRANSPOSE_CONV with no padding, and a SLICE",
+       {TransposeConv},
+       crop_after_scattering,
        fixed},
       {"builtin-transposed-convolution",
        "Spell MediaPipe's Convolution2DTransposeBias as TRANSPOSE_CONV",

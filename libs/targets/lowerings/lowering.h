@@ -30,6 +30,7 @@ struct Lowering {
 
 std::vector<Lowering> weight_lowerings();
 std::vector<Lowering> layer_lowerings();
+std::vector<Lowering> recurrent_lowerings();
 std::vector<Lowering> movement_lowerings();
 std::vector<Lowering> rank_lowerings();
 std::vector<Lowering> function_lowerings();
@@ -37,6 +38,8 @@ std::vector<Lowering> type_lowerings();
 
 /// A STRIDED_SLICE that takes one range along each axis.
 Tensor strided_slice(const Builder& builder, Tensor data, const std::vector<SliceRange>& ranges);
+/// int8 values as int16 ones, in the same steps around a zero point of 0.
+Tensor widened(const Builder& builder, Tensor narrow);
 /// `count` channels of a constant from `begin` along `axis`, with their scales.
 Tensor constant_channels(const Builder& builder, Tensor constant, int axis, std::int64_t begin, std::int64_t count);
 

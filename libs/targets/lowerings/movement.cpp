@@ -118,6 +118,17 @@ Values repeat_as_concatenation(Op op, const Builder& builder, const Limits&) {
   return {value};
 }
 
+Values broadcast_operands(Op op, const Builder& builder, const Limits&) {
+  if (!has_trait(op, Trait::Broadcasts)) return {};
+  const Shape& shape = op.output().shape();
+  std::vector<Tensor> inputs = op.inputs();
+  for (Tensor& input : inputs) {
+    if (!input || input.quantization().is_per_axis()) return {};
+    if (input.shape() != shape) input = builder.op(OpCode::BroadcastTo, {input, builder.ints(shape.sizes())});
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
+}
+
 Values pad_before_batching(Op op, const Builder& builder, const Limits&) {
   auto amounts = constant_ints(op.input(2));
   if (!amounts || uniform_value(op.input(2)) == 0.0F) return {};
@@ -189,6 +200,7 @@ std::vector<Lowering> movement_lowerings() {
        {Tile, BroadcastTo},
        repeat_as_concatenation,
        fixed},
+      {"broadcast-operands", "Give an operator's inputs the shape of its result first", {}, broadcast_operands, fixed},
       {"pad-before-batching", "Leave the padding of SPACE_TO_BATCH_ND to a PAD", {SpaceToBatchNd}, pad_before_batching},
       {"count-axes-from-front", "Write a permutation with no negative axes", {Transpose}, count_axes_from_front},
       {"select-as-broadcasting", "Spell SELECT as SELECT_V2", {Select}, select_as_broadcasting, fixed},

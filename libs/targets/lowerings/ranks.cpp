@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "targets/lowerings/lowering.h"
+#include "targets/operands.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -68,14 +69,14 @@ Values transpose_in_steps(Op op, const Builder& builder, const Limits&) {
   return {builder.reshape(value, shape)};
 }
 
-Values merge_elementwise_axes(Op op, const Builder& builder, const Limits&) {
-  if (!has_trait(op, Trait::Elementwise) || op.output_count() != 1) return {};
+/// The operator with each run of axes that broadcast alike as one axis, but for the last `kept` axes.
+Values merge_broadcast_axes(Op op, const Builder& builder, int kept) {
   const Shape& shape = op.output().shape();
   std::vector<Tensor> inputs = op.inputs();
   if (std::ranges::any_of(inputs, [](Tensor input) { return !input || input.quantization().is_per_axis(); })) return {};
   std::vector<std::vector<std::int64_t>> sizes(inputs.size());
   std::vector<bool> last_pattern;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
+  for (int axis = 0; axis < shape.rank() - kept; ++axis) {
     if (shape[axis] == 1) continue;
     std::vector<bool> pattern;
     pattern.reserve(inputs.size());
@@ -86,10 +87,37 @@ Values merge_elementwise_axes(Op op, const Builder& builder, const Limits&) {
     }
     last_pattern = pattern;
   }
-  if (inputs.empty() || std::ssize(sizes.front()) == shape.rank()) return {};
-  for (std::size_t index = 0; index < inputs.size(); ++index)
+  if (inputs.empty() || std::ssize(sizes.front()) + kept == shape.rank()) return {};
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    for (int axis = -kept; axis < 0; ++axis) sizes[index].push_back(inputs[index].shape()[axis]);
     inputs[index] = builder.reshape(inputs[index], Shape::of(sizes[index]));
+  }
   return {builder.reshape(builder.copy(op, inputs).output(), shape)};
+}
+
+Values merge_elementwise_axes(Op op, const Builder& builder, const Limits&) {
+  return has_trait(op, Trait::Elementwise) && op.output_count() == 1 ? merge_broadcast_axes(op, builder, 0) : Values();
+}
+
+Values merge_batch_axes(Op op, const Builder& builder, const Limits&) {
+  return is_hybrid(op) ? Values() : merge_broadcast_axes(op, builder, 2);
+}
+
+Values pad_axis_by_axis(Op op, const Builder& builder, const Limits&) {
+  const auto amounts = constant_ints(op.input(1));
+  Shape shape = op.input(0).shape();
+  if (!amounts || shape.rank() <= 3 || op.input(0).quantization().is_per_axis()) return {};
+  std::vector<Tensor> inputs = op.inputs();
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const std::int64_t size = op.output().shape()[axis];
+    if (size == shape[axis]) continue;
+    const std::vector<std::int64_t> table{0, 0, (*amounts)[2 * axis], (*amounts)[(2 * axis) + 1], 0, 0};
+    inputs[0] = builder.reshape(inputs[0], around(shape, axis));
+    inputs[1] = builder.constant(Array::from_ints(DType::Int32, {3, 2}, table));
+    inputs[0] = builder.copy(op, inputs).output();
+    shape = shape.with(axis, size);
+  }
+  return {builder.reshape(inputs[0], shape)};
 }
 
 Values slice_axis_by_axis(Op op, const Builder& builder, const Limits&) {
@@ -151,6 +179,8 @@ std::vector<Lowering> rank_lowerings() {
        fixed},
       {"transpose-in-steps", "Spell any transpose as several of rank 3", {Transpose}, transpose_in_steps, fixed},
       {"merge-elementwise-axes", "Treat axes that broadcast alike as one", {}, merge_elementwise_axes, fixed},
+      {"merge-batch-axes", "Treat batch axes that broadcast alike as one", {BatchMatMul}, merge_batch_axes, fixed},
+      {"pad-axis-by-axis", "Spell any pad as several of rank 3", {Pad, PadV2}, pad_axis_by_axis, fixed},
       {"slice-axis-by-axis", "Spell any slice as several of rank 3", {Slice, StridedSlice}, slice_axis_by_axis, fixed},
       {"merge-concatenated-axes", "Concatenate at rank 3", {Concatenation}, merge_concatenated_axes, fixed},
       {"merge-reduced-axes",

@@ -51,6 +51,37 @@ Values requantize_inputs(Op op, const Builder& builder, const Limits&) {
   return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
 }
 
+Values exact_output_scale(Op op, const Builder& builder, const Limits&) {
+  const auto required = required_output_quantization(op);
+  const TensorType& result = op.output().type();
+  if (!required || !is_nearly(result.quantization, *required) || result.quantization.scale() == required->scale())
+    return {};
+  const Tensor exact = builder.op(op.code(), op.inputs(), op.attributes(), {result.dtype, result.shape, *required});
+  return {builder.op(OpCode::Quantize, {exact}, {}, result)};
+}
+
+Values widen_input(Op op, const Builder& builder, const Limits&) {
+  std::vector<Tensor> inputs = op.inputs();
+  const TensorType& data = inputs[0].type();
+  if (data.dtype != DType::Int8 || !data.is_quantized() || op.output().dtype() != DType::Int16 ||
+      op.output().quantization().zero_point() != 0) {
+    return {};
+  }
+  inputs[0] = widened(builder, inputs[0]);
+  return builder.copy(op, inputs, Attributes(op.attributes()).set(attr::quantized_bias_type, DType::Int32)).outputs();
+}
+
+// Kernels scale a 64-bit sum with a shorter multiplier than a 32-bit one.
+Values widen_bias(Op op, const Builder& builder, const Limits&) {
+  const int index = weight_layout(op.code())->bias;
+  std::vector<Tensor> inputs = op.inputs();
+  const Tensor bias = op.input(index);
+  if (activations_of(op).dtype() != DType::Int16 || !bias.is_constant() || bias.dtype() != DType::Int32) return {};
+  inputs[index] =
+      builder.constant(Array::from_ints(DType::Int64, bias.shape(), bias.value().to_ints()), bias.quantization());
+  return builder.copy(op, inputs, Attributes(op.attributes()).set(attr::quantized_bias_type, DType::Float32)).outputs();
+}
+
 // A function of one int8 value is a table of 256, so this is exact whatever the function.
 Values look_up_table(Op op, const Builder& builder, const Limits&) {
   const Tensor x = op.input(0);
@@ -101,6 +132,12 @@ Values compute_in_float(Op op, const Builder& builder, const Limits& limits) {
 
 }  // namespace
 
+// By way of float32, which loses nothing, since LiteRT has no QUANTIZE from int8 to int16.
+Tensor widened(const Builder& builder, Tensor narrow) {
+  const TensorType wide{DType::Int16, narrow.shape(), Quantization::per_tensor(narrow.quantization().scale(), 0)};
+  return builder.op(OpCode::Quantize, {in_float(builder, narrow)}, {}, wide);
+}
+
 std::vector<Lowering> type_lowerings() {
   using enum OpCode;
   return {
@@ -117,6 +154,17 @@ std::vector<Lowering> type_lowerings() {
        "Bring the inputs of a CONCATENATION or RELU6 to its result's scale first",
        {Concatenation, Relu6},
        requantize_inputs},
+      {"exact-output-scale",
+       "Give a result the very scale of its kind, and then requantise it",
+       {},
+       exact_output_scale},
+      {"widen-input", "Run an int8 FULLY_CONNECTED with an int16 result on int16 data", {FullyConnected}, widen_input},
+      {"widen-bias",
+       "Sum an int16 layer in 64 bits, with an int64 bias",
+       {Conv2D, DepthwiseConv2D, FullyConnected, TransposeConv},
+       widen_bias,
+       Lowering::Needs::Nothing,
+       true},
       {"look-up-table", "Spell a function of one int8 value as a GATHER from a table", {}, look_up_table},
       {"compute-in-float",
        "Run a quantised operator in float32, between DEQUANTIZE and QUANTIZE",
