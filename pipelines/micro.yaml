@@ -32,6 +32,8 @@ params:
     default: null
 steps:
   - include: optimize
+    with:
+      target: tflite-micro
   - uint8-to-int8:
       io: uint8
   - fuse-quantized

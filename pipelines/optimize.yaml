@@ -6,6 +6,9 @@ params:
   max_growth:
     help: The most that folding one operator may add to the file
     default: null
+  target:
+    help: The only runtime that the result must suit, such as tflite-micro, xnnpack, gpu or litert, or a profile
+    default: null
   lossy:
     help: Also apply the rules that change results, such as dropping a QUANTIZE and DEQUANTIZE pair
     default: false
@@ -13,7 +16,9 @@ steps:
   - optimize:
       disable: ${disable}
       max_growth: ${max_growth}
+      target: ${target}
   - approximate:
       disable: ${disable}
       max_growth: ${max_growth}
+      target: ${target}
     when: ${lossy}

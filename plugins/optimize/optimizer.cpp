@@ -27,11 +27,12 @@ constexpr int most_rounds = 100;
 class GraphOptimizer {
  public:
   GraphOptimizer(const Recipe& recipe, Graph graph, TrueShapes& shapes, const GrowthLimit& growth,
-                 RoundingGuard rounding, PassContext& context)
+                 RoundingGuard rounding, const Runtimes& runtimes, PassContext& context)
       : recipe_(recipe),
         model_(graph.model()),
         graph_(graph),
         shapes_(shapes),
+        runtimes_(runtimes),
         context_(context),
         rounding_(std::move(rounding)),
         allowance_(graph, growth, rounding_) {
@@ -87,13 +88,15 @@ class GraphOptimizer {
       seen_ = {op, revision, pure, pure && is_ranked(op)};
     }
     if (!((rule.flags & AnyShape) != 0 ? seen_.is_pure : seen_.is_ranked)) return no_match();
-    return rule.free != nullptr ? rule.free(op, rewriter) : rule.limited(op, rewriter, allowance_);
+    Editor editor(rewriter, runtimes_);
+    return rule.free != nullptr ? rule.free(op, editor) : rule.limited(op, editor, allowance_);
   }
 
   const Recipe& recipe_;
   const Model& model_;
   Graph graph_;
   TrueShapes& shapes_;
+  const Runtimes& runtimes_;
   PassContext& context_;
   RoundingGuard rounding_;
   Allowance allowance_;
@@ -151,7 +154,7 @@ std::vector<Rewrite> declare(const Recipe& recipe) {
   return rewrites;
 }
 
-void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context) {
+void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context) {
   Model& model = context.model();
   const bool has_plan = !model.memory_plan().empty();
   if (has_plan && has_compiled_npu_code(model)) {
@@ -176,7 +179,7 @@ void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context)
 
     TrueShapes shapes(graph, !called_with_other_shapes.contains(graph.id()));
     const RoundingGuard rounding(graph, gravest, called.contains(graph.id()));
-    has_changed |= GraphOptimizer(recipe, graph, shapes, growth, rounding, context).run() || dead > 0;
+    has_changed |= GraphOptimizer(recipe, graph, shapes, growth, rounding, runtimes, context).run() || dead > 0;
     for (const Op op : graphs.size() > 1 ? graph.ops() : std::vector<Op>{}) {
       const std::vector<Graph> callees = op.subgraphs();
       for (const Graph callee : callees) called.insert(callee.id());

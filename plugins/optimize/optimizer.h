@@ -22,6 +22,6 @@ struct Recipe {
 std::vector<Rewrite> declare(const Recipe& recipe);
 
 /// Follows the recipe in every graph until nothing changes.
-void follow(const Recipe& recipe, std::int64_t max_growth, PassContext& context);
+void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context);
 
 }  // namespace tflpipe::optimize

@@ -13,13 +13,19 @@ Rules joined(std::initializer_list<Rules> groups) {
 
 Pass make_pass(const char* name, const char* summary, Recipe recipe) {
   const Option<ByteSize> max_growth("max_growth", "The most that folding one operator may add to the file", 1024);
+  const auto target =
+      Option<std::optional<Path>>(
+          "target", "The only runtime that the result must suit; by default TFLite Micro, XNNPACK and the GPU delegate")
+          .with_words(targets::shipped_targets());
   Pass pass{.name = name,
             .summary = summary,
             .fidelity = recipe.is_lossy ? Fidelity::Lossy : Fidelity::Close,
-            .options = {max_growth},
+            .options = {max_growth, target},
             .rewrites = declare(recipe)};
-  pass.run = [recipe = std::move(recipe), max_growth](PassContext& context) {
-    follow(recipe, context.get(max_growth).bytes, context);
+  pass.run = [recipe = std::move(recipe), max_growth, target](PassContext& context) {
+    std::optional<std::string> profile = context.word(target);
+    if (const std::optional<Path> file = profile ? std::nullopt : context.get(target)) profile = file->path;
+    follow(recipe, context.get(max_growth).bytes, Runtimes(profile), context);
   };
   return pass;
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tflpipe/rewrite.h"
+#include "editor.h"
 
 namespace tflpipe::optimize {
 
@@ -20,9 +20,9 @@ enum RuleFlags : unsigned {
 
 /// A rewrite and the conditions that the optimiser checks for it. No rule is offered an operator with effects.
 struct Rule {
-  using Free = Outcome (*)(Op, Rewriter&);
+  using Free = Outcome (*)(Op, Editor&);
   /// The form of a rule that may cost file size or memory.
-  using Limited = Outcome (*)(Op, Rewriter&, Allowance&);
+  using Limited = Outcome (*)(Op, Editor&, Allowance&);
 
   Rule(const char* name, const char* summary, std::vector<OpCode> roots, Free apply, unsigned flags = 0)
       : name(name), summary(summary), roots(std::move(roots)), free(apply), flags(flags) {}

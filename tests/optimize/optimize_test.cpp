@@ -9,6 +9,7 @@
 #include <random>
 
 #include "random_graph.h"
+#include "targets/problems.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/format.h"
 #include "tflpipe/pipeline.h"
@@ -77,10 +78,21 @@ void expect_same_interface(const Model& before, const Model& after) {
   ASSERT_TRUE(std::ranges::equal(before.main().outputs(), after.main().outputs(), same));
 }
 
+void expect_as_fit_for(const targets::Target& target, const Model& before, const Model& after) {
+  if (!find_problems(before, target).empty()) return;
+  for (const targets::Problem& problem : find_problems(after, target)) {
+    ADD_FAILURE() << target.name << " no longer takes "
+                  << (problem.op ? describe(problem.op) : describe(problem.tensor)) << ": " << problem.reason;
+  }
+}
+
 TEST(Optimize, KeepsTheMeaningOfRandomGraphs) {
   const Pipeline pipeline = Pipeline::load("optimize");
   const std::uint32_t first = from_environment("TFLPIPE_FIRST_SEED", 0);
   const std::uint32_t count = from_environment("TFLPIPE_RANDOM_GRAPHS", 500);
+  std::vector<targets::Target> runtimes;
+  for (const char* name : {"tflite-micro", "xnnpack", "xnnpack-2.19", "gpu"})
+    runtimes.push_back(targets::load_target(name));
   std::uint32_t shrunk = 0;
   std::uint32_t refused = 0;
   for (std::uint32_t seed = first; seed < first + count; ++seed) {
@@ -98,6 +110,7 @@ TEST(Optimize, KeepsTheMeaningOfRandomGraphs) {
 
     expect_same_interface(before, after);
     if (!HasFailure()) expect_same_results(before, after, seed);
+    for (const targets::Target& runtime : runtimes) expect_as_fit_for(runtime, before, after);
     EXPECT_LE(after.main().op_count(), before.main().op_count());
     const RunResult twice = pipeline.run(once.model, {.verify = Verify::Off});
     EXPECT_TRUE(twice.model == once.model) << "a second run changed it: " << to_json(twice.report["steps"]);

@@ -61,7 +61,7 @@ def test_a_rise_in_the_runtime_version_is_reported(tmp_path):
         %y = relu %c
         output %y
     """
-    report = optimize(tmp_path, text)
+    report = optimize(tmp_path, text, "--set", "target=litert")
     assert (report["before"]["runtime_version"], report["after"]["runtime_version"]) == ("1.9.0", "2.13.0")
     assert "the model now needs runtime version 2.13.0; it needed 1.9.0" in report["warnings"]
 

@@ -11,6 +11,11 @@ namespace {
 /// Longer chains are taken a part at a time, which keeps the work for each view constant.
 constexpr std::size_t longest_chain = 8;
 constexpr int most_symbols = 32;
+constexpr int highest_transpose_rank = 5;
+
+bool is_transposed_everywhere(DType dtype) {
+  return dtype == DType::Float32 || dtype == DType::Int8 || dtype == DType::Int16;
+}
 
 }  // namespace
 
@@ -48,7 +53,7 @@ Cost cost_of(std::span<const Op> views) {
 Rearrangement::Rearrangement(const TensorType& source)
     : bytes_(source.byte_size()),
       dtype_(source.dtype),
-      may_transpose_(runs_on_micro(OpCode::Transpose, dtype_)),
+      most_axes_(is_transposed_everywhere(dtype_) ? highest_broadcast_rank : 0),
       is_valid_(source.shape.has_rank() && source.shape.rank() <= most_symbols && bytes_ > 0) {
   if (!is_valid_) return;
   source_.reserve(source.shape.rank());
@@ -61,7 +66,11 @@ Rearrangement::Rearrangement(const TensorType& source)
 }
 
 Rearrangement::Rearrangement(const TensorType& source, Op op) : Rearrangement(source) {
-  may_transpose_ |= dtype_ == DType::UInt8 && !runs_on_micro(op.code(), dtype_);
+  // TFLite Micro, which alone has no uint8 TRANSPOSE, has nothing else in uint8 but RESHAPE and conversions.
+  if (dtype_ == DType::UInt8 && !op.is_any({OpCode::Dequantize, OpCode::Quantize, OpCode::Reshape}))
+    most_axes_ = highest_broadcast_rank;
+  // The GPU delegate stops at rank 4, and so does CMSIS-NN's TRANSPOSE of int8.
+  if (most_axes_ > 0 && source.shape.rank() > most_axes_ && dtype_ != DType::Int8) most_axes_ = highest_transpose_rank;
 }
 
 Rearrangement::Rearrangement(std::span<const Op> views) : Rearrangement(views.front().input(0).type()) { then(views); }
@@ -71,7 +80,10 @@ Rearrangement& Rearrangement::then(std::span<const Op> views) {
     if (!view.is(OpCode::Transpose)) {
       then_reshape(view.output().shape());
     } else if (const auto permutation = constant_permutation(view)) {
-      may_transpose_ |= view.output().dtype() == dtype_;
+      if (view.output().dtype() == dtype_) {
+        most_axes_ =
+            std::max(most_axes_, std::clamp(permutation->rank(), highest_broadcast_rank, highest_transpose_rank));
+      }
       then(Layout(*permutation));
     } else {
       is_valid_ = false;
@@ -213,11 +225,10 @@ std::optional<Rearrangement::Spelling> Rearrangement::spelling() const {
   if (keeps_order && source_ == result_) return Spelling{};
   const Shape result = shape_of(result_);
   if (keeps_order && can_reshape_to(result)) return Spelling{.after = result};
-  if (!may_transpose_) return std::nullopt;
+  if (most_axes_ == 0) return std::nullopt;
 
-  const auto fits = [](const Spelling& spelling) {
-    return std::ssize(*spelling.axes) <= highest_transpose_rank &&
-           (!spelling.before || can_reshape_to(*spelling.before)) &&
+  const auto fits = [&](const Spelling& spelling) {
+    return std::ssize(*spelling.axes) <= most_axes_ && (!spelling.before || can_reshape_to(*spelling.before)) &&
            (!spelling.after || can_reshape_to(*spelling.after));
   };
   if (const auto layout = as_layout(); layout && layout->is_permutation()) {

@@ -95,7 +95,8 @@ class Rearrangement {
   Extent total_;
   std::int64_t bytes_;
   DType dtype_;
-  bool may_transpose_;
+  /// Of a TRANSPOSE that every runtime which ran the old form has; 0 if there is none.
+  int most_axes_;
   bool is_valid_;
 };
 

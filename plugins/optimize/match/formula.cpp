@@ -36,7 +36,7 @@ std::optional<Polynomial> combine(OpCode code, const Polynomial& a, const Polyno
   }
 }
 
-std::optional<Polynomial> read_polynomial(Tensor tensor, Tensor x, bool ignore_activation, std::vector<Op>& ops) {
+std::optional<Polynomial> read_polynomial(Tensor tensor, Tensor x, bool ignore_activation, std::size_t& visited) {
   constexpr std::size_t most_terms = 5;
   if (tensor == x) return Polynomial{0, 1};
   if (const auto number = uniform_float(tensor)) {
@@ -44,25 +44,25 @@ std::optional<Polynomial> read_polynomial(Tensor tensor, Tensor x, bool ignore_a
   }
   const Op op = private_source_of(tensor);
   if (!op.is_any({OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div, OpCode::Pow, OpCode::Neg, OpCode::Square}) ||
-      (!ignore_activation && !is_plain(op, op.code())) || ops.size() == most_operators) {
+      (!ignore_activation && !is_plain(op, op.code())) || visited == most_operators) {
     return std::nullopt;
   }
-  ops.push_back(op);
-  const auto a = read_polynomial(op.input(0), x, false, ops);
+  ++visited;
+  const auto a = read_polynomial(op.input(0), x, false, visited);
   if (!a || a->size() > most_terms) return std::nullopt;
   if (op.input_count() == 1) return multiply(*a, op.is(OpCode::Neg) ? Polynomial{-1} : *a);
-  const auto b = read_polynomial(op.input(1), x, false, ops);
+  const auto b = read_polynomial(op.input(1), x, false, visited);
   return b ? combine(op.code(), *a, *b) : std::nullopt;
 }
 
-bool read_product(Op op, Product& product) {
+bool read_product(Op op, Product& product, std::size_t& visited) {
   if (!is_plain(op, OpCode::Mul) && !is_plain(op, OpCode::Div)) return false;
   const auto scaling = scalar_operation(op);
-  if (product.ops.size() == most_operators || (op.is(OpCode::Div) && (!scaling || scaling->scalar_first))) return false;
-  product.ops.push_back(op);
+  if (visited == most_operators || (op.is(OpCode::Div) && (!scaling || scaling->scalar_first))) return false;
+  ++visited;
   if (scaling) product.coefficient *= op.is(OpCode::Div) ? 1.0 / scaling->scalar : scaling->scalar;
   for (const Tensor factor : scaling ? std::vector{scaling->x} : op.inputs()) {
-    if (!read_product(private_source_of(factor), product)) product.factors.push_back(factor);
+    if (!read_product(private_source_of(factor), product, visited)) product.factors.push_back(factor);
   }
   return true;
 }
@@ -73,15 +73,15 @@ bool is_close(double a, double b) { return std::abs(a - b) <= 4e-7 * std::abs(b)
 
 Product product_at(Op root) {
   Product product;
-  read_product(root, product);
+  std::size_t visited = 0;
+  read_product(root, product, visited);
   return product;
 }
 
-std::optional<std::vector<Op>> match_polynomial(Tensor tensor, Tensor x, const std::vector<double>& coefficients,
-                                                bool ignore_activation) {
-  std::vector<Op> ops;
-  const auto found = read_polynomial(tensor, x, ignore_activation, ops);
-  return found && std::ranges::equal(*found, coefficients, is_close) ? std::optional(ops) : std::nullopt;
+bool match_polynomial(Tensor tensor, Tensor x, const std::vector<double>& coefficients, bool ignore_activation) {
+  std::size_t visited = 0;
+  const auto found = read_polynomial(tensor, x, ignore_activation, visited);
+  return found && std::ranges::equal(*found, coefficients, is_close);
 }
 
 Op match_sum(Tensor tensor, OpCode code, float number) {

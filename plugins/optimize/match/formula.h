@@ -3,7 +3,6 @@
 // Exporters spell one float formula in many operand orders. These put a private tree of operators into a form that
 // does not depend on the order.
 
-#include <optional>
 #include <vector>
 
 #include "match/operands.h"
@@ -17,16 +16,13 @@ bool is_close(double a, double b);
 struct Product {
   double coefficient = 1;
   std::vector<Tensor> factors{};
-  /// The operators that it was read from.
-  std::vector<Op> ops{};
 };
 /// Reads `root` and the MULs, and DIVs by a number, that only it uses.
 Product product_at(Op root);
 
-/// The operators that compute `tensor` for one use only, if it is this polynomial in `x`, constant term first.
+/// Whether `tensor` is this polynomial in `x`, constant term first, by operators that have no other use.
 /// A RELU or RELU6 that is fused into the producer of `tensor` is passed over if `ignore_activation` is set.
-std::optional<std::vector<Op>> match_polynomial(Tensor tensor, Tensor x, const std::vector<double>& coefficients,
-                                                bool ignore_activation = false);
+bool match_polynomial(Tensor tensor, Tensor x, const std::vector<double>& coefficients, bool ignore_activation = false);
 
 /// For the private result of `op(y) + number`, in either order, the operator `op`, if it is of this kind.
 Op match_sum(Tensor tensor, OpCode code, float number);

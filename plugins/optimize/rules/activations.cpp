@@ -55,7 +55,7 @@ std::optional<Clamping> clamping_of(Op op) {
 }
 
 // A clamp commutes with moving data, so it can join an operator that lies behind transposes, reshapes and slices.
-Outcome fuse_clamp(Op last, Tensor x, Bounds bounds) {
+Outcome fuse_clamp(Op last, Tensor x, Bounds bounds, const Editor& editor) {
   const Upstream way = trace_upstream(x);
   if (!has_trait(way.producer, Trait::FusesActivation)) {
     const bool is_shared = has_trait(x.producer(), Trait::FusesActivation) && x.use_count() > 1;
@@ -70,43 +70,48 @@ Outcome fuse_clamp(Op last, Tensor x, Bounds bounds) {
   const auto code = present_bounds ? clamp_to(*present_bounds & bounds) : std::nullopt;
   const auto activation = code ? as_activation(*code) : std::nullopt;
   if (!activation) return decline("no fused activation has these bounds");
+  const Attributes fused = Attributes(way.producer.attributes()).set(attr::activation, *activation);
+  if (const auto objection = editor.objection_to_edit(way.producer, way.producer.inputs(), fused, last))
+    return decline(*objection);
 
-  way.producer.set(attr::activation, *activation);
+  way.producer.set_attributes(fused);
   return absorb(last, way.renew_tensors());
 }
 
-Outcome fuse_activation(Op op, Rewriter& /*rewriter*/) {
+Outcome fuse_activation(Op op, Editor& editor) {
   const auto clamping = clamping_of(op);
-  return clamping ? fuse_clamp(op, clamping->x, clamping->bounds) : no_match();
+  return clamping ? fuse_clamp(op, clamping->x, clamping->bounds, editor) : no_match();
 }
 
-Outcome recognize_clamp(Op outer, Rewriter& rewriter) {
+Outcome recognize_clamp(Op outer, Editor& editor) {
   const auto second = is_float32(outer.output()) ? clamping_of(outer) : std::nullopt;
   if (!second) return no_match();
   const Op inner = private_source_of(second->x);
   if (const auto first = clamping_of(inner)) {
     const Bounds bounds = first->bounds & second->bounds;
     if (const auto code = clamp_to(bounds)) {
-      const auto objection = objection_to(*code, DType::Float32, std::array{inner, outer});
-      if (!objection) return rewriter.replace(outer, rewriter.op(*code, {first->x}));
-      // Every runtime has the fused form.
-      return fuse_clamp(outer, first->x, bounds).kind == Outcome::Kind::Changed ? changed() : decline(*objection);
+      const Tensor clamped = editor.op(*code, {first->x});
+      const Outcome alone = editor.replace(outer, clamped);
+      if (alone.kind == Outcome::Kind::Changed) return alone;
+      // More runtimes have the fused form, which needs `x` to have no other reader.
+      editor.graph().remove(clamped.producer());
+      return fuse_clamp(outer, first->x, bounds, editor).kind == Outcome::Kind::Changed ? changed() : alone;
     }
   }
   if (!outer.is(OpCode::Maximum) || clamp_to(second->bounds) != OpCode::Relu) return no_match();
-  return rewriter.replace(outer, rewriter.op(OpCode::Relu, {second->x}));
+  return editor.replace(outer, editor.op(OpCode::Relu, {second->x}));
 }
 
 // max(x, a * x) for a from 0 to 1
-Outcome recognize_leaky_relu(Op maximum, Rewriter& rewriter) {
+Outcome recognize_leaky_relu(Op maximum, Editor& editor) {
   for (const int side : {0, 1}) {
     const Op product = private_source_of(maximum.input(side));
     const auto slope = is_plain(product, OpCode::Mul) ? scalar_operation(product) : std::nullopt;
     if (!slope || slope->x != maximum.input(1 - side)) continue;
     if (!std::isnormal(slope->scalar) || slope->scalar < 0 || slope->scalar > 1)
       return decline("the slope is not between 0 and 1");
-    return rewriter.replace(maximum,
-                            rewriter.op(OpCode::LeakyRelu, {slope->x}, Attributes().set(attr::alpha, slope->scalar)));
+    return editor.replace(maximum,
+                          editor.op(OpCode::LeakyRelu, {slope->x}, Attributes().set(attr::alpha, slope->scalar)));
   }
   return no_match();
 }
@@ -121,7 +126,7 @@ float sign_of_negative_arm(Tensor tensor, Tensor x) {
 }
 
 // relu(x) + a * min(x, 0), or relu(x) - a * relu(-x)
-Outcome recognize_prelu(Op sum, Rewriter& rewriter) {
+Outcome recognize_prelu(Op sum, Editor& editor) {
   if (!is_plain(sum, sum.code())) return no_match();
   for (const int side : {0, 1}) {
     const Op positive = private_source_of(sum.input(side));
@@ -137,7 +142,7 @@ Outcome recognize_prelu(Op sum, Rewriter& rewriter) {
     if (!slopes) return decline("the slope varies along another axis than the last");
     for (float& slope : *slopes) slope *= sign;
     const Shape shape = Shape{x.shape()[-1]}.padded_to(std::max(x.shape().rank() - 1, 1));
-    return rewriter.replace(sum, rewriter.op(OpCode::Prelu, {x, rewriter.floats(shape, *slopes)}));
+    return editor.replace(sum, editor.op(OpCode::Prelu, {x, editor.floats(shape, *slopes)}));
   }
   return no_match();
 }

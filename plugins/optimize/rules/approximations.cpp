@@ -7,16 +7,16 @@ namespace tflpipe::optimize {
 namespace {
 
 // Loses the rounding and the clipping.
-Outcome drop_quantization_round_trip(Op dequantize, Rewriter& rewriter) {
+Outcome drop_quantization_round_trip(Op dequantize, Editor& editor) {
   const Op quantize = source_of(dequantize.input(0));
   if (!quantize.is(OpCode::Quantize) || !is_float32(quantize.input(0))) return no_match();
-  return rewriter.replace(dequantize, quantize.input(0));
+  return editor.replace(dequantize, quantize.input(0));
 }
 
 bool has_one_scale(Tensor tensor) { return tensor.type().is_quantized() && !tensor.quantization().is_per_axis(); }
 
 // Rounds once, in integers, rather than twice.
-Outcome requantize_directly(Op outer, Rewriter& /*rewriter*/) {
+Outcome requantize_directly(Op outer, Editor& /*editor*/) {
   const Op inner = private_source_of(outer.input(0));
   if (!inner.is_any({OpCode::Dequantize, OpCode::Quantize}) || !has_one_scale(outer.output())) return no_match();
   const Tensor x = inner.input(0);
@@ -29,7 +29,7 @@ Outcome requantize_directly(Op outer, Rewriter& /*rewriter*/) {
 }
 
 // Loses one rounding, and the saturation of the old scale.
-Outcome requantize_in_producer(Op op, Rewriter& /*rewriter*/) {
+Outcome requantize_in_producer(Op op, Editor& /*editor*/) {
   const Tensor x = op.input(0);
   const Op producer = private_source_of(x);
   if (!has_trait(producer, Trait::FusesActivation) || !has_one_scale(x) || keeps_encoding(op)) return no_match();
@@ -45,7 +45,7 @@ Outcome requantize_in_producer(Op op, Rewriter& /*rewriter*/) {
 }
 
 // Where the function saturates, a tie becomes a winner.
-Outcome drop_function_before_arg_max(Op op, Rewriter& /*rewriter*/) {
+Outcome drop_function_before_arg_max(Op op, Editor& /*editor*/) {
   const Op function = private_source_of(op.input(0));
   const bool along_last_axis = function.is_any({OpCode::Softmax, OpCode::LogSoftmax});
   if (!along_last_axis && !function.is_any({OpCode::Logistic, OpCode::Tanh, OpCode::Exp, OpCode::Log, OpCode::Sqrt}))
@@ -59,7 +59,7 @@ Outcome drop_function_before_arg_max(Op op, Rewriter& /*rewriter*/) {
 }
 
 // An index out of range gave zeros, and now fails.
-Outcome look_up_instead_of_one_hot(Op dense, Rewriter& rewriter) {
+Outcome look_up_instead_of_one_hot(Op dense, Editor& editor) {
   const Op one_hot = private_source_of(dense.input(0));
   const auto layer = one_hot.is(OpCode::OneHot) ? Layer::of(dense) : std::nullopt;
   if (!layer || !is_float32(layer->weights()) || !layer->weights().is_constant() || !layer->is_dense())
@@ -70,18 +70,18 @@ Outcome look_up_instead_of_one_hot(Op dense, Rewriter& rewriter) {
   if (uniform_float(one_hot.input(2)) != 1.0F || uniform_float(one_hot.input(3)) != 0.0F) return no_match();
   if (!is_plain(dense, OpCode::FullyConnected)) return decline("the layer has an activation");
 
-  const Tensor table = rewriter.transpose(layer->weights(), {1, 0});
-  const Tensor rows = rewriter.op(OpCode::EmbeddingLookup, {indices, table}, {}, dense.output().type());
-  return rewriter.replace(dense, layer->bias() ? rewriter.op(OpCode::Add, {rows, layer->bias()}) : rows);
+  const Tensor table = editor.transpose(layer->weights(), {1, 0});
+  const Tensor rows = editor.op(OpCode::EmbeddingLookup, {indices, table}, {}, dense.output().type());
+  return editor.replace(dense, layer->bias() ? editor.op(OpCode::Add, {rows, layer->bias()}) : rows);
 }
 
 // An infinity or NaN gave NaN.
-Outcome fold_product_with_zero(Op product, Rewriter& rewriter, Allowance& allowance) {
+Outcome fold_product_with_zero(Op product, Editor& editor, Allowance& allowance) {
   const auto scaling = scalar_operation(product);
   const TensorType& type = product.output().type();
   if (!scaling || scaling->scalar != 0 || !type.shape.is_static() || type.byte_size() == 0) return no_match();
   if (type.byte_size() > allowance.max_growth()) return decline("the zeros would grow the file");
-  return rewriter.replace(product, rewriter.constant(Array::zeros(type.dtype, type.shape)));
+  return editor.replace(product, editor.constant(Array::zeros(type.dtype, type.shape)));
 }
 
 }  // namespace

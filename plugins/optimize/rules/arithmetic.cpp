@@ -11,7 +11,7 @@ namespace tflpipe::optimize {
 namespace {
 
 // (x + a) + b -> x + (a + b), and (x * a) * b -> x * (a * b)
-Outcome merge_constant_operands(Op outer, Rewriter& rewriter) {
+Outcome merge_constant_operands(Op outer, Editor& editor) {
   const auto second = Affine::of(outer);
   const Op inner = second ? private_source_of(second->x()) : Op();
   const auto first = Affine::of(inner);
@@ -32,43 +32,43 @@ Outcome merge_constant_operands(Op outer, Rewriter& rewriter) {
     return decline("the constants run along different axes");
   }
   for (std::size_t i = 0; i < a.size(); ++i) a[i] = first->shifts() ? a[i] + b[i % b.size()] : a[i] * b[i % b.size()];
-  return rewriter.replace(
-      outer, rewriter.op(first->shifts() ? OpCode::Add : OpCode::Mul, {first->x(), rewriter.floats(shape, a)},
-                         Attributes().set(attr::activation, outer.get(attr::activation))));
+  return editor.replace(outer,
+                        editor.op(first->shifts() ? OpCode::Add : OpCode::Mul, {first->x(), editor.floats(shape, a)},
+                                  Attributes().set(attr::activation, outer.get(attr::activation))));
 }
 
-Outcome multiply_by_reciprocal(Op divide, Rewriter& rewriter) {
+Outcome multiply_by_reciprocal(Op divide, Editor& editor) {
   const auto affine = Affine::of(divide);
   if (!affine || !is_float32(affine->constant()) || affine->constant().use_count() > 1) return no_match();
   const std::vector<float> divisors = affine->constant().value().to_floats();
   if (!affine->is_modest(divisors)) return decline("the reciprocal is out of range");
-  const Tensor reciprocal = rewriter.floats(affine->constant().shape(), affine->scales_of(divisors));
-  return rewriter.replace(divide, rewriter.op(OpCode::Mul, {affine->x(), reciprocal}, divide.attributes()));
+  const Tensor reciprocal = editor.floats(affine->constant().shape(), affine->scales_of(divisors));
+  return editor.replace(divide, editor.op(OpCode::Mul, {affine->x(), reciprocal}, divide.attributes()));
 }
 
 // x / sqrt(y) -> x * rsqrt(y)
-Outcome divide_by_root(Op divide, Rewriter& rewriter) {
+Outcome divide_by_root(Op divide, Editor& editor) {
   const Op root = private_source_of(divide.input(1));
   if (!root.is(OpCode::Sqrt) || !is_float32(divide.output())) return no_match();
-  const Tensor inverse = rewriter.op(OpCode::Rsqrt, {root.input(0)});
+  const Tensor inverse = editor.op(OpCode::Rsqrt, {root.input(0)});
   const auto dividend = scalar_operation(divide);
-  if (dividend && dividend->scalar == 1 && is_plain(divide, OpCode::Div)) return rewriter.replace(divide, inverse);
-  return rewriter.replace(divide, rewriter.op(OpCode::Mul, {divide.input(0), inverse}, divide.attributes()));
+  if (dividend && dividend->scalar == 1 && is_plain(divide, OpCode::Div)) return editor.replace(divide, inverse);
+  return editor.replace(divide, editor.op(OpCode::Mul, {divide.input(0), inverse}, divide.attributes()));
 }
 
-Outcome simplify_power(Op power, Rewriter& rewriter) {
+Outcome simplify_power(Op power, Editor& editor) {
   const auto operation = scalar_operation(power);
   if (!operation || operation->scalar_first) return no_match();
   const float exponent = operation->scalar;
   if (exponent != 2 && std::abs(exponent) != 0.5F) return no_match();
   const OpCode root = exponent > 0 ? OpCode::Sqrt : OpCode::Rsqrt;
-  return rewriter.replace(power, rewriter.op(exponent == 2 ? OpCode::Square : root, {operation->x}));
+  return editor.replace(power, editor.op(exponent == 2 ? OpCode::Square : root, {operation->x}));
 }
 
-Outcome negate_instead_of_subtracting(Op subtract, Rewriter& rewriter) {
+Outcome negate_instead_of_subtracting(Op subtract, Editor& editor) {
   const auto operation = is_plain(subtract, OpCode::Sub) ? scalar_operation(subtract) : std::nullopt;
   if (!operation || !operation->scalar_first || operation->scalar != 0) return no_match();
-  return rewriter.replace(subtract, rewriter.op(OpCode::Neg, {operation->x}));
+  return editor.replace(subtract, editor.op(OpCode::Neg, {operation->x}));
 }
 
 // For 1 - z, z.
@@ -79,7 +79,7 @@ Tensor complement_of(Tensor tensor) {
 }
 
 // (1 - z) * n + z * h -> n + z * (h - n), as at the end of a GRU step
-Outcome shorten_interpolation(Op sum, Rewriter& rewriter) {
+Outcome shorten_interpolation(Op sum, Editor& editor) {
   const Op left = private_source_of(sum.input(0));
   const Op right = private_source_of(sum.input(1));
   if (!is_plain(left, OpCode::Mul) || !is_plain(right, OpCode::Mul)) return no_match();
@@ -91,8 +91,8 @@ Outcome shorten_interpolation(Op sum, Rewriter& rewriter) {
       if (!z.producer().is(OpCode::Logistic)) return decline("the weight does not come from a LOGISTIC");
       const Tensor n = fading.input(1 - side);
       const Tensor h = growing.input(growing.input(0) == z ? 1 : 0);
-      const Tensor step = rewriter.op(OpCode::Mul, {z, rewriter.op(OpCode::Sub, {h, n})});
-      return rewriter.replace(sum, rewriter.copy(sum, {n, step}).output());
+      const Tensor step = editor.op(OpCode::Mul, {z, editor.op(OpCode::Sub, {h, n})});
+      return editor.replace(sum, editor.copy(sum, {n, step}).output());
     }
   }
   return no_match();
@@ -118,7 +118,7 @@ bool can_broadcast(Op op, int input, const Shape& smaller) {
   return shape == result;
 }
 
-Outcome broadcast_instead_of_repeating(Op op, Rewriter& /*rewriter*/) {
+Outcome broadcast_instead_of_repeating(Op op, Editor& /*editor*/) {
   for (int i = 0; i < op.input_count(); ++i) {
     const Op repeat = op.input(i).producer();
     if (!repeat.is_any({OpCode::Fill, OpCode::BroadcastTo, OpCode::Tile}) || !source_of(op.input(i))) continue;
@@ -130,7 +130,7 @@ Outcome broadcast_instead_of_repeating(Op op, Rewriter& /*rewriter*/) {
   return no_match();
 }
 
-Outcome shrink_uniform_constant(Op op, Rewriter& rewriter) {
+Outcome shrink_uniform_constant(Op op, Editor& editor) {
   // TFLite Micro broadcasts slowly, so a short constant is better left whole.
   constexpr std::int64_t fewest_elements = 256;
   for (int i = 0; i < op.input_count(); ++i) {
@@ -138,18 +138,17 @@ Outcome shrink_uniform_constant(Op op, Rewriter& rewriter) {
     if (!input.is_constant() || input.shape().element_count() < fewest_elements || !is_float32(input)) continue;
     const auto value = uniform_value(input);
     if (!value || !can_broadcast(op, i, {})) continue;
-    op.set_input(i, rewriter.scalar(*value));
+    op.set_input(i, editor.scalar(*value));
     return changed();
   }
   return no_match();
 }
 
 // select(not c, a, b) -> select(c, b, a)
-Outcome swap_select_arms(Op select, Rewriter& rewriter) {
+Outcome swap_select_arms(Op select, Editor& editor) {
   const Op negation = private_source_of(select.input(0));
   if (!negation.is(OpCode::LogicalNot)) return no_match();
-  return rewriter.replace(select,
-                          rewriter.copy(select, {negation.input(0), select.input(2), select.input(1)}).output());
+  return editor.replace(select, editor.copy(select, {negation.input(0), select.input(2), select.input(1)}).output());
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ Outcome split_into_results(Op split, std::vector<Tensor> inputs, const std::vect
 }
 
 // The steps of an unrolled recurrent layer each multiply their input by the same weights, and split the product alike.
-Outcome hoist_above_unpack(Op unpack, Rewriter& rewriter, Allowance& allowance) {
+Outcome hoist_above_unpack(Op unpack, Editor& editor, Allowance& allowance) {
   const std::vector<Op> readers = common_readers(unpack);
   const Tensor x = unpack.input(0);
   if (readers.empty() || x.shape().rank() > highest_broadcast_rank || !x.shape().is_static()) return no_match();
@@ -66,7 +66,7 @@ Outcome hoist_above_unpack(Op unpack, Rewriter& rewriter, Allowance& allowance) 
       return no_match();
     attributes.set(attr::keep_num_dims, true);
   } else if (first.is(OpCode::Split) && first.output_count() < std::ssize(readers) && axis_of(first)) {
-    inputs[0] = rewriter.index(*axis_of(first) + (*axis_of(first) >= axis ? 1 : 0));
+    inputs[0] = editor.index(*axis_of(first) + (*axis_of(first) >= axis ? 1 : 0));
   } else if (!has_trait(first, Trait::Elementwise) || first.input_count() != 1 || first.output().dtype() != x.dtype()) {
     return no_match();
   }
@@ -77,12 +77,14 @@ Outcome hoist_above_unpack(Op unpack, Rewriter& rewriter, Allowance& allowance) 
   if (!allowance.reserve(span, std::max<std::int64_t>((2 * bytes) - (2 * x.type().byte_size()), 0) + (bytes / 2))) {
     return decline("it would raise the peak of activation memory");
   }
-  return split_into_results(unpack, {x}, rewriter.copy(first, inputs, attributes).outputs(), readers);
+  const Op hoisted = editor.copy(first, inputs, attributes);
+  if (const auto objection = editor.objection(span)) return decline(*objection);
+  return split_into_results(unpack, {x}, hoisted.outputs(), readers);
 }
 
 // Queries, keys and values are cut into heads alike. With one RESHAPE for all, the layout can also join their
 // transposes.
-Outcome hoist_reshape_above_split(Op split, Rewriter& rewriter) {
+Outcome hoist_reshape_above_split(Op split, Editor& editor) {
   const std::vector<Op> readers = common_readers(split);
   const Tensor x = split.input(1);
   if (readers.empty() || !readers.front().is(OpCode::Reshape) || !keeps_encoding(readers.front())) return no_match();
@@ -92,8 +94,8 @@ Outcome hoist_reshape_above_split(Op split, Rewriter& rewriter) {
     return no_match();
   const auto axis = axis_after_reshape(x.shape(), *old_axis, part);
   if (!axis) return decline("the reshape merges the split axis with those before it");
-  const Tensor whole = rewriter.reshape(x, part.with(*axis, part[*axis] * split.output_count()));
-  return split_into_results(split, {rewriter.index(*axis), x}, {whole}, readers);
+  const Tensor whole = editor.reshape(x, part.with(*axis, part[*axis] * split.output_count()));
+  return split_into_results(split, {editor.index(*axis), x}, {whole}, readers);
 }
 
 bool can_join(const Layer& layer, const Layer& first) {
@@ -104,12 +106,12 @@ bool can_join(const Layer& layer, const Layer& first) {
          (!layer.bias() || (is_float32(layer.bias()) && layer.bias().is_constant()));
 }
 
-// Two would still be two operators, and XNNPACK splits in at most four.
-Outcome merge_sibling_layers(Op op, Rewriter& rewriter, Allowance& allowance) {
+// Two would still be two operators.
+Outcome merge_sibling_layers(Op op, Editor& editor, Allowance& allowance) {
   constexpr int fewest_siblings = 3;
+  constexpr int most_searched_readers = 16;
   const int use_count = op.input(0).use_count();
-  const auto first =
-      use_count >= fewest_siblings && use_count <= 4 * widest_delegated_split ? Layer::of(op) : std::nullopt;
+  const auto first = use_count >= fewest_siblings && use_count <= most_searched_readers ? Layer::of(op) : std::nullopt;
   if (!first || !can_join(*first, *first)) return no_match();
   std::vector<Op> siblings;
   for (const Use& use : op.input(0).uses()) {
@@ -117,7 +119,7 @@ Outcome merge_sibling_layers(Op op, Rewriter& rewriter, Allowance& allowance) {
     if (layer && can_join(*layer, *first) && allowance.may_round(use.op)) siblings.push_back(use.op);
   }
   const int count = static_cast<int>(siblings.size());
-  if (count < fewest_siblings || count > widest_delegated_split) return no_match();
+  if (count < fewest_siblings) return no_match();
   std::ranges::sort(siblings, {}, &Op::id);
   if (siblings.front() != op) return no_match();
   if (!allowance.reserve(siblings, ((2 * count) - 1) * op.output().type().byte_size())) {
@@ -133,12 +135,15 @@ Outcome merge_sibling_layers(Op op, Rewriter& rewriter, Allowance& allowance) {
                                       : Array::zeros(DType::Float32, {first->output_channels()}));
     results.push_back(sibling.output());
   }
-  const Op joint = rewriter.copy(op, {op.input(0), rewriter.constant(Array::concatenated(weights, 0)),
-                                      rewriter.constant(Array::concatenated(biases, 0))});
-  const std::vector<Tensor> inputs{rewriter.index(joint.output().shape().rank() - 1), joint.output()};
-  const Graph graph = op.graph();
-  for (const Op sibling : siblings) graph.remove(sibling);
-  graph.add_op(OpCode::Split, inputs, results, Attributes().set(attr::num_splits, count), joint);
+  const Op joint = editor.copy(op, {op.input(0), editor.constant(Array::concatenated(weights, 0)),
+                                    editor.constant(Array::concatenated(biases, 0))});
+  const std::vector<Tensor> inputs{editor.index(joint.output().shape().rank() - 1), joint.output()};
+  const Op split = editor.op_with_results(OpCode::Split, inputs, Attributes().set(attr::num_splits, count), count)
+                       .front()
+                       .producer();
+  if (const auto objection = editor.objection(siblings)) return decline(*objection);
+  for (const Op sibling : siblings) op.graph().remove(sibling);
+  for (int i = 0; i < count; ++i) split.set_output(i, results[i]);
   return changed();
 }
 
@@ -156,7 +161,7 @@ Rules batching_rules() {
        {OpCode::Split},
        hoist_reshape_above_split},
       {"merge-sibling-layers",
-       "Makes one layer and a SPLIT of three or four like layers on one input",
+       "Makes one layer and a SPLIT of three or more like layers on one input",
        {OpCode::FullyConnected, OpCode::Conv2D},
        merge_sibling_layers,
        Rounds | Late},

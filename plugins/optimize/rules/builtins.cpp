@@ -11,35 +11,28 @@
 namespace tflpipe::optimize {
 namespace {
 
-Outcome replace_by_builtin(Op root, const Rewriter& rewriter, OpCode code, Tensor x, std::vector<Op> replaced,
-                           const Attributes& attributes = {}) {
-  replaced.push_back(root);
-  if (const auto objection = objection_to(code, DType::Float32, replaced, attributes)) return decline(*objection);
-  return rewriter.replace(root, rewriter.op(code, {x}, attributes));
-}
-
 // relu6(x + 3), with the RELU6 fused or not
 bool is_hard_gate(Tensor gate, Tensor x) {
   const Op op = private_source_of(gate);
-  if (op.is(OpCode::Relu6)) return match_polynomial(op.input(0), x, {3, 1}).has_value();
+  if (op.is(OpCode::Relu6)) return match_polynomial(op.input(0), x, {3, 1});
   return op && op.get(attr::activation) == Activation::Relu6 && match_polynomial(gate, x, {3, 1}, true);
 }
 
 // x * relu6(x + 3) / 6
-Outcome recognize_hard_swish(Op root, Rewriter& rewriter) {
+Outcome recognize_hard_swish(Op root, Editor& editor) {
   const Product product = is_float32(root.output()) ? product_at(root) : Product{};
   if (product.factors.size() != 2) return no_match();
   for (const int side : {0, 1}) {
     const Tensor x = product.factors[side];
     if (!is_hard_gate(product.factors[1 - side], x)) continue;
     if (!is_close(product.coefficient, 1.0 / 6)) return decline("the factor is not a sixth");
-    return replace_by_builtin(root, rewriter, OpCode::HardSwish, x, product.ops);
+    return editor.replace(root, editor.op(OpCode::HardSwish, {x}));
   }
   return no_match();
 }
 
 // x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))
-Outcome recognize_gelu(Op root, Rewriter& rewriter) {
+Outcome recognize_gelu(Op root, Editor& editor) {
   const Product product = is_float32(root.output()) ? product_at(root) : Product{};
   if (product.factors.size() != 2 || !is_close(product.coefficient, 0.5)) return no_match();
   const double slope = std::sqrt(2 / std::numbers::pi);
@@ -47,9 +40,9 @@ Outcome recognize_gelu(Op root, Rewriter& rewriter) {
     const Tensor x = product.factors[side];
     const Op tanh = match_sum(product.factors[1 - side], OpCode::Tanh, 1);
     if (!tanh) continue;
-    const auto ops = match_polynomial(tanh.input(0), x, {0, slope, 0, slope * 0.044715});
-    if (!ops) return decline("the constants are not GELU's");
-    return replace_by_builtin(root, rewriter, OpCode::Gelu, x, *ops, Attributes().set(attr::approximate, true));
+    if (!match_polynomial(tanh.input(0), x, {0, slope, 0, slope * 0.044715}))
+      return decline("the constants are not GELU's");
+    return editor.replace(root, editor.op(OpCode::Gelu, {x}, Attributes().set(attr::approximate, true)));
   }
   return no_match();
 }
@@ -62,18 +55,18 @@ Tensor negated_by(Op op) {
 }
 
 // y / (1 + exp(-x)) -> y * logistic(x)
-Outcome recognize_logistic(Op divide, Rewriter& rewriter) {
+Outcome recognize_logistic(Op divide, Editor& editor) {
   const Op exp = is_plain(divide, OpCode::Div) ? match_sum(divide.input(1), OpCode::Exp, 1) : Op();
   const Tensor x = exp ? negated_by(private_source_of(exp.input(0))) : Tensor();
   if (!x) return no_match();
-  const Tensor logistic = rewriter.op(OpCode::Logistic, {x});
+  const Tensor logistic = editor.op(OpCode::Logistic, {x});
   const auto dividend = scalar_operation(divide);
-  if (dividend && dividend->scalar == 1) return rewriter.replace(divide, logistic);
-  return rewriter.replace(divide, rewriter.op(OpCode::Mul, {divide.input(0), logistic}));
+  if (dividend && dividend->scalar == 1) return editor.replace(divide, logistic);
+  return editor.replace(divide, editor.op(OpCode::Mul, {divide.input(0), logistic}));
 }
 
 // x > 0 ? x : exp(x) - 1, with the comparison either way round
-Outcome recognize_elu(Op select, Rewriter& rewriter) {
+Outcome recognize_elu(Op select, Editor& editor) {
   const Op test = private_source_of(select.input(0));
   if (!test.is_any({OpCode::Greater, OpCode::GreaterEqual, OpCode::Less, OpCode::LessEqual})) return no_match();
   const int positive = test.is_any({OpCode::Greater, OpCode::GreaterEqual}) ? 1 : 2;
@@ -81,7 +74,7 @@ Outcome recognize_elu(Op select, Rewriter& rewriter) {
   const Op exp = match_sum(select.input(3 - positive), OpCode::Exp, -1);
   if (!exp || exp.input(0) != x || test.input(0) != x) return no_match();
   if (!match_polynomial(test.input(1), x, {0})) return decline("the threshold is not zero");
-  return replace_by_builtin(select, rewriter, OpCode::Elu, x, {test, exp});
+  return editor.replace(select, editor.op(OpCode::Elu, {x}));
 }
 
 // For a private reduction of this kind over the last axis alone, which it keeps, what it reduces.
@@ -92,7 +85,7 @@ Tensor reduced_along_last_axis(Tensor tensor, OpCode code) {
 }
 
 // exp(x) / sum(exp(x))
-Outcome recognize_softmax(Op divide, Rewriter& rewriter) {
+Outcome recognize_softmax(Op divide, Editor& editor) {
   const Tensor powers = divide.input(0);
   const Op exp = source_of(powers);
   if (!exp.is(OpCode::Exp) || !is_plain(divide, OpCode::Div) || !divide.input(1).producer().is(OpCode::Sum))
@@ -100,11 +93,11 @@ Outcome recognize_softmax(Op divide, Rewriter& rewriter) {
   if (reduced_along_last_axis(divide.input(1), OpCode::Sum) != powers)
     return decline("the sum is not over the last axis");
   if (powers.use_count() > 2) return decline("the powers are needed too");
-  return replace_by_builtin(divide, rewriter, OpCode::Softmax, exp.input(0), {exp}, Attributes().set(attr::beta, 1));
+  return editor.replace(divide, editor.op(OpCode::Softmax, {exp.input(0)}, Attributes().set(attr::beta, 1)));
 }
 
 // The kernel subtracts the maximum itself.
-Outcome drop_softmax_shift(Op softmax, Rewriter& /*rewriter*/) {
+Outcome drop_softmax_shift(Op softmax, Editor& /*editor*/) {
   const Op subtract = private_source_of(softmax.input(0));
   if (!is_plain(subtract, OpCode::Sub)) return no_match();
   if (reduced_along_last_axis(subtract.input(1), OpCode::ReduceMax) != subtract.input(0)) return no_match();
@@ -130,16 +123,16 @@ bool may_underflow(Tensor logits) {
   return false;
 }
 
-Outcome recognize_log_softmax(Op log, Rewriter& rewriter) {
+Outcome recognize_log_softmax(Op log, Editor& editor) {
   const Op softmax = private_source_of(log.input(0));
   if (!softmax.is(OpCode::Softmax) || !is_float32(log.output()) || !is_float32(softmax.input(0))) return no_match();
   if (softmax.get(attr::beta) != 1) return decline("beta is not 1");
   if (may_underflow(softmax.input(0))) return decline("a masked entry gives minus infinity, but not in LOG_SOFTMAX");
-  return replace_by_builtin(log, rewriter, OpCode::LogSoftmax, softmax.input(0), {softmax});
+  return editor.replace(log, editor.op(OpCode::LogSoftmax, {softmax.input(0)}));
 }
 
 // The kernel divides by max(norm, 1e-6). Only formulas with that very floor are the same function.
-Outcome recognize_l2_normalization(Op root, Rewriter& rewriter) {
+Outcome recognize_l2_normalization(Op root, Editor& editor) {
   constexpr double least_norm = 1e-6;
   if (!is_plain(root, root.code()) || root.output().shape().rank() > highest_broadcast_rank) return no_match();
   for (int side = 0; side < (root.is(OpCode::Mul) ? 2 : 1); ++side) {
@@ -161,8 +154,7 @@ Outcome recognize_l2_normalization(Op root, Rewriter& rewriter) {
     const Tensor squares = reduced_along_last_axis(rest, OpCode::Sum);
     if (!squares || !match_polynomial(squares, x, {0, 0, 1})) continue;
     if (!floor || !is_close(*floor, least_norm)) return decline("it treats a tiny norm differently from the kernel");
-    // XNNPACK does not take it, but it stands at a network's end, and makes two passes over the data rather than five.
-    return rewriter.replace(root, rewriter.op(OpCode::L2Normalization, {x}));
+    return editor.replace(root, editor.op(OpCode::L2Normalization, {x}));
   }
   return no_match();
 }

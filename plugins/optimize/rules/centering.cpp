@@ -49,7 +49,7 @@ class Stream {
     return stream;
   }
 
-  void center(const Rewriter& rewriter) const;
+  void center(const Editor& editor) const;
 
  private:
   /// A constant operand, and its axis that runs over the channels.
@@ -126,24 +126,24 @@ Array centered(Array array, int axis) {
   return array;
 }
 
-void Stream::center(const Rewriter& rewriter) const {
+void Stream::center(const Editor& editor) const {
   for (const auto& [op, input, axis] : terms_)
-    op.set_input(input, rewriter.constant(centered(op.input(input).value(), axis)));
+    op.set_input(input, editor.constant(centered(op.input(input).value(), axis)));
   std::ranges::for_each(tensors_, renew);
   for (const Op mean : means_) {
     for (const Use& use : renew(mean.output()).uses()) {
       // Unlike SQUARE, a MUL can be quantised.
       const Tensor x = use.op.input(0);
-      rewriter.replace(use.op, use.op.is(OpCode::Sub) ? x : Builder(use.op).op(OpCode::Mul, {x, x}));
+      editor.replace(use.op, use.op.is(OpCode::Sub) ? x : Builder(use.op).op(OpCode::Mul, {x, x}));
     }
   }
 }
 
-Outcome fold_centering(Op mean, Rewriter& rewriter, Allowance& allowance) {
+Outcome fold_centering(Op mean, Editor& editor, Allowance& allowance) {
   if (!is_row_mean(mean) || std::ranges::none_of(mean.output().uses(), is_deviation, &Use::op)) return no_match();
   const auto stream = Stream::around(mean.input(0), allowance);
   if (!stream) return decline("the rows are not sums of dense layers and constants that only layer norms read");
-  stream->center(rewriter);
+  stream->center(editor);
   return changed();
 }
 

@@ -53,7 +53,7 @@ bool changes_kernel(const Layer& layer, const Ints& order) {
          std::ranges::all_of(order, [&](std::int64_t channel) { return quantization.scale(channel) == first; });
 }
 
-Outcome pick_channels_in_layer_before(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome pick_channels_in_layer_before(Op op, Editor& editor, Allowance& allowance) {
   const auto pick = channel_pick_at(op);
   const auto layer = pick ? Layer::of(private_source_of(pick->x)) : std::nullopt;
   if (!layer || !layer->op().is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D, OpCode::FullyConnected}))
@@ -64,9 +64,9 @@ Outcome pick_channels_in_layer_before(Op op, Rewriter& rewriter, Allowance& allo
   if (const auto obstacle = layer->obstacle_to_copying(allowance)) return decline(*obstacle);
 
   const Layer picking = Layer::of(Builder(layer->op()).copy(layer->op(), layer->op().inputs())).value();
-  picking.pick_outputs(rewriter, pick->order);
+  picking.pick_outputs(editor, pick->order);
   picking.op().output().set_shape(op.output().shape());
-  return rewriter.replace(op, picking.op().output());
+  return editor.replace(op, picking.op().output());
 }
 
 // Treats each channel by itself, and either all alike or with weights that can be reordered.
@@ -78,7 +78,7 @@ bool works_by_channel(Op op) {
   return keeps_channels(op) || op.is(OpCode::MaxPool2D) || (has_trait(op, Trait::Elementwise) && op.input_count() == 1);
 }
 
-Outcome reorder_channels_in_layers_after(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome reorder_channels_in_layers_after(Op op, Editor& editor, Allowance& allowance) {
   const auto pick = channel_pick_at(op);
   auto readers = pick ? trace_downstream(op.output(), works_by_channel) : std::nullopt;
   if (!readers) return no_match();
@@ -96,8 +96,8 @@ Outcome reorder_channels_in_layers_after(Op op, Rewriter& rewriter, Allowance& a
   }
 
   for (const Layer& layer : readers->layers) {
-    if (layer.is_depthwise()) layer.pick_outputs(rewriter, inverse);
-    else layer.pick_inputs(rewriter, inverse);
+    if (layer.is_depthwise()) layer.pick_outputs(editor, inverse);
+    else layer.pick_inputs(editor, inverse);
   }
   op.output().replace_reads_with(pick->x);
   for (const Op passed : readers->passed) renew(passed.output());

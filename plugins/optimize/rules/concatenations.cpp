@@ -22,36 +22,32 @@ bool only_joins(Op op) {
   return axis_of(op).has_value();
 }
 
-Outcome remove_empty_parts(Op join, Rewriter& rewriter) {
+Outcome remove_empty_parts(Op join, Editor& editor) {
   const auto axis = axis_of(join);
   if (!axis) return no_match();
   std::vector<Tensor> parts = join.inputs();
   const auto removed = std::erase_if(parts, [&](Tensor part) { return part.shape().dim(*axis) == Dim(0); });
   if (removed == 0 || parts.empty()) return no_match();
-  return rewriter.replace(join, rewriter.copy(join, parts).output());
+  return editor.replace(join, editor.copy(join, parts).output());
 }
 
-Outcome merge_concatenations(Op outer, Rewriter& rewriter) {
-  const int limit = outer.input_count() > widest_delegated_concatenation ? widest_micro_concatenation
-                                                                         : widest_delegated_concatenation;
+Outcome merge_concatenations(Op outer, Editor& editor) {
   for (int i = 0; i < outer.input_count(); ++i) {
     const Op inner = private_source_of(outer.input(i));
     if (!inner.is(OpCode::Concatenation) || axis_of(inner) != axis_of(outer)) continue;
-    if (outer.input_count() + inner.input_count() - 1 > limit)
-      return decline("a runtime would not take so many inputs");
     if (!only_joins(inner) || !only_joins(outer)) return decline("it changes the scale");
     std::vector<Tensor> parts = outer.inputs();
     const std::vector<Tensor> inner_parts = inner.inputs();
     parts.insert(parts.erase(parts.begin() + i), inner_parts.begin(), inner_parts.end());
-    return rewriter.replace(outer, rewriter.copy(outer, parts).output());
+    return editor.replace(outer, editor.copy(outer, parts).output());
   }
   return no_match();
 }
 
 // A dense block joins all its earlier results again for each layer, soon more of them than XNNPACK takes.
-Outcome extend_earlier_concatenation(Op join, Rewriter& rewriter, Allowance& allowance) {
+Outcome extend_earlier_concatenation(Op join, Editor& editor, Allowance& allowance) {
   constexpr int most_searched_readers = 64;
-  if (join.input_count() <= widest_delegated_concatenation || join.input(0).use_count() > most_searched_readers)
+  if (join.input(0).use_count() > most_searched_readers || !editor.runtimes().has_too_many_inputs(join))
     return no_match();
   std::vector<Tensor> parts = join.inputs();
   Op earlier;
@@ -68,7 +64,7 @@ Outcome extend_earlier_concatenation(Op join, Rewriter& rewriter, Allowance& all
   }
   parts.erase(parts.begin() + 1, parts.begin() + earlier.input_count());
   parts.front() = earlier.output();
-  return rewriter.replace(join, rewriter.copy(join, parts).output());
+  return editor.replace(join, editor.copy(join, parts).output());
 }
 
 struct Part {
@@ -87,7 +83,7 @@ std::optional<Part> part_behind(Tensor tensor) {
 }
 
 // concatenate(x[0:a], x[a:b], x[b:]) -> x
-Outcome rejoin_slices(Op join, Rewriter& rewriter) {
+Outcome rejoin_slices(Op join, Editor& editor) {
   const auto first = part_behind(join.input(0));
   if (!first || !only_joins(join) || first->whole.shape() != join.output().shape()) return no_match();
   const int axis = axis_of(join).value();
@@ -102,11 +98,11 @@ Outcome rejoin_slices(Op join, Rewriter& rewriter) {
     end += taken[axis].count;
   }
   if (first->whole.shape().dim(axis).dynamic) return no_match();
-  return rewriter.replace(join, first->whole);
+  return editor.replace(join, first->whole);
 }
 
 // Joining all that an UNPACK gives puts the unpacked axis before the joined one.
-Outcome rejoin_unpacked(Op join, Rewriter& rewriter) {
+Outcome rejoin_unpacked(Op join, Editor& editor) {
   const Op unpack = source_of(join.input(0));
   if (!unpack.is(OpCode::Unpack) || !only_joins(join) || !keeps_encoding(unpack)) return no_match();
   if (unpack.outputs() != join.inputs()) return decline("it does not join all parts in their order");
@@ -124,7 +120,7 @@ Outcome rejoin_unpacked(Op join, Rewriter& rewriter) {
   const bool unpack_goes = std::ranges::all_of(join.inputs(), [](Tensor part) { return part.use_count() == 1; });
   if (!direct.is_possible() || direct.cost().ops > (unpack_goes ? 2 : 1))
     return decline("it would take more operators");
-  return rewriter.replace(join, direct.build(rewriter, x));
+  return editor.replace(join, direct.build(editor, x));
 }
 
 // Which cell of each block of an image a part takes, counted row by row.
@@ -147,7 +143,7 @@ std::optional<Part> part_of_first_whole(Tensor tensor) {
                                                        : part;
 }
 
-Outcome recognize_space_to_depth(Op join, Rewriter& rewriter, Allowance& allowance) {
+Outcome recognize_space_to_depth(Op join, Editor& editor, Allowance& allowance) {
   constexpr int block = 2;
   if (join.input_count() != block * block || join.output().shape().rank() != 4 || axis_of(join) != 3) return no_match();
   Tensor x;
@@ -161,10 +157,8 @@ Outcome recognize_space_to_depth(Op join, Rewriter& rewriter, Allowance& allowan
   }
   const Dim channels = x.shape().dim(3);
   if (!only_joins(join) || channels.dynamic) return no_match();
-  if (!runs_on_micro(OpCode::SpaceToDepth, x.dtype()) && x.dtype() != DType::UInt8)
-    return decline("not every runtime has it for this type");
-  const auto build = [&] { return rewriter.op(OpCode::SpaceToDepth, {x}, Attributes().set(attr::block_size, block)); };
-  if (std::ranges::is_sorted(cells)) return rewriter.replace(join, build());
+  const auto build = [&] { return editor.op(OpCode::SpaceToDepth, {x}, Attributes().set(attr::block_size, block)); };
+  if (std::ranges::is_sorted(cells)) return editor.replace(join, build());
 
   // The GATHER that restores another order is only worth having if it then folds into weights.
   const auto readers = trace_downstream(join.output(), [](Op op) { return op.is(OpCode::Pad); });
@@ -176,12 +170,12 @@ Outcome recognize_space_to_depth(Op join, Rewriter& rewriter, Allowance& allowan
   for (const std::int64_t cell : cells) {
     for (std::int64_t i = 0; i < channels.size; ++i) order.push_back((cell * channels.size) + i);
   }
-  return rewriter.replace(
-      join, rewriter.op(OpCode::Gather, {build(), rewriter.ints(order)}, Attributes().set(attr::axis, 3)));
+  return editor.replace(join,
+                        editor.op(OpCode::Gather, {build(), editor.ints(order)}, Attributes().set(attr::axis, 3)));
 }
 
 // concatenate(a * 2, b * 3) -> concatenate(a, b) * [2, ..., 3, ...]
-Outcome join_scalar_operations(Op join, Rewriter& rewriter, Allowance& allowance) {
+Outcome join_scalar_operations(Op join, Editor& editor, Allowance& allowance) {
   const Op first = private_source_of(join.input(0));
   if (!first.is_any({OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div}) || !only_joins(join)) return no_match();
   const int axis = axis_of(join).value();
@@ -202,8 +196,8 @@ Outcome join_scalar_operations(Op join, Rewriter& rewriter, Allowance& allowance
   }
   std::vector<Dim> dims(shape.rank() - axis, 1);
   dims.front() = shape[axis];
-  return rewriter.replace(
-      join, rewriter.copy(first, {rewriter.copy(join, parts).output(), rewriter.floats(Shape(dims), values)}).output());
+  return editor.replace(
+      join, editor.copy(first, {editor.copy(join, parts).output(), editor.floats(Shape(dims), values)}).output());
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ Outcome refuse_growth(std::int64_t bytes) {
   return decline(fmt::format("the file would grow by {}", to_string(ByteSize{bytes})));
 }
 
-Outcome fold_constants(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome fold_constants(Op op, Editor& editor, Allowance& allowance) {
   if (op.input_count() == 0) return no_match();
   for (int i = 0; i < op.input_count(); ++i) {
     if (const Tensor input = op.input(i); input && (!input.is_constant() || input.is_graph_input())) return no_match();
@@ -41,14 +41,14 @@ Outcome fold_constants(Op op, Rewriter& rewriter, Allowance& allowance) {
   for (const Array& array : arrays) {
     // The format cannot tell an empty constant from a tensor that nothing writes, and some kernels mind.
     if (bit_width(array.dtype()) == 0 || array.size() == 0) return decline("its result cannot be stored");
-    values.push_back(rewriter.constant(array, op.output(static_cast<int>(values.size())).quantization()));
+    values.push_back(editor.constant(array, op.output(static_cast<int>(values.size())).quantization()));
   }
-  return rewriter.replace(op, values);
+  return editor.replace(op, values);
 }
 
-Outcome replace_by_ints(Op op, const Rewriter& rewriter, const Ints& values) {
+Outcome replace_by_ints(Op op, const Editor& editor, const Ints& values) {
   const TensorType type = op.output().type();
-  return rewriter.replace(op, rewriter.constant(Array::from_ints(type.dtype, type.shape, values), type.quantization));
+  return editor.replace(op, editor.constant(Array::from_ints(type.dtype, type.shape, values), type.quantization));
 }
 
 // With -1 for each dynamic one.
@@ -58,16 +58,16 @@ Ints sizes_of(const Shape& shape) {
   return sizes;
 }
 
-Outcome fold_shape(Op op, Rewriter& rewriter) {
+Outcome fold_shape(Op op, Editor& editor) {
   const Shape& shape = op.input(0).shape();
-  if (op.is(OpCode::Rank)) return replace_by_ints(op, rewriter, {shape.rank()});
+  if (op.is(OpCode::Rank)) return replace_by_ints(op, editor, {shape.rank()});
   if (shape.rank() == 0) return no_match();
   if (!shape.is_static()) return decline("the shape is dynamic");
-  return replace_by_ints(op, rewriter, shape.sizes());
+  return replace_by_ints(op, editor, shape.sizes());
 }
 
 // shape(x)[i] is a constant if dimension i is static, whatever the others are.
-Outcome fold_dimension(Op pick, Rewriter& rewriter) {
+Outcome fold_dimension(Op pick, Editor& editor) {
   const Op shape_op = source_of(pick.input(0));
   if (!shape_op.is(OpCode::Shape) || pick.output().shape().element_count() == 0) return no_match();
   for (int i = 1; i < pick.input_count(); ++i) {
@@ -82,28 +82,28 @@ Outcome fold_dimension(Op pick, Rewriter& rewriter) {
     return decline(error.what());
   }
   if (std::ranges::count(sizes, -1) > 0) return decline("the dimension is dynamic");
-  return replace_by_ints(pick, rewriter, sizes);
+  return replace_by_ints(pick, editor, sizes);
 }
 
 // A target with one dynamic size need not be computed: the element count gives it.
-Outcome fold_reshape_target(Op reshape, Rewriter& rewriter) {
+Outcome fold_reshape_target(Op reshape, Editor& editor) {
   if (!reshape.input(1) || !reshape.input(1).producer()) return no_match();
   const Shape& shape = reshape.output().shape();
   if (!can_reshape_to(shape)) return decline("more than one size is only known at run time");
-  reshape.set_input(1, rewriter.ints(sizes_of(shape)));
+  reshape.set_input(1, editor.ints(sizes_of(shape)));
   reshape.set_attributes({});
   return changed();
 }
 
-Outcome fold_zeros_like(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome fold_zeros_like(Op op, Editor& editor, Allowance& allowance) {
   const TensorType& type = op.output().type();
   if (!type.shape.is_static() || type.byte_size() == 0) return no_match();
   if (type.byte_size() > allowance.max_growth()) return refuse_growth(type.byte_size());
-  return rewriter.replace(op, rewriter.constant(Array::zeros(type.dtype, type.shape), type.quantization));
+  return editor.replace(op, editor.constant(Array::zeros(type.dtype, type.shape), type.quantization));
 }
 
 // move(dequantize(weights)) -> dequantize(move(weights)), with the move done now.
-Outcome move_stored_weights(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome move_stored_weights(Op op, Editor& editor, Allowance& allowance) {
   const Tensor input = op.input(0);
   const Tensor stored = stored_constant(input);
   if (!stored || stored == input || bit_width(stored.dtype()) < 8) return no_match();
@@ -112,9 +112,9 @@ Outcome move_stored_weights(Op op, Rewriter& rewriter, Allowance& allowance) {
   const auto permutation = constant_permutation(op);
   if (op.is(OpCode::Transpose) && !permutation) return no_match();
   const Tensor moved =
-      permutation ? rewriter.transpose(stored, *permutation) : rewriter.reshape(stored, op.output().shape());
+      permutation ? editor.transpose(stored, *permutation) : editor.reshape(stored, op.output().shape());
   if (!moved.is_constant()) return decline("the scales cannot follow their axis");
-  return rewriter.replace(op, rewriter.copy(input.producer(), {moved}).output());
+  return editor.replace(op, editor.copy(input.producer(), {moved}).output());
 }
 
 }  // namespace

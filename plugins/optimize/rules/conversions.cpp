@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "cost.h"
 #include "match/operands.h"
 #include "rule.h"
 #include "tflpipe/error.h"
@@ -16,7 +15,7 @@ bool is_byte(DType dtype) { return dtype == DType::Int8 || dtype == DType::UInt8
 Array run_unary(Op op, const Array& input) { return evaluate(op, {&input, 1}).front(); }
 
 // The integer kernel rounds in its own way, so the two forms are compared on all 256 inputs.
-Outcome merge_requantization(Op outer, Rewriter& rewriter) {
+Outcome merge_requantization(Op outer, Editor& editor) {
   const Op inner = outer.input(0).producer();
   if (!inner.is_any({OpCode::Dequantize, OpCode::Quantize}) || !is_pure(inner)) return no_match();
   const Tensor x = inner.input(0);
@@ -24,7 +23,7 @@ Outcome merge_requantization(Op outer, Rewriter& rewriter) {
   if (!x.type().is_quantized() || x.quantization().is_per_axis() || result.quantization.is_per_axis())
     return no_match();
   if (inner.is(OpCode::Dequantize) && x.type().same_encoding(result) && bit_width(x.dtype()) <= 16) {
-    return rewriter.replace(outer, x);
+    return editor.replace(outer, x);
   }
   if (!is_byte(x.dtype()) || !is_byte(result.dtype) || !result.shape.has_rank()) return no_match();
   if (outer.input(0).use_count() > 1) return no_match();
@@ -32,7 +31,7 @@ Outcome merge_requantization(Op outer, Rewriter& rewriter) {
   Ints values(256);
   std::iota(values.begin(), values.end(), range_of(x.dtype()).min);
   const Array all = Array::from_ints(x.dtype(), {std::ssize(values)}, values);
-  const Tensor direct = rewriter.op(OpCode::Quantize, {x}, {}, result);
+  const Tensor direct = editor.op(OpCode::Quantize, {x}, {}, result);
   try {
     if (run_unary(direct.producer(), all) != run_unary(outer, run_unary(inner, all))) {
       return decline("one step would round some values differently");
@@ -40,21 +39,20 @@ Outcome merge_requantization(Op outer, Rewriter& rewriter) {
   } catch (const ModelError& error) {
     return decline(error.what());
   }
-  return rewriter.replace(outer, direct);
+  return editor.replace(outer, direct);
 }
 
 // pick(widen(x)) -> widen(pick(x)), which converts only what is picked
-Outcome pick_before_widening(Op pick, Rewriter& rewriter) {
+Outcome pick_before_widening(Op pick, Editor& editor) {
   const Op widen = private_source_of(pick.input(0));
   if (!widen.is_any({OpCode::Dequantize, OpCode::Cast}) || !is_byte(widen.input(0).dtype())) return no_match();
   const Tensor x = widen.input(0);
   if (pick.output().shape().element_count() >= x.shape().element_count() || x.is_sparse()) return no_match();
   if (x.quantization().is_per_axis() || x.block_quantization()) return decline("the scales vary along an axis");
-  if (!runs_on_micro(pick.code(), x.dtype())) return decline("TFLite Micro cannot move values of that type");
   std::vector<Tensor> inputs = pick.inputs();
   inputs[0] = x;
-  const Tensor picked = rewriter.op(pick.code(), inputs, pick.attributes(), x.type().with_shape(pick.output().shape()));
-  return rewriter.replace(pick, rewriter.copy(widen, {picked}).output());
+  const Tensor picked = editor.op(pick.code(), inputs, pick.attributes(), x.type().with_shape(pick.output().shape()));
+  return editor.replace(pick, editor.copy(widen, {picked}).output());
 }
 
 }  // namespace

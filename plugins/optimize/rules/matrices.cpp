@@ -27,7 +27,7 @@ bool has_only_like_readers(Tensor matrix, Op product) {
 }
 
 // FULLY_CONNECTED can take a bias and an activation, and runtimes pack its weights once.
-Outcome multiply_as_fully_connected(Op product, Rewriter& rewriter, Allowance& allowance) {
+Outcome multiply_as_fully_connected(Op product, Editor& editor, Allowance& allowance) {
   const Tensor x = product.input(0);
   const Tensor matrix = product.input(1);
   const Shape& shape = matrix.shape();
@@ -41,21 +41,21 @@ Outcome multiply_as_fully_connected(Op product, Rewriter& rewriter, Allowance& a
     return decline("the matrix is shared, and a transposed copy would grow the file");
   }
   const auto transposed = [&](Tensor values) {
-    values = rewriter.reshape(values, {shape[-2], shape[-1]});
-    return product.get(attr::adj_y) ? values : rewriter.transpose(values, {1, 0});
+    values = editor.reshape(values, {shape[-2], shape[-1]});
+    return product.get(attr::adj_y) ? values : editor.transpose(values, {1, 0});
   };
-  const Tensor weights = move_constant(rewriter, matrix, transposed);
-  return rewriter.replace(product, rewriter.op(OpCode::FullyConnected, {x, weights, Tensor()},
-                                               Attributes().set(attr::keep_num_dims, x.shape().rank() > 2)));
+  const Tensor weights = move_constant(editor, matrix, transposed);
+  return editor.replace(product, editor.op(OpCode::FullyConnected, {x, weights, Tensor()},
+                                           Attributes().set(attr::keep_num_dims, x.shape().rank() > 2)));
 }
 
-Outcome fuse_operand_transpose(Op product, Rewriter& /*rewriter*/) {
+Outcome fuse_operand_transpose(Op product, Editor& /*editor*/) {
   for (const int side : {1, 0}) {
     const Op transpose = private_source_of(product.input(side));
     const auto permutation = constant_permutation(transpose);
     if (!permutation || *permutation != swapping_last_two(permutation->rank()) || !keeps_encoding(transpose)) continue;
     const Attr<bool> adjoint = side == 0 ? attr::adj_x : attr::adj_y;
-    if (side == 0 && !product.get(adjoint)) return decline("XNNPACK does not take adj_x");
+    if (side == 0 && !product.get(adjoint)) return decline("kernels make that copy themselves for adj_x");
     product.set_input(side, transpose.input(0));
     product.set(adjoint, !product.get(adjoint));
     return changed();
@@ -64,7 +64,7 @@ Outcome fuse_operand_transpose(Op product, Rewriter& /*rewriter*/) {
 }
 
 // reshape(reshape(a) @ reshape(b)) -> a @ b, where the reshapes only merge and split batch axes
-Outcome drop_batch_reshapes(Op reshape, Rewriter& rewriter) {
+Outcome drop_batch_reshapes(Op reshape, Editor& editor) {
   const Op product = private_source_of(reshape.input(0));
   if (!product.is(OpCode::BatchMatMul) || !keeps_encoding(reshape)) return no_match();
   const Shape& result = reshape.output().shape();
@@ -84,7 +84,7 @@ Outcome drop_batch_reshapes(Op reshape, Rewriter& rewriter) {
     }
     operands.push_back(flatten.input(0));
   }
-  return rewriter.replace(reshape, rewriter.copy(product, operands).output());
+  return editor.replace(reshape, editor.copy(product, operands).output());
 }
 
 bool takes_any_shape(Op dense) {
@@ -99,7 +99,7 @@ std::optional<std::string> obstacle_to_flattening(Op dense, const Shape& input) 
 }
 
 // Without keep_num_dims, FULLY_CONNECTED cuts its input into rows whatever its shape.
-Outcome drop_reshape_before_dense(Op dense, Rewriter& /*rewriter*/) {
+Outcome drop_reshape_before_dense(Op dense, Editor& /*editor*/) {
   const Op reshape = private_source_of(dense.input(0));
   if (!has_trait(reshape, Trait::Reshapes) || !keeps_encoding(reshape) || !takes_any_shape(dense)) return no_match();
   const Shape& shape = reshape.input(0).shape();
@@ -113,7 +113,7 @@ Outcome drop_reshape_before_dense(Op dense, Rewriter& /*rewriter*/) {
   return changed();
 }
 
-Outcome drop_reshape_after_dense(Op reshape, Rewriter& rewriter) {
+Outcome drop_reshape_after_dense(Op reshape, Editor& editor) {
   const Op dense = private_source_of(reshape.input(0));
   const Shape& result = reshape.output().shape();
   if (!takes_any_shape(dense) || !keeps_encoding(reshape) || !can_reshape_to(result) || result.rank() < 2)
@@ -128,17 +128,16 @@ Outcome drop_reshape_after_dense(Op reshape, Rewriter& rewriter) {
   if (const Shape wanted = result.with(-1, weights.dim(1)); keeps_dims && inputs[0].shape() != wanted) {
     // Reshaping the input instead gains only if that joins a RESHAPE that is there.
     if (!private_source_of(inputs[0]).is(OpCode::Reshape)) return decline("the input has other leading axes");
-    inputs[0] = rewriter.reshape(inputs[0], wanted);
+    inputs[0] = editor.reshape(inputs[0], wanted);
   }
   const Attributes attributes = Attributes(dense.attributes()).set(attr::keep_num_dims, keeps_dims);
-  return rewriter.replace(reshape, rewriter.copy(dense, inputs, attributes).output());
+  return editor.replace(reshape, editor.copy(dense, inputs, attributes).output());
 }
 
-Outcome drop_zero_bias(Op op, Rewriter& /*rewriter*/) {
-  const int index = weight_layout(op.code())->bias;
-  if (!is_float32(op.input(1)) || uniform_float(op.input(index)) != 0.0F) return no_match();
-  if (op.is(OpCode::FullyConnected)) op.set_input(index, {});
-  else op.remove_input(index);
+// Convolutions keep theirs, which some of their kernels need once the model is quantised.
+Outcome drop_zero_bias(Op dense, Editor& /*editor*/) {
+  if (!is_float32(dense.input(1)) || uniform_float(dense.input(2)) != 0.0F) return no_match();
+  dense.set_input(2, {});
   return changed();
 }
 
@@ -168,8 +167,8 @@ Rules matrix_rules() {
        {OpCode::Reshape},
        drop_reshape_after_dense},
       {"drop-zero-bias",
-       "Drops an optional float bias of zeros",
-       {OpCode::FullyConnected, OpCode::TransposeConv},
+       "Drops a float bias of zeros from FULLY_CONNECTED",
+       {OpCode::FullyConnected},
        drop_zero_bias,
        Late},
   };

@@ -9,9 +9,9 @@
 namespace tflpipe::optimize {
 namespace {
 
-Outcome bypass(Op op, const Rewriter& rewriter, int input) {
+Outcome bypass(Op op, const Editor& editor, int input) {
   if (!keeps_encoding(op, input)) return decline("it changes the scale or the type");
-  return rewriter.replace(op, op.input(input));
+  return editor.replace(op, op.input(input));
 }
 
 bool moves_nothing(Op op) {
@@ -40,15 +40,15 @@ bool moves_nothing(Op op) {
   }
 }
 
-Outcome remove_empty_move(Op op, Rewriter& rewriter) {
-  return moves_nothing(op) ? bypass(op, rewriter, data_index(op)) : no_match();
+Outcome remove_empty_move(Op op, Editor& editor) {
+  return moves_nothing(op) ? bypass(op, editor, data_index(op)) : no_match();
 }
 
-Outcome remove_empty_conversion(Op op, Rewriter& rewriter) {
-  return keeps_encoding(op) ? rewriter.replace(op, op.input(0)) : no_match();
+Outcome remove_empty_conversion(Op op, Editor& editor) {
+  return keeps_encoding(op) ? editor.replace(op, op.input(0)) : no_match();
 }
 
-Outcome remove_neutral_operand(Op op, Rewriter& rewriter) {
+Outcome remove_neutral_operand(Op op, Editor& editor) {
   const float neutral = op.is_any({OpCode::Add, OpCode::Sub, OpCode::LogicalOr}) ? 0 : 1;
   for (const int side : {1, 0}) {
     const Tensor operand = op.input(side);
@@ -58,38 +58,37 @@ Outcome remove_neutral_operand(Op op, Rewriter& rewriter) {
     const Tensor x = op.input(1 - side);
     if (x.type().is_quantized()) return decline("a quantised kernel rescales even a neutral operand");
     if (!broadcasts_into(operand.shape(), x.shape())) return decline("the constant widens the other operand");
-    if (is_plain(op, op.code())) return bypass(op, rewriter, 1 - side);
+    if (is_plain(op, op.code())) return bypass(op, editor, 1 - side);
     const auto activation = as_operator(op.get(attr::activation));
     if (!is_float32(x) || (activation != OpCode::Relu && activation != OpCode::Relu6))
       return decline("it has a fused activation");
-    return rewriter.replace(op, rewriter.op(*activation, {x}));
+    return editor.replace(op, editor.op(*activation, {x}));
   }
   return no_match();
 }
 
-Outcome remove_unit_reduction(Op op, Rewriter& rewriter) {
+Outcome remove_unit_reduction(Op op, Editor& editor) {
   const Tensor x = op.input(0);
   const auto axes = reduced_axes(op);
   if (!axes || !std::ranges::all_of(*axes, [&](std::int64_t axis) { return is_unit(x.shape().dim(axis)); }))
     return no_match();
   if (!keeps_encoding(op)) return decline("it changes the scale or the type");
-  if (x.shape() == op.output().shape()) return rewriter.replace(op, x);
+  if (x.shape() == op.output().shape()) return editor.replace(op, x);
   if (!can_reshape_to(op.output().shape())) return decline("more than one size is only known at run time");
-  return rewriter.replace(op, rewriter.reshape(x, op.output().shape()));
+  return editor.replace(op, editor.reshape(x, op.output().shape()));
 }
 
 // f(f(x)) -> f(x); also RELU and ABS of what cannot be negative.
-Outcome remove_repeated_function(Op op, Rewriter& rewriter) {
+Outcome remove_repeated_function(Op op, Editor& editor) {
   const Tensor x = op.input(0);
   const bool repeats = source_of(x).is(op.code());
-  return repeats || (op.is_any({OpCode::Relu, OpCode::Abs}) && is_non_negative(x)) ? bypass(op, rewriter, 0)
-                                                                                   : no_match();
+  return repeats || (op.is_any({OpCode::Relu, OpCode::Abs}) && is_non_negative(x)) ? bypass(op, editor, 0) : no_match();
 }
 
-Outcome remove_double_negation(Op outer, Rewriter& rewriter) {
+Outcome remove_double_negation(Op outer, Editor& editor) {
   const Op inner = source_of(outer.input(0));
   if (!inner.is(outer.code()) || outer.output().type().is_quantized()) return no_match();
-  return rewriter.replace(outer, inner.input(0));
+  return editor.replace(outer, inner.input(0));
 }
 
 std::vector<OpCode> codes_with(Trait trait) {

@@ -77,7 +77,7 @@ bool equals_same_padding(const std::vector<Window>& windows, const Shape& input,
   return true;
 }
 
-Outcome fuse_padding(Op op, Rewriter& /*rewriter*/) {
+Outcome fuse_padding(Op op, Editor& /*editor*/) {
   const Op pad = source_of(op.input(0));
   const auto margins = margins_of(pad);
   if (!margins) return no_match();
@@ -91,7 +91,7 @@ Outcome fuse_padding(Op op, Rewriter& /*rewriter*/) {
   return changed();
 }
 
-Outcome merge_pads(Op outer, Rewriter& rewriter) {
+Outcome merge_pads(Op outer, Editor& editor) {
   const Op inner = private_source_of(outer.input(0));
   const auto first = margins_of(inner);
   auto margins = first ? margins_of(outer) : std::nullopt;
@@ -100,7 +100,7 @@ Outcome merge_pads(Op outer, Rewriter& rewriter) {
   std::ranges::transform(*margins, *first, margins->begin(),
                          [](Margin a, Margin b) { return Margin{a.before + b.before, a.after + b.after}; });
   outer.set_input(0, inner.input(0));
-  outer.set_input(1, table_of(rewriter, *margins));
+  outer.set_input(1, table_of(editor, *margins));
   return changed();
 }
 
@@ -116,12 +116,12 @@ bool could_fill_with_zeros(Op pad, const Margins& margins) {
   return margins[0] == Margin{} && margins[3] == Margin{} && is_narrow(1) && is_narrow(2);
 }
 
-Outcome spell_as_pad(Op pad, Rewriter& rewriter) {
+Outcome spell_as_pad(Op pad, Editor& editor) {
   const auto margins = margins_of(pad);
   if (!margins || !pad.input(2)) return no_match();
-  if (fill_of(pad) == 0.0F) return rewriter.replace(pad, rewriter.op(OpCode::Pad, {pad.input(0), pad.input(1)}));
+  if (fill_of(pad) == 0.0F) return editor.replace(pad, editor.op(OpCode::Pad, {pad.input(0), pad.input(1)}));
   if (!could_fill_with_zeros(pad, *margins)) return no_match();
-  pad.output().only_reader().set_input(0, rewriter.op(OpCode::Pad, {pad.input(0), pad.input(1)}));
+  pad.output().only_reader().set_input(0, editor.op(OpCode::Pad, {pad.input(0), pad.input(1)}));
   return changed();
 }
 
@@ -147,7 +147,7 @@ bool subtract(Margins& margins, const Margins& crop) {
 bool has_unit_strides(Op conv) { return conv.get(attr::stride_h) == 1 && conv.get(attr::stride_w) == 1; }
 
 // At stride 1, each cell cropped from the result is one cell less to pad, as in a causal convolution.
-Outcome crop_by_padding_less(Op slice, Rewriter& rewriter) {
+Outcome crop_by_padding_less(Op slice, Editor& editor) {
   const Op conv = private_source_of(slice.input(0));
   if (!conv.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D}) || conv.get(attr::padding) != Padding::Valid)
     return no_match();
@@ -159,12 +159,12 @@ Outcome crop_by_padding_less(Op slice, Rewriter& rewriter) {
     return decline("the crop discards more than the padding made");
 
   std::vector<Tensor> inputs = conv.inputs();
-  inputs[0] = rewriter.op(OpCode::Pad, {pad.input(0), table_of(rewriter, *margins)});
-  return rewriter.replace(slice, rewriter.copy(conv, inputs).output());
+  inputs[0] = editor.op(OpCode::Pad, {pad.input(0), table_of(editor, *margins)});
+  return editor.replace(slice, editor.copy(conv, inputs).output());
 }
 
 // A transposed convolution's SAME crops what a convolution's SAME would pad.
-Outcome fuse_crop(Op slice, Rewriter& rewriter) {
+Outcome fuse_crop(Op slice, Editor& editor) {
   const Op conv = private_source_of(slice.input(0));
   if (!conv.is_any({OpCode::TransposeConv, OpCode::Conv3DTranspose}) || conv.get(attr::padding) != Padding::Valid)
     return no_match();
@@ -174,9 +174,9 @@ Outcome fuse_crop(Op slice, Rewriter& rewriter) {
   if (!equals_same_padding(windows_of(conv), shape, *crop)) return decline("the crop is not that of SAME");
 
   std::vector<Tensor> inputs = conv.inputs();
-  inputs[0] = rewriter.ints(shape.sizes());
-  return rewriter.replace(
-      slice, rewriter.copy(conv, inputs, Attributes(conv.attributes()).set(attr::padding, Padding::Same)).output());
+  inputs[0] = editor.ints(shape.sizes());
+  return editor.replace(
+      slice, editor.copy(conv, inputs, Attributes(conv.attributes()).set(attr::padding, Padding::Same)).output());
 }
 
 /// SPACE_TO_BATCH_ND, a convolution and BATCH_TO_SPACE_ND, with all lists for two spatial axes.
@@ -242,7 +242,7 @@ std::optional<Atrous> match_atrous(Op to_space) {
 }
 
 // The PAD that this makes is then fused as SAME, or removed if it is empty.
-Outcome recognize_dilation(Op to_space, Rewriter& rewriter) {
+Outcome recognize_dilation(Op to_space, Editor& editor) {
   const auto atrous = match_atrous(to_space);
   if (!atrous) return no_match();
   const Op conv = atrous->conv;
@@ -252,16 +252,15 @@ Outcome recognize_dilation(Op to_space, Rewriter& rewriter) {
     return decline("a dynamic-range kernel would quantise the new batches differently");
   }
   Tensor x = atrous->to_batch.input(0);
-  if (atrous->added_axis) x = rewriter.reshape(x, x.shape().inserted(*atrous->added_axis, 1));
+  if (atrous->added_axis) x = editor.reshape(x, x.shape().inserted(*atrous->added_axis, 1));
 
   std::vector<Tensor> inputs = conv.inputs();
-  inputs[0] = rewriter.op(OpCode::Pad, {x, table_of(rewriter, atrous->margins)});
+  inputs[0] = editor.op(OpCode::Pad, {x, table_of(editor, atrous->margins)});
   Attributes attributes = conv.attributes();
   attributes.set(attr::dilation_h, conv.get(attr::dilation_h) * static_cast<int>(atrous->block[0]));
   attributes.set(attr::dilation_w, conv.get(attr::dilation_w) * static_cast<int>(atrous->block[1]));
-  const Tensor y = rewriter.copy(conv, inputs, attributes).output();
-  return rewriter.replace(to_space,
-                          atrous->added_axis ? rewriter.reshape(y, y.shape().without(*atrous->added_axis)) : y);
+  const Tensor y = editor.copy(conv, inputs, attributes).output();
+  return editor.replace(to_space, atrous->added_axis ? editor.reshape(y, y.shape().without(*atrous->added_axis)) : y);
 }
 
 }  // namespace

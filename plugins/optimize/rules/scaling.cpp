@@ -106,7 +106,7 @@ std::optional<std::vector<float>> values_by_channel(const Upstream& way, const A
 }
 
 // (W x + b) * s + t -> (s W) x + (s b + t)
-Outcome fold_into_layer_before(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome fold_into_layer_before(Op op, Editor& editor, Allowance& allowance) {
   const auto affine = Affine::of(op);
   if (!affine) return no_match();
   const Upstream way = trace_upstream(affine->x());
@@ -127,8 +127,8 @@ Outcome fold_into_layer_before(Op op, Rewriter& rewriter, Allowance& allowance) 
   if (inner != Activation::None && std::ranges::min(*values) < 0)
     return decline("a negative factor cannot cross a RELU");
 
-  if (affine->scales()) layer->scale_outputs(rewriter, affine->scales_of(*values));
-  if (affine->shifts()) layer->shift_outputs(rewriter, affine->shifts_of(*values));
+  if (affine->scales()) layer->scale_outputs(editor, affine->scales_of(*values));
+  if (affine->shifts()) layer->shift_outputs(editor, affine->shifts_of(*values));
   if (outer != Activation::None) layer->op().set(attr::activation, outer);
   return absorb(op, way.renew_tensors());
 }
@@ -145,7 +145,7 @@ Outcome bypass_into(const Downstream& readers, Op op, Tensor x) {
 }
 
 // W (x * s + t) + b -> (W s) x + (b + W t)
-Outcome fold_into_layers_after(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome fold_into_layers_after(Op op, Editor& editor, Allowance& allowance) {
   const auto affine = is_plain(op, op.code()) ? Affine::of(op) : std::nullopt;
   const Shape& shape = op.output().shape();
   if (!affine || shape.rank() == 0 || shape.dim(-1).dynamic) return no_match();
@@ -166,14 +166,14 @@ Outcome fold_into_layers_after(Op op, Rewriter& rewriter, Allowance& allowance) 
       return decline("the layer would have to cancel so large a shift, and lose the data's digits");
   }
   for (const Layer& layer : readers->layers) {
-    if (affine->shifts()) layer.shift_inputs(rewriter, affine->shifts_of(*values));
-    if (affine->scales()) layer.scale_inputs(rewriter, affine->scales_of(*values));
+    if (affine->shifts()) layer.shift_inputs(editor, affine->shifts_of(*values));
+    if (affine->scales()) layer.scale_inputs(editor, affine->scales_of(*values));
   }
   return bypass_into(*readers, op, affine->x());
 }
 
 // (a @ b) * s -> (a * s) @ b, where `a` comes from a layer that will then absorb the scale
-Outcome scale_before_product(Op op, Rewriter& rewriter, Allowance& allowance) {
+Outcome scale_before_product(Op op, Editor& editor, Allowance& allowance) {
   const auto scaling = is_plain(op, op.code()) ? scalar_operation(op) : std::nullopt;
   if (!scaling) return no_match();
   const Op product = private_source_of(scaling->x);
@@ -185,14 +185,14 @@ Outcome scale_before_product(Op op, Rewriter& rewriter, Allowance& allowance) {
     const auto layer = Layer::of(trace_upstream(product.input(side)).producer);
     if (!layer || !is_plain(layer->op(), layer->op().code()) || layer->obstacle_to_scaling(allowance)) continue;
     std::vector<Tensor> operands = product.inputs();
-    operands[side] = rewriter.copy(op, {operands[side], rewriter.scalar(scaling->scalar)}).output();
-    return rewriter.replace(op, rewriter.copy(product, operands).output());
+    operands[side] = editor.copy(op, {operands[side], editor.scalar(scaling->scalar)}).output();
+    return editor.replace(op, editor.copy(product, operands).output());
   }
   return decline("neither operand comes from a layer that could absorb the scale");
 }
 
 // A batch norm with nowhere to fold takes one pass over the image as a depthwise layer, rather than two.
-Outcome scale_and_shift_as_depthwise(Op sum, Rewriter& rewriter) {
+Outcome scale_and_shift_as_depthwise(Op sum, Editor& editor) {
   constexpr std::int64_t fewest_channels = 8;
   const auto shift = Affine::of(sum);
   const Op product = shift ? private_source_of(shift->x()) : Op();
@@ -209,10 +209,10 @@ Outcome scale_and_shift_as_depthwise(Op sum, Rewriter& rewriter) {
   attributes.set(attr::padding, Padding::Valid)
       .set(attr::depth_multiplier, 1)
       .set(attr::activation, sum.get(attr::activation));
-  return rewriter.replace(sum, rewriter.op(OpCode::DepthwiseConv2D,
-                                           {scale->x(), rewriter.floats({1, 1, 1, shape[3]}, *scales),
-                                            rewriter.floats({shape[3]}, *shifts)},
-                                           attributes));
+  return editor.replace(
+      sum, editor.op(OpCode::DepthwiseConv2D,
+                     {scale->x(), editor.floats({1, 1, 1, shape[3]}, *scales), editor.floats({shape[3]}, *shifts)},
+                     attributes));
 }
 
 }  // namespace

@@ -11,32 +11,36 @@
 namespace tflpipe::optimize {
 namespace {
 
+/// A wider one is delegated no more than the UNPACK.
+constexpr int widest_gainful_split = 4;
 constexpr int highest_slice_rank = 5;
 constexpr int highest_strided_slice_rank = 4;
 
-// TFLite Micro's limits.
-bool has_kernel(const Selection& selection, DType dtype) {
-  if (dtype != DType::Float32 && dtype != DType::Int8 && dtype != DType::UInt8 && dtype != DType::Int16 &&
-      dtype != DType::Int32) {
-    return false;
-  }
-  return selection.rank() <= (selection.has_unit_strides() ? highest_slice_rank : highest_strided_slice_rank);
+// LiteRT's own kernels, whose profile takes any operator, have limits too.
+bool is_sliced_everywhere(DType dtype) {
+  return dtype == DType::Float32 || dtype == DType::Int8 || dtype == DType::UInt8 || dtype == DType::Int16 ||
+         dtype == DType::Int32;
 }
 
-Outcome replace_by_selection(Op op, const Rewriter& rewriter, const Selection& selection, Tensor x, int output = 0) {
+bool has_kernel(const Selection& selection, DType dtype) {
+  return is_sliced_everywhere(dtype) &&
+         selection.rank() <= (selection.has_unit_strides() ? highest_slice_rank : highest_strided_slice_rank);
+}
+
+Outcome replace_by_selection(Op op, const Editor& editor, const Selection& selection, Tensor x, int output = 0) {
   if (!has_kernel(selection, x.dtype())) return decline("not every runtime slices this rank and type");
   std::vector<Tensor> values(op.output_count());
-  values[output] = selection.build(rewriter, x);
-  return rewriter.replace(op, values);
+  values[output] = selection.build(editor, x);
+  return editor.replace(op, values);
 }
 
-Outcome merge_slices(Op outer, Rewriter& rewriter) {
+Outcome merge_slices(Op outer, Editor& editor) {
   const Op inner = private_source_of(outer.input(0));
   if (!inner.is_any({OpCode::Slice, OpCode::StridedSlice})) return no_match();
   const auto first = Selection::of(inner);
   const auto second = Selection::of(outer);
   if (!first || !second) return decline("the bounds are not constant, or axes are dropped");
-  return replace_by_selection(outer, rewriter, first->then(*second), inner.input(0));
+  return replace_by_selection(outer, editor, first->then(*second), inner.input(0));
 }
 
 // The indices of a GATHER that keeps the rank, if they are constant and in range.
@@ -50,23 +54,23 @@ std::optional<Ints> gathered_indices(Op op) {
 }
 
 // x[i][j] -> x[i[j]]
-Outcome merge_gathers(Op outer, Rewriter& rewriter) {
+Outcome merge_gathers(Op outer, Editor& editor) {
   const Op inner = private_source_of(outer.input(0));
   const auto first = gathered_indices(inner);
   auto indices = first ? gathered_indices(outer) : std::nullopt;
   if (!indices || axis_of(inner) != axis_of(outer)) return no_match();
   for (std::int64_t& index : *indices) index = (*first)[index];
-  return rewriter.replace(outer, rewriter.copy(outer, {inner.input(0), rewriter.ints(*indices)}).output());
+  return editor.replace(outer, editor.copy(outer, {inner.input(0), editor.ints(*indices)}).output());
 }
 
-Outcome spell_as_slice(Op op, Rewriter& rewriter) {
+Outcome spell_as_slice(Op op, Editor& editor) {
   const auto selection = Selection::of(op);
   if (!selection || !selection->has_unit_strides()) return no_match();
-  return replace_by_selection(op, rewriter, *selection, op.input(0));
+  return replace_by_selection(op, editor, *selection, op.input(0));
 }
 
 // Indices [[i], [i+1], ...] take a run of the first axis.
-Outcome spell_gather_nd_as_slice(Op op, Rewriter& rewriter) {
+Outcome spell_gather_nd_as_slice(Op op, Editor& editor) {
   const Tensor x = op.input(0);
   const auto indices = constant_ints(op.input(1));
   if (!indices || indices->empty() || op.input(1).shape() != Shape{std::ssize(*indices), 1}) return no_match();
@@ -78,23 +82,22 @@ Outcome spell_gather_nd_as_slice(Op op, Rewriter& rewriter) {
   if (!keeps_encoding(op)) return no_match();
   Selection selection(x.shape());
   selection.set(0, {indices->front(), std::ssize(*indices), 1});
-  return replace_by_selection(op, rewriter, selection, x);
+  return replace_by_selection(op, editor, selection, x);
 }
 
-Outcome slice_instead_of_split(Op split, Rewriter& rewriter) {
+Outcome slice_instead_of_split(Op split, Editor& editor) {
   int used = -1;
   for (int i = 0; i < split.output_count(); ++i) {
     if (split.output(i).use_count() > 0 && std::exchange(used, i) >= 0) return no_match();
   }
   const auto selection = used < 0 ? std::nullopt : Selection::of(split, used);
-  return selection ? replace_by_selection(split, rewriter, *selection, split.input(data_index(split)), used)
-                   : no_match();
+  return selection ? replace_by_selection(split, editor, *selection, split.input(data_index(split)), used) : no_match();
 }
 
-Outcome replace_by_split(Op op, const Rewriter& rewriter, Tensor x, int axis) {
+Outcome replace_by_split(Op op, const Editor& editor, Tensor x, int axis) {
   const int count = op.output_count();
-  return rewriter.replace(op, rewriter.op_with_results(OpCode::Split, {rewriter.index(axis), x},
-                                                       Attributes().set(attr::num_splits, count), count));
+  return editor.replace(op, editor.op_with_results(OpCode::Split, {editor.index(axis), x},
+                                                   Attributes().set(attr::num_splits, count), count));
 }
 
 bool can_become_split(Op op) {
@@ -102,29 +105,29 @@ bool can_become_split(Op op) {
   const auto is_alike = [&](Tensor result) {
     return result.type().same_encoding(type) && result.shape() == op.output().shape();
   };
-  return (runs_on_micro(OpCode::Split, type.dtype) || type.dtype == DType::UInt8) && !type.quantization.is_per_axis() &&
-         op.output_count() > 1 && std::ranges::all_of(op.outputs(), is_alike);
+  return is_sliced_everywhere(type.dtype) && !type.quantization.is_per_axis() && op.output_count() > 1 &&
+         std::ranges::all_of(op.outputs(), is_alike);
 }
 
-Outcome spell_split_v_as_split(Op op, Rewriter& rewriter) {
+Outcome spell_split_v_as_split(Op op, Editor& editor) {
   const auto axis = axis_of(op);
   if (!axis || op.input(0).shape().dim(*axis).dynamic || op.output().shape().dim(*axis).dynamic) return no_match();
-  return can_become_split(op) ? replace_by_split(op, rewriter, op.input(0), *axis) : no_match();
+  return can_become_split(op) ? replace_by_split(op, editor, op.input(0), *axis) : no_match();
 }
 
 // Unpacking an axis is splitting it once it is merged with the next, which the views before it may do for nothing.
-Outcome spell_unpack_as_split(Op unpack, Rewriter& rewriter) {
+Outcome spell_unpack_as_split(Op unpack, Editor& editor) {
   const int count = unpack.output_count();
   const Shape& part = unpack.output().shape();
   const auto axis = axis_of(unpack);
-  if (count > widest_delegated_split || !axis || *axis >= part.rank() || !can_become_split(unpack)) return no_match();
+  if (count > widest_gainful_split || !axis || *axis >= part.rank() || !can_become_split(unpack)) return no_match();
   const std::vector<Op> views = views_above(unpack.input(0));
   if (views.empty() || unpack.input(0).use_count() > 1) return no_match();
 
   Rearrangement merged(views);
   merged.then_reshape(part.with(*axis, part.dim(*axis) * count));
   if (merged.cost().weight > cost_of(views).weight) return decline("it would need another RESHAPE");
-  return replace_by_split(unpack, rewriter, merged.build(rewriter, views.front().input(0)), *axis);
+  return replace_by_split(unpack, editor, merged.build(editor, views.front().input(0)), *axis);
 }
 
 // How often a GATHER repeats each entry of a static axis; 0 if it does something else.
@@ -140,7 +143,7 @@ std::int64_t repeats_of(Op gather, int axis) {
   return repeats;
 }
 
-Outcome recognize_nearest_resize(Op outer, Rewriter& rewriter) {
+Outcome recognize_nearest_resize(Op outer, Editor& editor) {
   const Op inner = private_source_of(outer.input(0));
   const Shape& shape = outer.output().shape();
   if (!inner.is(OpCode::Gather) || shape.rank() != 4) return no_match();
@@ -150,9 +153,9 @@ Outcome recognize_nearest_resize(Op outer, Rewriter& rewriter) {
   const DType dtype = outer.output().dtype();
   if (dtype != DType::Float32 && dtype != DType::Int8 && dtype != DType::UInt8) return no_match();
   // The kernel finds i / repeats in float. From cell centres, its rounding cannot reach the wrong cell.
-  return rewriter.replace(
-      outer, rewriter.op(OpCode::ResizeNearestNeighbor, {inner.input(0), rewriter.ints({shape[1], shape[2]})},
-                         Attributes().set(attr::half_pixel_centers, !std::has_single_bit(repeats))));
+  return editor.replace(outer,
+                        editor.op(OpCode::ResizeNearestNeighbor, {inner.input(0), editor.ints({shape[1], shape[2]})},
+                                  Attributes().set(attr::half_pixel_centers, !std::has_single_bit(repeats))));
 }
 
 }  // namespace

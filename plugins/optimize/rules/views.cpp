@@ -10,7 +10,7 @@ namespace tflpipe::optimize {
 namespace {
 
 // transpose(transpose(x, p), q) -> transpose(x, p∘q)
-Outcome merge_transposes(Op outer, Rewriter& rewriter) {
+Outcome merge_transposes(Op outer, Editor& editor) {
   const Op inner = source_of(outer.input(0));
   if (!inner.is(OpCode::Transpose)) return no_match();
 
@@ -19,11 +19,11 @@ Outcome merge_transposes(Op outer, Rewriter& rewriter) {
   if (!first || !second) return decline("the permutation is computed at run time");
   if (!keeps_encoding(inner) || !keeps_encoding(outer)) return decline("it changes the scale");
 
-  return rewriter.replace(outer, rewriter.transpose(inner.input(0), first->then(*second)));
+  return editor.replace(outer, editor.transpose(inner.input(0), first->then(*second)));
 }
 
 // reshape(reshape(x), s) -> reshape(x, s), even where s is computed
-Outcome merge_reshapes(Op outer, Rewriter& /*rewriter*/) {
+Outcome merge_reshapes(Op outer, Editor& /*editor*/) {
   const Op inner = outer.input(0).producer();
   if (!has_trait(inner, Trait::Reshapes) || !is_pure(inner) || !keeps_encoding(inner)) return no_match();
   if (outer.input(0).use_count() > 1) return no_match();
@@ -32,7 +32,7 @@ Outcome merge_reshapes(Op outer, Rewriter& /*rewriter*/) {
 }
 
 // Views that others read stay, so only those that would go count as saved.
-Outcome merge_views(Op last, Rewriter& rewriter) {
+Outcome merge_views(Op last, Editor& editor) {
   constexpr std::size_t longest_chain = 6;
   std::vector<Op> views;
   std::optional<Rearrangement> best;
@@ -52,11 +52,11 @@ Outcome merge_views(Op last, Rewriter& rewriter) {
     best = std::move(whole);
     best_source = view.input(0);
   }
-  return best ? rewriter.replace(last, best->build(rewriter, best_source)) : no_match();
+  return best ? editor.replace(last, best->build(editor, best_source)) : no_match();
 }
 
 // view(f(view(x))) -> view(f(x)), for an f of one value that takes any shape
-Outcome merge_views_across_function(Op last, Rewriter& rewriter) {
+Outcome merge_views_across_function(Op last, Editor& editor) {
   const std::vector<Op> after = views_above(last.output());
   if (after.empty()) return no_match();
   const Op function = private_source_of(after.front().input(0));
@@ -72,19 +72,19 @@ Outcome merge_views_across_function(Op last, Rewriter& rewriter) {
   Cost saved = cost_of(before);
   saved += cost_of(after);
   if (whole.cost().ops >= saved.ops || !whole.cost().improves_on(saved)) return no_match();
-  return rewriter.replace(last, whole.build(rewriter, rewriter.copy(function, {x}).output()));
+  return editor.replace(last, whole.build(editor, editor.copy(function, {x}).output()));
 }
 
 // One spelling lets other rules match, and is the one that every delegate takes.
-Outcome spell_as_reshape(Op op, Rewriter& rewriter) {
+Outcome spell_as_reshape(Op op, Editor& editor) {
   if (op.input(0).shape().rank() == op.output().shape().rank() || !keeps_encoding(op)) return no_match();
   if (op.is_any({OpCode::Pack, OpCode::Unpack}) && op.input_count() + op.output_count() > 2) return no_match();
   if (!can_reshape_to(op.output().shape())) return decline("more than one size is only known at run time");
-  return rewriter.replace(op, rewriter.reshape(op.input(0), op.output().shape()));
+  return editor.replace(op, editor.reshape(op.input(0), op.output().shape()));
 }
 
 // reshape(reduce(x)) -> reduce(x), with keep_dims the other way
-Outcome merge_reshape_into_reduction(Op reshape, Rewriter& rewriter) {
+Outcome merge_reshape_into_reduction(Op reshape, Editor& editor) {
   const Op reduction = private_source_of(reshape.input(0));
   if (!has_trait(reduction, Trait::Reduces) || !keeps_encoding(reshape)) return no_match();
   const auto axes = reduced_axes(reduction);
@@ -99,7 +99,7 @@ Outcome merge_reshape_into_reduction(Op reshape, Rewriter& rewriter) {
     return decline("runtimes round an integer MEAN differently with and without keep_dims");
   }
   const Attributes attributes = Attributes(reduction.attributes()).set(attr::keep_dims, keep);
-  return rewriter.replace(reshape, rewriter.copy(reduction, reduction.inputs(), attributes).output());
+  return editor.replace(reshape, editor.copy(reduction, reduction.inputs(), attributes).output());
 }
 
 }  // namespace
