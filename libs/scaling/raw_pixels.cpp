@@ -50,7 +50,7 @@ std::optional<Normalization> for_picture(const Shape& shape, const metadata::Nor
 Tensor add_raw_pixels(PassContext& context, metadata::Descriptions& descriptions, Tensor edge, Tensor inner,
                       const Normalization& normalization) {
   const Graph graph = edge.graph();
-  const TensorType inner_type = inner.type();
+  const TensorType& inner_type = inner.type();
   const std::optional<Quantization> steps = as_quantization(normalization, inner_type.dtype);
   const Tensor pixels = graph.add_tensor({DType::UInt8, edge.shape(), steps.value_or(Quantization::per_tensor(1, 0))});
   const Builder builder(graph, graph.op_count() == 0 ? Op() : graph.ops().front());
