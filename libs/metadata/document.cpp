@@ -237,7 +237,7 @@ std::string text_of(const Value& text) { return text.is_null() ? "" : text.as_st
 void refuse(std::string_view reason) {
   throw ModelError(
       fmt::format("{0} cannot be kept true: {1}. To go on without it, start with the step "
-                  "`set-metadata: {{remove: [{0}]}}`",
+                  "`set-metadata: {{remove: [{0}]}}`, or first run the pass strip",
                   entry_name, reason));
 }
 
