@@ -16,12 +16,6 @@
 namespace tflpipe::onnx {
 namespace {
 
-/// A ModelError that does not name its operator yet.
-class Unsupported : public ModelError {
- public:
-  using ModelError::ModelError;
-};
-
 bool is_byte(DType dtype) { return dtype == DType::Int8 || dtype == DType::UInt8; }
 bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 
@@ -39,13 +33,6 @@ Constant padded_to(Constant constant, int rank) {
   return constant;
 }
 
-// LiteRT sets a variable to 0. Of the operators that are converted, only LSTMs change that.
-bool is_unwritten_variable(Tensor tensor) {
-  return tensor.is_variable() && std::ranges::none_of(tensor.uses(), [](const Use& use) {
-           return use.op.is_any({OpCode::UnidirectionalSequenceLstm, OpCode::BidirectionalSequenceLstm});
-         });
-}
-
 /// Whether quantising to this type clamps at least as tightly.
 bool saturates_within(const TensorType& type, float low, float high) {
   if (!type.is_quantized() || type.quantization.is_per_axis()) return false;
@@ -57,7 +44,8 @@ bool saturates_within(const TensorType& type, float low, float high) {
 
 void require_known_ranks(Op op) {
   const bool takes_any_rank = (has_trait(op, Trait::Elementwise) && op.input_count() == 1) ||
-                              has_trait(op, Trait::Reshapes) || op.is_any({OpCode::FullyConnected, OpCode::Shape});
+                              has_trait(op, Trait::Reshapes) ||
+                              op.is_any({OpCode::FullyConnected, OpCode::Shape, OpCode::AssignVariable});
   for (const Tensor input : op.inputs()) {
     if (takes_any_rank || !input || input.shape().has_rank()) continue;
     unsupported(
@@ -65,9 +53,23 @@ void require_known_ranks(Op op) {
   }
 }
 
-}  // namespace
+/// Some of ONNX Runtime's kernels fail on an empty result.
+bool gives_nothing(Op op) {
+  if (op.output_count() != 1 || op.has_effects()) return false;
+  return op.output().shape().is_static() && op.output().shape().element_count() == 0;
+}
 
-void unsupported(std::string_view limit) { throw Unsupported(std::string(limit)); }
+// LiteRT runs these on narrow integers only as quantised values. With no scale, it gives zeros.
+void require_scales(Op op) {
+  const Tensor result = op.output();
+  if (!result || !is_integer(result.dtype()) || result.type().is_quantized()) return;
+  const bool always =
+      op.is_any({OpCode::BatchMatMul, OpCode::Mean, OpCode::Relu6, OpCode::ReluN1To1, OpCode::Relu0To1});
+  const int widest = always ? 16 : op.is_any({OpCode::Mul, OpCode::Div, OpCode::Sum}) ? 8 : 0;
+  if (bit_width(result.dtype()) <= widest) unsupported(fmt::format("{} needs a scale", describe(result)));
+}
+
+}  // namespace
 
 Ints required_ints(Tensor tensor, std::string_view what) {
   auto values = constant_ints(tensor);
@@ -90,26 +92,23 @@ std::optional<Constant> Constant::of(Tensor tensor) {
   return Constant{Array::from_ints(DType::Int8, value.shape(), value.to_ints()), source.quantization()};
 }
 
-Constant Constant::transposed(const Permutation& permutation) const {
-  if (permutation.is_identity()) return *this;
-  return {value.transposed(permutation),
-          in_layout({value.dtype(), value.shape(), quantization}, permutation).quantization};
-}
-
 void Converter::convert(Graph graph) {
   prepare(graph);
   for (const Op op : graph.ops()) {
     try {
       require_known_ranks(op);
+      require_scales(op);
       // Whatever reads an unpacked constant takes it from its source.
       if (op.output_count() == 1 && lowering::constant_behind(op.output())) continue;
+      if (gives_nothing(op)) {
+        define_stored(op.output(), net.constant(Array::zeros(op.output().dtype(), op.output().shape())));
+        continue;
+      }
       const bool known = convert_elementwise(*this, op) || convert_layer(*this, op) || convert_resampling(*this, op) ||
                          convert_reshaping(*this, op) || convert_indexing(*this, op) || convert_reduction(*this, op) ||
                          convert_recurrence(*this, op) || convert_detection(*this, op) || convert_spectrum(*this, op) ||
-                         convert_control_flow(*this, op);
-      if (!known)
-        unsupported(op.has_effects() && !op.is(OpCode::Custom) ? "an ONNX model keeps no state between calls"
-                                                               : "it has no such operator");
+                         convert_control_flow(*this, op) || convert_variable(*this, op);
+      if (!known) unsupported("it has no such operator");
     } catch (const Unsupported& limit) {
       lowering::refuse("ONNX", op, limit.what());
     }
@@ -147,16 +146,14 @@ Layout Converter::common_layout(const std::vector<Tensor>& tensors, int rank) co
 
 Wire Converter::stored(Tensor tensor, const Layout& layout) {
   if (tensor.dtype() == DType::Complex64) unsupported("it has no complex numbers");
-  if (tensor.is_constant()) {
-    return net.constant(padded_to({tensor.value(), {}}, layout.rank()).transposed(layout).value);
-  }
+  if (tensor.is_constant()) return net.constant(padded_to({tensor.value(), {}}, layout.rank()).value, layout);
   if (lowering::constant_behind(tensor)) return encode(real(tensor, layout), in_layout(tensor.type(), layout));
-  if (is_unwritten_variable(tensor)) {
-    const TensorType type = in_layout(tensor.type(), layout);
-    return encode(net.constant(Array::zeros(real_type(tensor), type.shape)), type);
+  if (tensor.is_variable()) held_[tensor] = {{natural(tensor.shape()), state()[tensor].value}};
+  // A file cannot tell an empty constant from a tensor with no data.
+  if (!held_.contains(tensor) && tensor.shape().element_count() == 0) {
+    return net.constant(Array::zeros(tensor.dtype(), in_layout(tensor.type(), layout).shape.fixed()));
   }
-  if (!held_.contains(tensor))
-    unsupported(fmt::format("{} is state, which an ONNX model does not keep", describe(tensor)));
+  if (!held_.contains(tensor)) unsupported(fmt::format("nothing gives {} a value", describe(tensor)));
 
   std::vector<Held>& versions = held_.at(tensor);
   const auto exact = std::ranges::find(versions, layout, &Held::layout);
@@ -167,8 +164,7 @@ Wire Converter::stored(Tensor tensor, const Layout& layout) {
   if (layout.rank() > source.layout.rank()) {
     Ints leading(layout.rank() - source.layout.rank());
     std::iota(leading.begin(), leading.end(), 0);
-    const Wire plain = stored(tensor);
-    source = {natural(shape), net.unsqueeze(plain, leading)};
+    source = {natural(shape), net.unsqueeze(tensor.is_variable() ? source.stored : stored(tensor), leading)};
   }
   for (const Held& version : versions) {
     if (version.layout.rank() == layout.rank() && same_order(shape, version.layout, layout)) source = version;
@@ -185,11 +181,14 @@ Wire Converter::stored(Tensor tensor, const Layout& layout) {
 }
 
 Wire Converter::real(Tensor tensor, const Layout& layout) {
-  if (const auto constant = Constant::of(tensor)) return real(padded_to(*constant, layout.rank()).transposed(layout));
+  if (const auto constant = Constant::of(tensor)) {
+    const Constant padded = padded_to(*constant, layout.rank());
+    return real(padded, layout, layout.apply(padded.value.shape()));
+  }
   return decode(stored(tensor, layout), in_layout(tensor.type(), layout));
 }
 
-Wire Converter::real(const Constant& constant) {
+Wire Converter::real(const Constant& constant, const Layout& layout, const Shape& shape) {
   TensorType type{constant.value.dtype(), constant.value.shape(), constant.quantization};
   Array value = constant.value;
   if (options().unsigned_weights && type.dtype == DType::Int8 && type.is_quantized()) {
@@ -199,24 +198,24 @@ Wire Converter::real(const Constant& constant) {
     type.quantization.zero_points.resize(type.quantization.scales.size(), constant.quantization.zero_point());
     for (std::int64_t& zero_point : type.quantization.zero_points) zero_point += 128;
   }
-  return decode(net.constant(value), type);
+  return decode(net.constant(value, layout, shape), in_layout(type, layout));
 }
 
 Wire Converter::indices(Tensor tensor) {
   if (const auto values = constant_ints(tensor))
     return net.constant(Array::from_ints(DType::Int64, tensor.shape(), *values));
-  return tensor.dtype() == DType::Int64 ? stored(tensor) : net.cast(stored(tensor), DType::Int64);
+  return net.cast(stored(tensor), DType::Int64);
 }
 
-Wire Converter::with_scales(const char* node_type, Wire x, const TensorType& type) {
+Wire Converter::with_scales(const char* node_type, Wire x, const TensorType& type, DType result) {
   const Quantization& quantization = type.quantization;
   const Shape shape = quantization.is_per_axis() ? Shape{std::ssize(quantization.scales)} : Shape{};
   Ints zero_points = quantization.zero_points;
   zero_points.resize(quantization.scales.size(), quantization.zero_point());
-  return net.add(node_type,
-                 {x, net.constant(Array::from_floats(DType::Float32, shape, quantization.scales)),
-                  net.constant(Array::from_ints(type.dtype, shape, zero_points))},
-                 quantization.is_per_axis() ? Value::Map{{"axis", quantization.axis}} : Value::Map{});
+  return net.add_typed(result, node_type,
+                       {x, net.constant(Array::from_floats(DType::Float32, shape, quantization.scales)),
+                        net.constant(Array::from_ints(type.dtype, shape, zero_points))},
+                       quantization.is_per_axis() ? Value::Map{{"axis", quantization.axis}} : Value::Map{});
 }
 
 // This opset's QuantizeLinear and DequantizeLinear take only bytes and biases. Wider types are worked out in floats.
@@ -224,7 +223,7 @@ Wire Converter::decode(Wire stored, const TensorType& type) {
   if (!type.is_quantized()) return is_half(type.dtype) ? net.cast(stored, DType::Float32) : stored;
   const Quantization& quantization = type.quantization;
   const bool is_bias = type.dtype == DType::Int32 && quantization.zero_point() == 0;
-  if (is_byte(type.dtype) || is_bias) return with_scales("DequantizeLinear", stored, type);
+  if (is_byte(type.dtype) || is_bias) return with_scales("DequantizeLinear", stored, type, DType::Float32);
   if (quantization.is_per_axis()) unsupported("only 8-bit tensors can have a scale for each channel");
   Wire steps = net.cast(stored, DType::Float32);
   if (quantization.zero_point() != 0) steps = net.add("Sub", {steps, net.scalar(quantization.zero_point())});
@@ -233,7 +232,8 @@ Wire Converter::decode(Wire stored, const TensorType& type) {
 
 Wire Converter::encode(Wire real, const TensorType& type) {
   if (!type.is_quantized()) return is_half(type.dtype) ? net.cast(real, type.dtype) : real;
-  if (is_byte(type.dtype)) return with_scales("QuantizeLinear", real, type);
+  if (net.dtype_of(real) != DType::Float32) unsupported("its result has a scale, but its operands have none");
+  if (is_byte(type.dtype)) return with_scales("QuantizeLinear", real, type, type.dtype);
   const Quantization& quantization = type.quantization;
   if (quantization.is_per_axis()) unsupported("only 8-bit tensors can have a scale for each channel");
   Wire steps = net.add("Round", {net.add("Div", {real, net.scalar(quantization.scale())})});
@@ -245,8 +245,17 @@ Wire Converter::encode(Wire real, const TensorType& type) {
 }
 
 void Converter::define_stored(Tensor tensor, Wire stored, const Layout& layout) {
+  if (net.dtype_of(stored) != tensor.dtype()) {
+    unsupported(fmt::format("it gives {} for these operands, but {} is {}", to_string(net.dtype_of(stored)),
+                            describe(tensor), to_string(tensor.type())));
+  }
   net.label(stored, printable(tensor.name()));
-  held_[tensor] = {{layout, stored}};
+  if (!tensor.is_variable()) {
+    held_[tensor] = {{layout, stored}};
+    return;
+  }
+  state()[tensor].value =
+      layout.is_identity() ? stored : net.add("Transpose", {stored}, {{"perm", layout.inverse().axes()}});
 }
 
 void Converter::define(Tensor tensor, Wire real, const Layout& layout) {
@@ -263,7 +272,8 @@ Wire Converter::activate(Wire real, Activation activation, Tensor result) {
   const float low = activation == Activation::ReluN1To1 ? -1 : 0;
   const float high = activation == Activation::ReluN1To1 ? 1 : activation == Activation::Relu6 ? 6 : INFINITY;
   if (saturates_within(result.type(), low, high)) return real;
-  return activation == Activation::Relu ? net.add("Relu", {real}) : net.clip(real, low, high, real_type(result));
+  if (activation != Activation::Relu) return net.clip(real, low, high);
+  return is_float(net.dtype_of(real)) ? net.add("Relu", {real}) : net.maximum(real, net.integer(0, net.dtype_of(real)));
 }
 
 void Converter::prefer(Tensor tensor, const Layout& layout) {

@@ -8,7 +8,9 @@
 
 #include "layout.h"
 #include "network.h"
+#include "state.h"
 #include "tflpipe/graph.h"
+#include "unsupported.h"
 
 namespace tflpipe::onnx {
 
@@ -24,6 +26,7 @@ struct ConversionOptions {
 /// What all graphs of one model share while they are converted.
 struct Conversion {
   ConversionOptions options;
+  State state;
   Network network{};
   std::vector<std::string> warnings{};
 };
@@ -35,8 +38,6 @@ struct Constant {
 
   /// Looks behind DEQUANTIZE and DENSIFY.
   static std::optional<Constant> of(Tensor tensor);
-  /// Its scales follow their axis.
-  Constant transposed(const Permutation& permutation) const;
 };
 
 /// Converts one call of one graph, and knows the ONNX values of its tensors.
@@ -62,11 +63,13 @@ class Converter {
   Wire stored(Tensor tensor) { return stored(tensor, natural(tensor.shape())); }
   Wire real(Tensor tensor, const Layout& layout);
   Wire real(Tensor tensor) { return real(tensor, natural(tensor.shape())); }
-  Wire real(const Constant& constant);
+  /// In a layout of its rank, and then in `shape`, which must leave its scales' axis where the layout has it.
+  Wire real(const Constant& constant, const Layout& layout, const Shape& shape);
   /// As int64, which ONNX wants for sizes and indices.
   Wire indices(Tensor tensor);
   /// The real value of a stored one, where `type` has the axes of that value.
   Wire decode(Wire stored, const TensorType& type);
+  Wire encode(Wire real, const TensorType& type);
 
   void define_stored(Tensor tensor, Wire stored, const Layout& layout);
   void define_stored(Tensor tensor, Wire stored) { define_stored(tensor, stored, natural(tensor.shape())); }
@@ -78,6 +81,7 @@ class Converter {
   void prefer(Tensor tensor, const Layout& layout);
 
   const ConversionOptions& options() const { return conversion_.options; }
+  State& state() const { return conversion_.state; }
   void warn(std::string message) { conversion_.warnings.push_back(std::move(message)); }
 
   Network& net;
@@ -88,8 +92,7 @@ class Converter {
     Wire stored;
   };
   Wire activate(Wire real, Activation activation, Tensor result);
-  Wire encode(Wire real, const TensorType& type);
-  Wire with_scales(const char* node_type, Wire x, const TensorType& type);
+  Wire with_scales(const char* node_type, Wire x, const TensorType& type, DType result);
 
   Conversion& conversion_;
   /// Each layout that a tensor has been made in, the preferred one first.
@@ -98,9 +101,6 @@ class Converter {
 
 /// The element type of a tensor's real value.
 DType real_type(Tensor tensor);
-
-/// Gives up on the operator that is being converted, which the message then names.
-[[noreturn]] void unsupported(std::string_view limit);
 
 /// The elements of an integer input that must be constant. `what` is such as "axes".
 Ints required_ints(Tensor tensor, std::string_view what);

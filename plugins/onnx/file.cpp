@@ -51,7 +51,7 @@ class Writer {
   void write(const Port& port, ::onnx::ValueInfoProto& info) {
     info.set_name(name_of(port.wire));
     auto& type = *info.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(element_type(port.dtype));
+    type.set_elem_type(element_type(network_.dtype_of(port.wire)));
     if (!port.shape.has_rank()) return;
     auto& shape = *type.mutable_shape();
     for (int axis = 0; axis < port.shape.rank(); ++axis) {

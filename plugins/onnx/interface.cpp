@@ -40,23 +40,51 @@ class InterfaceBuilder {
   Port input(Tensor tensor, int index) {
     require_plain(tensor);
     const Layout layout = layout_of(tensor, is_channels_first_input);
-    const Wire wire = named_wire(tensor, converter_.net.wire(""), fmt::format("input_{}", index));
+    const Wire wire = named_wire(tensor, converter_.net.wire("", tensor.dtype()), fmt::format("input_{}", index));
     converter_.define_stored(tensor, wire, layout);
     // One transpose here serves all that follows.
     if (feeds_convolution(tensor)) converter_.prefer(tensor, nchw());
-    inputs_[tensor.id()] = {wire, tensor.dtype(), layout.apply(tensor.shape())};
+    inputs_[tensor.id()] = {wire, layout.apply(tensor.shape())};
     return inputs_[tensor.id()];
   }
 
   Port output(Tensor tensor, int index, const Shape& stored_shape) {
     require_plain(tensor);
     if (const auto passed = inputs_.extract(tensor.id())) return passed.mapped();
-    Network& net = converter_.net;
     const Layout layout = layout_of(tensor, is_channels_first_output);
-    Wire wire = converter_.stored(tensor, layout);
-    if (ports_.contains(wire.id) || net.constants().contains(wire.id)) wire = net.add("Identity", {wire});
-    return {named_wire(tensor, wire, fmt::format("output_{}", index)), tensor.dtype(),
+    return {named_wire(tensor, own_wire(converter_.stored(tensor, layout)), fmt::format("output_{}", index)),
             layout.apply(declared_shape(stored_shape, tensor.shape()))};
+  }
+
+  /// A variable that no call changes is a constant, and one with no first value lives within a call.
+  void start(Variable& variable) {
+    if (!variable.initial) return;
+    Network& net = converter_.net;
+    if (!variable.is_written) {
+      variable.value = net.constant(variable.initial);
+      return;
+    }
+    const Wire wire = net.wire("", variable.dtype);
+    ports_.insert(wire.id);
+    carried_.emplace_back(&variable, wire);
+    variable.value = transposed(wire, layout_of(variable).inverse());
+  }
+
+  /// It comes last, so that the model's own inputs and outputs keep their names.
+  std::vector<StatePair> add_state(Body& body) {
+    std::vector<StatePair> pairs;
+    for (const auto& [variable, input] : carried_) {
+      const Layout layout = layout_of(*variable);
+      const Wire output = own_wire(transposed(variable->value, layout));
+      std::string name = fmt::format("state_{}", pairs.size());
+      while (names_.contains(name) || names_.contains("next_" + name)) name += "_";
+      pairs.push_back({name, "next_" + name, variable->description, variable->initial.transposed(layout)});
+      name_port(input, pairs.back().input);
+      name_port(output, pairs.back().output);
+      body.inputs.push_back({input, layout.apply(variable->shape)});
+      body.outputs.push_back({output, layout.apply(variable->shape)});
+    }
+    return pairs;
   }
 
   Converter& converter() { return converter_; }
@@ -75,6 +103,25 @@ class InterfaceBuilder {
     return natural(tensor.shape());
   }
 
+  Layout layout_of(const Variable& variable) const {
+    return converter_.options().channels_first && variable.shape.rank() == 4 ? nchw() : natural(variable.shape);
+  }
+
+  Wire transposed(Wire wire, const Permutation& permutation) {
+    return permutation.is_identity() ? wire : converter_.net.add("Transpose", {wire}, {{"perm", permutation.axes()}});
+  }
+
+  /// An output cannot be a constant, or another port.
+  Wire own_wire(Wire wire) {
+    Network& net = converter_.net;
+    return ports_.contains(wire.id) || net.constants().contains(wire.id) ? net.add("Identity", {wire}) : wire;
+  }
+
+  void name_port(Wire wire, const std::string& name) {
+    converter_.net.rename(wire, name);
+    ports_.insert(wire.id);
+  }
+
   Wire named_wire(Tensor tensor, Wire wire, const std::string& if_unnamed) {
     std::string name = tensor.name().empty() ? if_unnamed : printable(tensor.name());
     while (!names_.insert(name).second) name += "_" + if_unnamed;
@@ -82,21 +129,22 @@ class InterfaceBuilder {
       converter_.warn(
           fmt::format("{} is called '{}', as ONNX needs names that differ and are text", describe(tensor), name));
     }
-    converter_.net.rename(wire, name);
-    ports_.insert(wire.id);
+    name_port(wire, name);
     return wire;
   }
 
   Converter converter_;
   /// By tensor id, for an input that is an output too.
   std::map<int, Port> inputs_;
+  /// Each variable that is state, with its input.
+  std::vector<std::pair<const Variable*, Wire>> carried_;
   std::set<int> ports_;
   std::set<std::string> names_;
 };
 
 }  // namespace
 
-Body convert_main_graph(Graph graph, Conversion& conversion) {
+MainGraph convert_main_graph(Graph graph, Conversion& conversion) {
   const std::vector<Tensor> inputs = graph.inputs();
   const std::vector<Tensor> outputs = graph.outputs();
   if (outputs.empty()) throw ModelError("the model has no outputs, and an ONNX graph needs one");
@@ -104,12 +152,16 @@ Body convert_main_graph(Graph graph, Conversion& conversion) {
   std::ranges::transform(outputs, stored_shapes.begin(), &Tensor::shape);
 
   InterfaceBuilder interface(conversion);
-  return conversion.network.body("main", [&](Body& body) {
+  MainGraph main;
+  main.body = conversion.network.body("main", [&](Body& body) {
     for (int i = 0; i < std::ssize(inputs); ++i) body.inputs.push_back(interface.input(inputs[i], i));
+    for (Variable& variable : conversion.state.variables()) interface.start(variable);
     interface.converter().convert(graph);
     for (int i = 0; i < std::ssize(outputs); ++i)
       body.outputs.push_back(interface.output(outputs[i], i, stored_shapes[i]));
+    main.state = interface.add_state(body);
   });
+  return main;
 }
 
 }  // namespace tflpipe::onnx

@@ -7,6 +7,7 @@
 #include "file.h"
 #include "interface.h"
 #include "lowering/source.h"
+#include "tflpipe/samples.h"
 
 namespace tflpipe::onnx {
 namespace {
@@ -27,13 +28,29 @@ struct Options {
           .with_words({"rounded", "float"});
 };
 
+void publish_state(PassContext& context, const std::vector<StatePair>& state) {
+  std::vector<NamedArray> initial;
+  Value::List pairs;
+  for (const StatePair& pair : state) {
+    initial.push_back({pair.input, pair.initial});
+    pairs.emplace_back(Value::Map{{"input", pair.input}, {"output", pair.output}, {"variable", pair.variable}});
+  }
+  context.note(fmt::format(
+      "the model keeps state in its last {} input(s) and output(s): start from {}.state.npz, then feed each "
+      "next_state_N back as state_N",
+      state.size(), printable(context.stem())));
+  context.report("state", pairs);
+  context.add_product(".state.npz", write_npz(initial));
+}
+
 void export_onnx(PassContext& context) {
   const Options options;
   const Model copy = lowering::model_to_export(context);
   Conversion conversion{{.channels_first = context.get(options.io_layout) == "nchw",
                          .unsigned_weights = context.get(options.weight_type) == "uint8",
-                         .round_hybrid_inputs = context.get(options.dynamic_range) == "rounded"}};
-  const Body main = convert_main_graph(copy.main(), conversion);
+                         .round_hybrid_inputs = context.get(options.dynamic_range) == "rounded"},
+                        State(copy.main())};
+  const auto [main, state] = convert_main_graph(copy.main(), conversion);
 
   for (const std::string& warning : conversion.warnings) context.warn(warning);
   const auto transposes = std::ranges::count(main.nodes, "Transpose", &Node::type);
@@ -41,6 +58,7 @@ void export_onnx(PassContext& context) {
   context.report("nodes", main.nodes.size());
   context.report("transposes", transposes);
   context.add_product(".onnx", Bytes::copy_of(write_onnx(conversion.network, main)));
+  if (!state.empty()) publish_state(context, state);
 }
 
 }  // namespace
@@ -48,8 +66,9 @@ void export_onnx(PassContext& context) {
 
 TFLPIPE_PLUGIN(registry) {
   const tflpipe::onnx::Options options;
-  registry.add({.name = "export-onnx",
-                .summary = "Writes <stem>.onnx, channels first inside and with quantised tensors in QDQ form",
-                .options = {options.io_layout, options.weight_type, options.dynamic_range},
-                .run = tflpipe::onnx::export_onnx});
+  registry.add(
+      {.name = "export-onnx",
+       .summary = "Writes <stem>.onnx, with quantised tensors in QDQ form and state as further inputs and outputs",
+       .options = {options.io_layout, options.weight_type, options.dynamic_range},
+       .run = tflpipe::onnx::export_onnx});
 }

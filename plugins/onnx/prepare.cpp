@@ -24,6 +24,14 @@ void show_changes_of_scale(Op op) {
   }
 }
 
+// Only QUANTIZE and DEQUANTIZE mind the scale of an int32 or int64 activation. Floats could not hold all its values.
+void drop_idle_scale(Tensor tensor) {
+  if (!tensor || !tensor.type().is_quantized() || bit_width(tensor.dtype()) < 32) return;
+  const auto minds_scale = [](Op op) { return op.is_any({OpCode::Quantize, OpCode::Dequantize}) || macs(op) > 0; };
+  if (tensor.producer() && minds_scale(tensor.producer())) return;
+  if (std::ranges::none_of(tensor.uses(), minds_scale, &Use::op)) tensor.set_type({tensor.dtype(), tensor.shape()});
+}
+
 bool may_give_any_rank(Op op) {
   if (std::ranges::any_of(op.inputs(), [](Tensor input) { return input && !input.shape().has_rank(); })) return true;
   if (op.is(OpCode::Squeeze)) return op.get(attr::squeeze_dims).empty();
@@ -46,6 +54,7 @@ void infer_shapes_afresh(Graph graph) {
 }  // namespace
 
 void prepare(Graph graph) {
+  for (const Tensor tensor : graph.tensors()) drop_idle_scale(tensor);
   for (const Op op : graph.ops()) {
     if (takes_bytes_as_they_are(op)) show_changes_of_scale(op);
   }

@@ -108,10 +108,6 @@ def test_names_that_onnx_cannot_hold_are_changed_with_a_warning(tmp_path):
     assert mismatches(run_tensorflow(model, inputs), run_onnx(read_onnx(tmp_path), inputs)) == []
 
 
-def test_state_that_is_dropped_is_warned_of(tmp_path):
-    assert "state of zero" in warnings_of(export("onnx", write_model(tmp_path, MODELS["lstm"]), tmp_path))
-
-
 def test_an_unknown_operator_is_refused(tmp_path):
     model = write_model(tmp_path, '%x = input f32[2]; %y = custom "Mystery" %x : f32[2]; output %y')
     assert "Mystery 'y'" in export("onnx", model, tmp_path, status=3)["error"]

@@ -2,21 +2,19 @@
 
 import numpy as np
 import pytest
-from export.onnx_runner import read_onnx, run_onnx
+from export.onnx_runner import read_onnx, run_onnx, run_stream, tensorflow_stream
 from harness import corpus, model_id, networks, run_report
 from judge import mismatches, parse, run_evaluator, run_tensorflow, sample, sample_inputs
 
 pytestmark = [pytest.mark.corpus, pytest.mark.judge]
 
-KEEP_STATE = {
-    "lyra_soundstream_encoder",
-    "vad_streaming",
-    "wakeword_okay_nabu_v2_streaming",
-    "tflm_keyword_scrambled_svdf",
-}
-# Converted, but no closer to TensorFlow than this share of the largest value. The first turns one float rounding into
-# a step of its 8-bit grids, and the second has its integer LSTMs worked out in floats.
-APPROXIMATE = {"mobilenet_v2_035_96_embedder_dynamic_range": 0.04, "tflm_dtln_int8": 0.04}
+# Converted, but no closer to TensorFlow than this share of the largest value, as it turns one float rounding into a
+# step of its 8-bit grids.
+APPROXIMATE = {"mobilenet_v2_035_96_embedder_dynamic_range": 0.04}
+KEEP_STATE = {"lyra_soundstream_encoder", "vad_streaming", "wakeword_okay_nabu_v2_streaming", "recommendation_lstm"}
+KEEP_STATE |= {"tflm_dtln_int8", "tflm_keyword_scrambled_svdf", "tflm_mnist_lstm_fp32", "tflm_mnist_lstm_int8"}
+KEEP_STATE |= {"lstm_int8_intermediates", "lstm_variable_tensors", "resource_variable_call_once", "lstm_gru"}
+STREAMING = [path for path in networks() + corpus("models/features", "raw-exports") if path.stem in KEEP_STATE]
 # TensorFlow runs the first only through XNNPACK. Its reference kernels take seconds on the others.
 JUDGE_KERNELS = {"selfie_segmentation_fp16": "AUTO"} | dict.fromkeys(
     ["style_transfer_int8", "deeplabv3_mnv2_dm05_uint8", "yolox_nano_with_nms_fp16", "movenet_lightning_int8"],
@@ -29,14 +27,17 @@ def mean_error(expected, actual):
     return np.abs(expected.astype(float) - actual).mean()
 
 
-@pytest.mark.parametrize("path", networks() + corpus("raw-exports"), ids=model_id)
+def assert_drifts_like_xnnpack(expected, actual, from_xnnpack):
+    """Two kernels that round differently drift apart by chance, so XNNPACK's drift is only a guide to its size."""
+    for reference, ours, xnnpacks in zip(expected, actual, from_xnnpack, strict=True):
+        assert mean_error(reference, ours) <= 1.5 * mean_error(reference, xnnpacks) + 1e-3 * np.abs(reference).max()
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in networks() + corpus("raw-exports") if path not in STREAMING], ids=model_id
+)
 def test_a_network_agrees_with_tensorflow(path, tmp_path):
-    report = run_report(
-        "onnx", path, "-o", tmp_path / "out", "--verify", "off", status=3 if path.stem in KEEP_STATE else 0
-    )
-    if path.stem in KEEP_STATE:
-        assert "keeps no state" in report["error"]
-        return
+    run_report("onnx", path, "-o", tmp_path / "out", "--verify", "off")
     converted, source = read_onnx(tmp_path, path.stem), parse(path).subgraphs[0]
     for infos, indices in ((converted.graph.input, source.inputs), (converted.graph.output, source.outputs)):
         assert [info.name for info in infos] == [source.tensors[index].name.decode() for index in indices]
@@ -54,9 +55,19 @@ def test_a_network_agrees_with_tensorflow(path, tmp_path):
     elif not any(node.op_type == "QuantizeLinear" for node in converted.graph.node):
         assert mismatches(expected, actual, tolerance=1e-3) == []
     else:
-        # Two kernels that round differently drift apart by chance, so XNNPACK's drift is only a guide to its size.
-        for reference, ours, xnnpacks in zip(expected, actual, run_tensorflow(path, inputs, "AUTO"), strict=True):
-            assert mean_error(reference, ours) <= 1.5 * mean_error(reference, xnnpacks) + 1e-3 * np.abs(reference).max()
+        assert_drifts_like_xnnpack(expected, actual, run_tensorflow(path, inputs, "AUTO"))
+
+
+@pytest.mark.parametrize("path", STREAMING, ids=model_id)
+def test_a_stream_of_calls_agrees_with_tensorflow(path, tmp_path):
+    run_report("onnx", path, "-o", tmp_path / "out", "--verify", "off")
+    calls = [sample_inputs(path, seed) for seed in range(60)]
+    streams = (
+        tensorflow_stream(path, calls),
+        run_stream(tmp_path, calls, path.stem),
+        tensorflow_stream(path, calls, "AUTO"),
+    )
+    assert_drifts_like_xnnpack(*([np.stack(output) for output in zip(*stream, strict=True)] for stream in streams))
 
 
 @pytest.mark.parametrize(("io_layout", "transposes"), [("nhwc", 1), ("nchw", 0)])

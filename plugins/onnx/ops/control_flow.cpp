@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <functional>
+
 #include "ops/families.h"
 
 namespace tflpipe::onnx {
@@ -27,53 +30,73 @@ std::vector<Wire> stored_values(Converter& c, const std::vector<Tensor>& tensors
   return wires;
 }
 
-// Each output of a body must come from a node of its own.
-void add_outputs(Network& net, Body& body, const std::vector<Wire>& values, Op op) {
-  for (int i = 0; i < op.output_count(); ++i)
-    body.outputs.push_back({net.add("Identity", {values.at(i)}), op.output(i).dtype()});
-}
+/// The variables that a branch or loop may change, which go through it after its own values.
+class CarriedState {
+ public:
+  CarriedState(Converter& c, Op op) : variables_(c.state().written_by(op)) {
+    const auto has_value = [](const Variable* variable) { return static_cast<bool>(variable->value); };
+    std::ranges::remove_copy_if(variables_, std::back_inserter(unset_), has_value);
+    std::erase_if(variables_, std::not_fn(has_value));
+  }
 
-std::vector<Wire> branch(Converter& c, Op op) {
+  Wires appended_to(Wires values) const {
+    for (const Variable* variable : variables_) values.push_back(variable->value);
+    return values;
+  }
+
+  /// The reverse. A variable that had no value before may still have none.
+  Wires taken_from(Wires values) const {
+    const std::size_t own = values.size() - variables_.size();
+    for (std::size_t i = 0; i < variables_.size(); ++i) variables_[i]->value = values[own + i];
+    for (Variable* variable : unset_) variable->value = {};
+    values.resize(own);
+    return values;
+  }
+
+ private:
+  std::vector<Variable*> variables_;
+  std::vector<Variable*> unset_;
+};
+
+Wires branch(Converter& c, Op op) {
   std::vector<Tensor> arguments = op.inputs();
   arguments.erase(arguments.begin());
-  const std::vector<Wire> inputs = stored_values(c, arguments);
-  const auto arm = [&](const char* name, Attr<int> key) {
-    loosen_inputs(op.subgraph(key), arguments);
-    return c.net.body(name, [&](Body& body) { add_outputs(c.net, body, c.call(op.subgraph(key), inputs), op); });
+  const CarriedState state(c, op);
+  const Wires inputs = state.appended_to(stored_values(c, arguments));
+  const auto arm = [&](Attr<int> key) {
+    return [&, callee = op.subgraph(key)] {
+      loosen_inputs(callee, arguments);
+      if (std::ssize(callee.outputs()) != op.output_count()) unsupported("its subgraph gives other results");
+      return state.appended_to(c.call(callee, state.taken_from(inputs)));
+    };
   };
-  const Wire condition = c.stored(op.input(0));
-  return c.net.add(op.output_count(), "If", {condition}, {},
-                   {arm("then_branch", attr::then_subgraph), arm("else_branch", attr::else_subgraph)});
+  return state.taken_from(c.net.branch(c.stored(op.input(0)), arm(attr::then_subgraph), arm(attr::else_subgraph)));
 }
 
-// ONNX tests the condition at the end of each round, so it is converted twice.
-std::vector<Wire> loop(Converter& c, Op op) {
-  Network& net = c.net;
+Wires loop(Converter& c, Op op) {
   const Graph test = op.subgraph(attr::cond_subgraph);
   const Graph round = op.subgraph(attr::body_subgraph);
-  const auto goes_on = [&](const std::vector<Wire>& values) { return net.reshape(c.call(test, values).at(0), {}); };
+  if (round.outputs().size() != round.inputs().size()) unsupported("its subgraph gives other results");
+  const CarriedState state(c, op);
+  const Wires start = state.appended_to(stored_values(c, op.inputs()));
+  const auto goes_on = [&](Wires& values) {
+    const Wires own = state.taken_from(values);
+    const Wire answer = c.call(test, own).at(0);
+    values = state.appended_to(own);
+    return answer;
+  };
+  const auto one_round = [&](const Wires& values) {
+    return state.appended_to(c.call(round, state.taken_from(values)));
+  };
 
   loosen_inputs(round, op.inputs());
-  Body body;
+  Wires results;
   // Converting a round shows the shapes that the next one gets.
   do {
     loosen_inputs(test, round.inputs());
-    body = net.body("body", [&](Body& inner) {
-      inner.inputs = {{net.wire("round"), DType::Int64, {}}, {net.wire("goes_on"), DType::Bool, {}}};
-      std::vector<Wire> values;
-      for (const Tensor input : op.inputs()) {
-        values.push_back(net.wire("carried"));
-        inner.inputs.push_back({values.back(), input.dtype()});
-      }
-      values = c.call(round, values);
-      inner.outputs = {{goes_on(values), DType::Bool, {}}};
-      add_outputs(net, inner, values, op);
-    });
+    results = c.net.loop(start, goes_on, one_round);
   } while (loosen_inputs(round, round.outputs()));
-
-  std::vector<Wire> inputs = stored_values(c, op.inputs());
-  inputs.insert(inputs.begin(), {Wire(), goes_on(inputs)});
-  return net.add(op.output_count(), "Loop", inputs, {}, {std::move(body)});
+  return state.taken_from(results);
 }
 
 std::vector<Wire> composite(Converter& c, Op op) {

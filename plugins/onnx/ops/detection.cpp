@@ -3,6 +3,7 @@
 
 #include "custom_ops/options.h"
 #include "ops/families.h"
+#include "ops/suppression.h"
 #include "tflpipe/builder.h"
 
 namespace tflpipe::onnx {
@@ -25,11 +26,12 @@ void non_max_suppression(Converter& c, Op op) {
   if (gives_scores && uniform_value(op.input(5)) != 0.0F) unsupported("it has no soft suppression");
   const Wire scores = c.real(op.input(1));
   const Wire most = net.reshape(c.indices(op.input(2)), {1});
-  // TFLite suppresses from the threshold on, and ONNX only above it.
-  const Wire overlap = net.add("Mul", {c.real(op.input(3)), net.scalar(std::nextafter(1.0F, 0.0F))});
-  const Wire found = net.add("NonMaxSuppression", {net.unsqueeze(c.real(op.input(0)), {0}),
-                                                   net.unsqueeze(scores, {0, 1}), most, overlap, c.real(op.input(4))});
-  const Wire boxes = column(net, found, 2);
+  const auto scalar = [&](Wire x) { return Term(net, net.reshape(x, {})); };
+  const Wire boxes = suppress({{net, c.real(op.input(0))},
+                               {net, scores},
+                               scalar(most),
+                               scalar(c.real(op.input(3))),
+                               scalar(c.real(op.input(4)))});
   const Wire count = net.add("Shape", {boxes});
   const Wire missing = net.add("Sub", {most, count});
   c.define(op.output(0), net.cast(fill_up(net, boxes, 1, missing), DType::Int32));

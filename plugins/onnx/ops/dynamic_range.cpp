@@ -6,8 +6,7 @@
 namespace tflpipe::onnx {
 namespace {
 
-bool has_zero_point(Op op) {
-  const Tensor weights = op.input(1);
+bool has_zero_point(Op op, Tensor weights) {
   if (op.is_any({OpCode::DepthwiseConv2D, OpCode::TransposeConv})) return true;
   if (op.is(OpCode::Conv2D)) {
     const std::vector<float>& scales = weights.quantization().scales;
@@ -24,14 +23,14 @@ Wire step_of(Network& net, Wire range, float steps) {
 
 }  // namespace
 
-Wire as_kernel_sees(Converter& c, Op op, Wire x, const Ints& axes) {
-  const bool is_hybrid = op.output().dtype() == DType::Float32 && is_integer(op.input(1).dtype());
+Wire as_kernel_sees(Converter& c, Op op, Wire x, const Ints& axes, int weights) {
+  const bool is_hybrid = op.output().dtype() == DType::Float32 && is_integer(op.input(weights).dtype());
   if (!is_hybrid || !c.options().round_hybrid_inputs) return x;
   Network& net = c.net;
   const Value::Map along{{"axes", axes}};
   const auto in_steps = [&](Wire value, Wire step) { return net.add("Round", {net.add("Div", {value, step})}); };
 
-  if (!has_zero_point(op)) {
+  if (!has_zero_point(op, op.input(weights))) {
     const Wire step = step_of(net, net.add("ReduceMax", {net.add("Abs", {x})}, along), 127);
     return net.add("Mul", {in_steps(x, step), step});
   }

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
 #include "ops/families.h"
+#include "ops/fixed_point.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::onnx {
@@ -30,8 +32,6 @@ const char* counterpart(OpCode code) {
     case OpCode::LogicalNot: return "Not";
     case OpCode::LogicalOr: return "Or";
     case OpCode::Logistic: return "Sigmoid";
-    case OpCode::Maximum: return "Max";
-    case OpCode::Minimum: return "Min";
     case OpCode::Mul: return "Mul";
     case OpCode::Neg: return "Neg";
     case OpCode::Pow: return "Pow";
@@ -67,36 +67,68 @@ Wire floor_mod(Network& net, Wire x, Wire y, DType dtype) {
   return net.add("Where", {opposed, net.add("Add", {rest, y}), rest});
 }
 
-Wire floor_div(Network& net, Wire x, Wire y, DType dtype) {
-  if (is_integer(dtype)) return net.add("Div", {net.add("Sub", {x, net.add("Mod", {x, y})}), y});
-  return net.add("Floor", {net.add("Div", {x, y})});
+// LiteRT divides in double precision, so 1 / 0.1F is under 10.
+Wire floor_div(Term x, Term y, DType dtype) {
+  if (!is_integer(dtype)) return (x.as(DType::Float64) / y.as(DType::Float64)).apply("Floor").as(dtype);
+  const Term quotient = x / y;
+  const Term rest = x - (quotient * y);
+  return quotient - (!rest.equals(x % y)).as(dtype);
 }
 
-// Runtimes have no Where for booleans.
-Wire select(Network& net, Wire condition, Wire x, Wire y, DType dtype) {
-  if (dtype != DType::Bool) return net.add("Where", {condition, x, y});
-  return net.add("Or", {net.add("And", {condition, x}), net.add("And", {net.add("Not", {condition}), y})});
+// ONNX leaves it to the processor what becomes of a float that the type cannot hold. So does LiteRT 2.19, but for
+// these three types. No float32 is the largest int32.
+Wire saturating_cast(Term x, DType dtype) {
+  Network& net = x.net();
+  const IntegerRange range = range_of(dtype);
+  if (dtype == DType::UInt8 || dtype == DType::Int16) return net.cast(net.clip(x, range.min, range.max), dtype);
+  if (dtype != DType::Int32) return x.as(dtype);
+  const Term steps = x.with("Max", range.min).as(dtype);
+  return (x < range.max + 1).choose(steps, steps.like(range.max));
+}
+
+// It works on the stored numbers.
+void cast(Converter& c, Op op, const Layout& layout) {
+  const Term x(c.net, c.stored(op.input(0), layout));
+  const DType dtype = op.output().dtype();
+  c.define_stored(op.output(), op.input(0).dtype() == DType::Float32 ? saturating_cast(x, dtype) : x.as(dtype), layout);
+}
+
+// LiteRT compares 8-bit values after rounding them to 256ths, which can make different ones equal.
+bool compares_coarsely(Op op) {
+  const auto has_steps = [](Tensor input) { return bit_width(input.dtype()) == 8 && input.type().is_quantized(); };
+  if (op.output().dtype() != DType::Bool || op.input_count() != 2 || !std::ranges::all_of(op.inputs(), has_steps)) {
+    return false;
+  }
+  const float scale = op.input(0).quantization().scale();
+  return scale < 0x1p-8F || scale != op.input(1).quantization().scale();
+}
+
+Wire in_256ths(Converter& c, Tensor tensor, const Layout& layout) {
+  const Term steps = Term(c.net, c.stored(tensor, layout)).as(DType::Int64) - tensor.quantization().zero_point();
+  return rescaled(steps * 256, tensor.quantization().scale());
 }
 
 /// Null if the operator is not elementwise after all.
 Wire compute(Network& net, Op op, const std::vector<Wire>& x) {
   if (const char* type = counterpart(op.code())) return net.add(type, x);
-  const DType dtype = real_type(op.output());
+  const DType dtype = net.dtype_of(x.at(0));
   switch (op.code()) {
     case OpCode::Quantize:
     case OpCode::Dequantize: return x[0];
-    case OpCode::Relu6: return net.clip(x[0], 0, 6, dtype);
-    case OpCode::ReluN1To1: return net.clip(x[0], -1, 1, dtype);
-    case OpCode::Relu0To1: return net.clip(x[0], 0, 1, dtype);
+    case OpCode::Maximum: return net.maximum(x[0], x[1]);
+    case OpCode::Minimum: return net.minimum(x[0], x[1]);
+    case OpCode::Relu6: return net.clip(x[0], 0, 6);
+    case OpCode::ReluN1To1: return net.clip(x[0], -1, 1);
+    case OpCode::Relu0To1: return net.clip(x[0], 0, 1);
     case OpCode::LeakyRelu: return net.add("LeakyRelu", x, {{"alpha", op.get(attr::alpha)}});
     case OpCode::Gelu: return gelu(net, x[0], op.get(attr::approximate));
     case OpCode::Square: return net.add("Mul", {x[0], x[0]});
     case OpCode::Rsqrt: return net.add("Reciprocal", {net.add("Sqrt", x)});
     case OpCode::NotEqual: return net.add("Not", {net.add("Equal", x)});
     case OpCode::FloorMod: return floor_mod(net, x[0], x[1], dtype);
-    case OpCode::FloorDiv: return floor_div(net, x[0], x[1], dtype);
+    case OpCode::FloorDiv: return floor_div({net, x[0]}, {net, x[1]}, dtype);
     case OpCode::Select:
-    case OpCode::SelectV2: return select(net, x[0], x[1], x[2], dtype);
+    case OpCode::SelectV2: return net.add("Where", x);
     case OpCode::SquaredDifference: {
       const Wire difference = net.add("Sub", x);
       return net.add("Mul", {difference, difference});
@@ -115,7 +147,7 @@ void select_rows(Converter& c, Op op) {
   std::iota(trailing.begin(), trailing.end(), 1);
   const Wire condition = c.net.unsqueeze(c.real(op.input(0)), trailing);
   const Wire chosen = c.real(op.input(1));
-  c.define(op.output(), select(c.net, condition, chosen, c.real(op.input(2)), real_type(op.output())));
+  c.define(op.output(), c.net.add("Where", {condition, chosen, c.real(op.input(2))}));
 }
 
 }  // namespace
@@ -131,15 +163,22 @@ bool convert_elementwise(Converter& c, Op op) {
 
   const Layout layout = c.common_layout(op.inputs(), rank);
   if (op.is(OpCode::Cast)) {
-    c.define_stored(op.output(), c.net.cast(c.stored(op.input(0), layout), op.output().dtype()), layout);
+    cast(c, op, layout);
     return true;
   }
   if (op.is_any({OpCode::Equal, OpCode::NotEqual}) && op.input(0).dtype() == DType::String)
     unsupported("it cannot compare strings");
+  // LiteRT has no quantised form of these, and takes the stored numbers.
+  if (op.is_any({OpCode::FloorDiv, OpCode::FloorMod}) && op.output().type().is_quantized()) {
+    const Wires numbers{c.stored(op.input(0), layout), c.stored(op.input(1), layout)};
+    c.define_stored(op.output(), compute(c.net, op, numbers), layout);
+    return true;
+  }
   std::vector<Wire> operands;
   for (const Tensor input : op.inputs()) {
     const bool broadcasts_as_it_is = input.shape().rank() < rank && (layout.is_identity() || input.shape().rank() == 0);
-    operands.push_back(broadcasts_as_it_is ? c.real(input) : c.real(input, layout));
+    if (compares_coarsely(op)) operands.push_back(in_256ths(c, input, layout));
+    else operands.push_back(broadcasts_as_it_is ? c.real(input) : c.real(input, layout));
   }
   const Wire result = compute(c.net, op, operands);
   if (result) c.define_activated(op, result, layout);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ops/families.h"
+#include "term.h"
 #include "tflpipe/builder.h"
 
 namespace tflpipe::onnx {
@@ -86,6 +87,25 @@ std::pair<Wire, Wire> slice_bounds(Converter& c, Op op, const SliceSpec& spec) {
   return {first, net.add("Where", {mask(net, spec.single), next, unless_open(spec.open_end, ends, op.input(2))})};
 }
 
+// Going backwards, LiteRT takes nothing from a start before the first entry, where ONNX takes that entry. And ONNX
+// Runtime takes the largest int32 as an end before the first entry.
+Wire ends_going_backwards(Converter& c, Op op, const SliceSpec& spec, Term starts, Term ends, Term sizes) {
+  const auto begin = constant_ints(op.input(1));
+  const auto end = constant_ints(op.input(2));
+  Ints at_risk;
+  for (std::size_t i = 0; i < spec.axes.size(); ++i) {
+    const Dim size = op.input(0).shape().dim(static_cast<int>(spec.axes[i]));
+    const bool starts_inside =
+        spec.open_begin[i] || (begin && begin->at(spec.entries[i]) >= (size.dynamic ? -1 : -size.size));
+    const bool ends_plainly = spec.open_end[i] || (end && end->at(spec.entries[i]) < past_end);
+    at_risk.push_back(spec.strides[i] < 0 && !(starts_inside && ends_plainly));
+  }
+  if (std::ranges::count(at_risk, 1) == 0) return ends;
+  const Term starts_outside = starts + sizes < 0;
+  const Term is_empty = (starts_outside | (ends >= sizes)) & mask(c.net, at_risk);
+  return is_empty.choose(sizes, ends);
+}
+
 void strided_slice(Converter& c, Op op) {
   if (op.get(attr::offset)) unsupported("its ends are offsets");
   Network& net = c.net;
@@ -94,7 +114,10 @@ void strided_slice(Converter& c, Op op) {
   Wire x = c.real(op.input(0), layout);
   if (!spec.axes.empty()) {
     const auto [starts, ends] = slice_bounds(c, op, spec);
-    x = net.add("Slice", {x, starts, ends, net.ints(positions_of(spec.axes, layout)), net.ints(spec.strides)});
+    const Wire positions = net.ints(positions_of(spec.axes, layout));
+    const Term sizes = Term(net, x).apply("Shape")[positions];
+    const Wire safe_ends = ends_going_backwards(c, op, spec, {net, starts}, {net, ends}, sizes);
+    x = net.add("Slice", {x, starts, safe_ends, positions, net.ints(spec.strides)});
   }
   x = net.squeeze(x, positions_of(spec.dropped, layout));
   if (spec.added.empty()) c.define(op.output(), x, without_axes(layout, spec.dropped));
@@ -149,9 +172,10 @@ void gather(Converter& c, Op op) {
   else c.define(op.output(), result, index_rank == 1 ? layout : without_axes(layout, {axis}));
 }
 
+// LiteRT adds up the stored numbers.
 Wire scatter(Converter& c, Op op) {
-  const Wire zeros = c.net.add("Expand", {c.net.scalar(0, real_type(op.output())), c.indices(op.input(2))});
-  return c.net.add("ScatterND", {zeros, c.indices(op.input(0)), c.real(op.input(1))}, {{"reduction", "add"}});
+  const Wire zeros = c.net.add("Expand", {c.net.integer(0, op.output().dtype()), c.indices(op.input(2))});
+  return c.net.add("ScatterND", {zeros, c.indices(op.input(0)), c.stored(op.input(1))}, {{"reduction", "add"}});
 }
 
 // ONNX's own OneHot counts negative indices from the end, where TFLite gives no hit.
@@ -164,7 +188,20 @@ Wire one_hot(Converter& c, Op op) {
   std::iota(trailing.begin(), trailing.end(), 1);
   const Wire classes = net.add("Range", {net.scalar(0, DType::Int64), depth, net.scalar(1, DType::Int64)});
   const Wire hit = net.add("Equal", {net.unsqueeze(c.indices(op.input(0)), {axis}), net.unsqueeze(classes, trailing)});
-  return net.add("Where", {hit, c.real(op.input(2)), c.real(op.input(3))});
+  return net.add("Where", {hit, net.reshape(c.stored(op.input(2)), {}), net.reshape(c.stored(op.input(3)), {})});
+}
+
+// LiteRT counts the steps in float32, where ONNX Runtime counts in double precision. It then adds them up one by one.
+Wire range(Converter& c, Op op) {
+  Network& net = c.net;
+  const auto scalar = [&](int index) { return Term(net, net.reshape(c.real(op.input(index)), {})); };
+  const Term start = scalar(0);
+  const Term limit = scalar(1);
+  const Term delta = scalar(2);
+  if (!is_float(op.output().dtype())) return net.add("Range", {start, limit, delta});
+  const Wire count = net.unsqueeze(((limit - start) / delta).apply("Abs").apply("Ceil").as(DType::Int64), {0});
+  const Wire terms = net.add("Concat", {net.unsqueeze(start, {0}), delta.with("Expand", count)}, {{"axis", 0}});
+  return net.add("Slice", {net.add("CumSum", {terms, net.integer(0)}), net.ints({0}), count});
 }
 
 }  // namespace
@@ -180,9 +217,9 @@ bool convert_indexing(Converter& c, Op op) {
     case OpCode::Gather: gather(c, op); break;
     case OpCode::GatherNd: define("GatherND", {c.real(op.input(0)), c.indices(op.input(1))}); break;
     case OpCode::EmbeddingLookup: define("Gather", {c.real(op.input(1)), c.indices(op.input(0))}); break;
-    case OpCode::ScatterNd: c.define(op.output(), scatter(c, op)); break;
-    case OpCode::OneHot: c.define(op.output(), one_hot(c, op)); break;
-    case OpCode::Range: define("Range", {c.real(op.input(0)), c.real(op.input(1)), c.real(op.input(2))}); break;
+    case OpCode::ScatterNd: c.define_stored(op.output(), scatter(c, op)); break;
+    case OpCode::OneHot: c.define_stored(op.output(), one_hot(c, op)); break;
+    case OpCode::Range: c.define(op.output(), range(c, op)); break;
     case OpCode::Where: c.define(op.output(), c.net.add("NonZero", {c.stored(op.input(0))}), {1, 0}); break;
     default: return false;
   }

@@ -129,12 +129,13 @@ void mediapipe_transposed_convolution(Converter& c, Op op) {
                          op.input(2), {});
 }
 
-/// For each element of a row as `layout` holds it, its place in the row in the natural order.
-Ints natural_places(const Shape& shape, const Layout& layout) {
-  const Shape row = shape.with(0, 1);
-  Ints places(row.element_count());
-  std::iota(places.begin(), places.end(), 0);
-  return Array::from_ints(DType::Int64, row, places).transposed(layout).to_ints();
+/// Weights [units, depth] whose columns are in the order in which `layout` holds an image's elements.
+Wire weights_for_layout(Converter& c, Constant weights, const Shape& image, const Layout& layout) {
+  const Shape matrix = weights.value.shape();
+  weights.value = weights.value.reshaped(image.with(0, 1).inserted(0, matrix[0]));
+  Ints order{0};
+  for (const int axis : layout.axes()) order.push_back(axis + 1);
+  return c.real(weights, *Layout::of(order), matrix);
 }
 
 void dense(Converter& c, Op op) {
@@ -154,27 +155,33 @@ void dense(Converter& c, Op op) {
   Tensor image = data;
   while (has_trait(image.producer(), Trait::Reshapes)) image = image.producer().input(0);
   const Layout layout = c.layout_of(image);
-  auto constant = Constant::of(weights);
-  const bool reorders = constant && !layout.is_identity() && (layout[0] == 0 || image.shape().dim(0) == Dim(1)) &&
-                        image.shape().without(0).is_static() && image.shape().without(0).element_count() == depth;
+  const auto constant = Constant::of(weights);
+  const bool reorders = constant && constant->quantization.axis == 0 && !layout.is_identity() &&
+                        (layout[0] == 0 || image.shape().dim(0) == Dim(1)) && image.shape().without(0).is_static() &&
+                        image.shape().without(0).element_count() == depth;
   Wire rows = reorders ? c.stored(image, layout) : c.stored(data);
   if (reorders || data.shape().rank() != 2 || data.shape().dim(1) != Dim(depth)) rows = net.reshape(rows, {-1, depth});
-  if (reorders) constant->value = constant->value.gathered(1, natural_places(image.shape(), layout));
 
   const std::vector inputs{as_kernel_sees(c, op, c.decode(rows, data.type()), {1}),
-                           constant ? c.real(*constant) : c.real(weights), bias_of(c, op.input(2), data, weights)};
+                           reorders ? weights_for_layout(c, *constant, image.shape(), layout) : c.real(weights),
+                           bias_of(c, op.input(2), data, weights)};
   c.define_activated(op, net.add("Gemm", inputs, {{"transB", 1}}), natural(shape));
 }
 
+// For an int32 result LiteRT multiplies the stored numbers, and minds neither scales nor zero points.
 void matrix_product(Converter& c, Op op) {
+  const bool is_raw = op.input(0).dtype() == DType::Int8 && op.output().dtype() == DType::Int32;
   const auto operand = [&](int index, bool adjoint) {
     Ints axes(op.input(index).shape().rank());
     std::iota(axes.begin(), axes.end(), 0);
     if (adjoint) std::swap(axes.at(axes.size() - 2), axes.back());
-    return c.real(op.input(index), *Layout::of(axes));
+    const Layout layout = *Layout::of(axes);
+    return is_raw ? c.net.cast(c.stored(op.input(index), layout), DType::Int32) : c.real(op.input(index), layout);
   };
   const Wire rows = as_kernel_sees(c, op, operand(0, op.get(attr::adj_x)), {-1});
-  c.define(op.output(), c.net.add("MatMul", {rows, operand(1, op.get(attr::adj_y))}));
+  const Wire product = c.net.add("MatMul", {rows, operand(1, op.get(attr::adj_y))});
+  if (is_raw) c.define_stored(op.output(), product);
+  else c.define(op.output(), product);
 }
 
 // ONNX divides alpha by the window's size.

@@ -1,119 +1,122 @@
-#include <fmt/core.h>
+#include "ops/recurrence.h"
 
-#include <algorithm>
-#include <limits>
-
-#include "lowering/source.h"
+#include "ops/dynamic_range.h"
 #include "ops/families.h"
 
 namespace tflpipe::onnx {
 namespace {
 
-/// Where one direction of an LSTM has its operands.
-struct Direction {
-  /// The first of seventeen: four each of input weights and recurrent weights, three of peepholes, four biases, and
-  /// two of the projection.
-  int weights;
-  /// The output state, followed by the cell state.
-  int state;
-  bool backwards;
-};
-
-/// The four gates' constants stacked in ONNX's order: input, output, forget, cell.
-Array stacked_gates(Op op, int first) {
-  std::vector<Array> gates;
-  for (const int gate : {0, 3, 1, 2}) {
-    const Tensor constant = lowering::constant_behind(op.input(first + gate));
-    if (!constant) unsupported("it needs constant weights and biases for all four gates");
-    gates.push_back(constant.real_value());
+void require_usual_form(Op op) {
+  if (op.get(Attr<std::string>{"kernel_type"}) == "BASIC") unsupported("it has no LSTM of the BASIC form");
+  if (op.get(Attr<bool>{"diagonal_recurrent_tensors"})) unsupported("its LSTM has no diagonal weights");
+  for (int index = is_lstm(op) ? 39 : 9; index < op.input_count(); ++index) {
+    if (op.input(index)) unsupported("its recurrent operators have no auxiliary input");
   }
-  return Array::concatenated(gates, 0);
 }
 
-/// The largest magnitude that the cell state may have. An integer one saturates.
-float cell_limit(Op op, Tensor cell) {
-  float limit = op.get(attr::cell_clip) > 0 ? op.get(attr::cell_clip) : std::numeric_limits<float>::infinity();
-  if (cell.type().is_quantized()) limit = std::min(limit, range_of(cell.dtype()).max * cell.quantization().scale());
-  return limit;
-}
-
-// ONNX's LSTM clips the gates' inputs and not the cell state, so a limit that can be reached needs a loop of its own.
-Wire scan_with_clipped_cell(Network& net, Wire gate_inputs, const Array& recurrent, float limit, bool backwards) {
-  Body step = net.body("body", [&](Body& body) {
-    body.inputs = {{net.wire("hidden")}, {net.wire("cell")}, {net.wire("step_input")}};
-    const Wire sums =
-        net.add("Gemm", {body.inputs[0].wire, net.constant(recurrent), body.inputs[2].wire}, {{"transB", 1}});
-    const std::vector<Wire> gates = net.add(4, "Split", {sums}, {{"axis", 1}});
-    const Wire kept = net.add("Mul", {net.add("Sigmoid", {gates[2]}), body.inputs[1].wire});
-    const Wire fresh = net.add("Mul", {net.add("Sigmoid", {gates[0]}), net.add("Tanh", {gates[3]})});
-    const Wire cell = net.clip(net.add("Add", {kept, fresh}), -limit, limit);
-    const Wire hidden = net.add("Mul", {net.add("Sigmoid", {gates[1]}), net.add("Tanh", {cell})});
-    body.outputs = {{hidden}, {cell}, {net.add("Identity", {hidden})}};
+// state = activation(weights * input + recurrent_weights * state + bias)
+Wire real_rnn(const Recurrence& r) {
+  const int weights = r.backwards ? 5 : 1;
+  const int recurrent = weights + 1;
+  const int state = weights + 3;
+  const Term sums =
+      r.seen_by(weights, r.real_data()).with("MatMul", r.matrix(weights)) + r.c.real(r.op.input(weights + 2));
+  const Wire matrix = r.matrix(recurrent);
+  Wires states{r.load(state, r.op.input(weights).shape()[0])};
+  const Wire results = r.run({sums}, states, [&](const Wires& now, const Wires& before) {
+    return Wires{r.activated(r.seen_by(recurrent, before[0]).with("MatMul", matrix) + now[0])};
   });
-  const Wire batch = net.slice(net.add("Shape", {gate_inputs}), 0, 1, 2);
-  const Wire zeros =
-      net.add("Expand", {net.scalar(0), net.add("Concat", {batch, net.ints({recurrent.shape()[1]})}, {{"axis", 0}})});
-  const Ints order{backwards ? 1 : 0};
-  const Value::Map attributes{
-      {"num_scan_inputs", 1}, {"scan_input_directions", order}, {"scan_output_directions", order}};
-  return net.add(3, "Scan", {zeros, zeros, gate_inputs}, attributes, {std::move(step)})[2];
+  r.store(state, states[0]);
+  return results;
 }
 
-/// From and to [time, batch, features].
-Wire run_direction(Network& net, Op op, Wire x, Dim steps, const Direction& direction) {
-  for (const int extra : {8, 9, 10, 15, 16}) {
-    if (op.input(direction.weights + extra)) unsupported("its LSTM has no peepholes or projection");
-  }
-  if (!op.input(direction.state).is_variable() || !op.input(direction.state + 1).is_variable()) {
-    unsupported("its states must be variables");
-  }
-  const Array weights = stacked_gates(op, direction.weights);
-  const Array recurrent = stacked_gates(op, direction.weights + 4);
-  const Array bias = stacked_gates(op, direction.weights + 11);
-
-  // The cell state starts at 0 and grows by less than 1 a step.
-  const float limit = cell_limit(op, op.input(direction.state + 1));
-  if (limit < (steps.dynamic ? std::numeric_limits<float>::infinity() : static_cast<float>(steps.size))) {
-    const Wire product = net.add("MatMul", {x, net.constant(weights.transposed({1, 0}))});
-    return scan_with_clipped_cell(net, net.add("Add", {product, net.constant(bias)}), recurrent, limit,
-                                  direction.backwards);
-  }
-  const auto one_direction = [&](const Array& array) {
-    return net.constant(array.reshaped(array.shape().inserted(0, 1)));
-  };
-  const std::vector biases{bias, Array::zeros(DType::Float32, bias.shape())};
-  const Wire y = net.add(
-      "LSTM", {x, one_direction(weights), one_direction(recurrent), one_direction(Array::concatenated(biases, 0))},
-      {{"hidden_size", recurrent.shape()[1]}, {"direction", direction.backwards ? "reverse" : "forward"}});
-  return net.squeeze(y, {1});
+Wire real_result(const Recurrence& recurrence) {
+  if (is_lstm(recurrence.op)) return real_lstm(recurrence);
+  return recurrence.op.is(OpCode::Svdf) ? real_svdf(recurrence) : real_rnn(recurrence);
 }
 
 }  // namespace
 
-bool convert_recurrence(Converter& c, Op op) {
-  const bool both_ways = op.is(OpCode::BidirectionalSequenceLstm);
-  if (!both_ways && !op.is(OpCode::UnidirectionalSequenceLstm)) return false;
-  if (op.get(attr::activation) != Activation::Tanh) unsupported("its LSTM's activation must be TANH");
-  if (op.get(Attr<bool>{"diagonal_recurrent_tensors"})) unsupported("its LSTM has no diagonal weights");
-  for (int index = both_ways ? 39 : 20; index < op.input_count(); ++index) {
-    if (op.input(index)) unsupported("its LSTM has no layer normalisation or auxiliary input");
-  }
-  c.warn(fmt::format("{} starts from a state of zero on every call, where LiteRT carries it over", describe(op)));
+Recurrence::Recurrence(Converter& converter, Op op, bool backwards)
+    : c(converter), op(op), backwards(backwards), layout_(natural(op.input(0).shape())) {
+  if (layout_.rank() == 3 && !op.get(attr::time_major)) layout_ = {1, 0, 2};
+}
 
-  const Layout layout = op.get(attr::time_major) ? Layout{0, 1, 2} : Layout{1, 0, 2};
-  const Wire x = c.real(op.input(0), layout);
-  const Dim steps = op.input(0).shape().dim(layout[0]);
-  const Wire forwards = run_direction(c.net, op, x, steps, {1, both_ways ? 35 : 18, false});
-  if (!both_ways) {
-    c.define(op.output(), forwards, layout);
-    return true;
+Term Recurrence::load(int index, std::int64_t width) const {
+  if (!op.input(index).is_variable()) unsupported("its states must be variables");
+  Variable& variable = c.state()[op.input(index)];
+  if (variable.shape.rank() != 2 || variable.shape[1] != width)
+    return {c.net, c.net.reshape(variable.value, {-1, width})};
+  // A larger batch needs a larger state.
+  variable.shape = variable.shape.with(0, layout_.apply(op.input(0).shape()).dim(-2));
+  return {c.net, variable.value};
+}
+
+void Recurrence::store(int index, Wire stored) const {
+  Variable& variable = c.state()[op.input(index)];
+  variable.value = c.net.reshape(stored, reshape_sizes(variable.shape).value_or(variable.shape.sizes()));
+}
+
+Wire Recurrence::run(const Wires& sequences, Wires& states, const Step& step) const {
+  Network& net = c.net;
+  const bool has_time = layout_.rank() == 3;
+  if (!has_time || op.input(0).shape().dim(layout_[0]) == Dim(1)) {
+    const Ints time = has_time ? Ints{0} : Ints{};
+    Wires now;
+    for (const Wire sequence : sequences) now.push_back(net.squeeze(sequence, time));
+    states = step(now, states);
+    return net.unsqueeze(states[0], time);
   }
-  const Wire backwards = run_direction(c.net, op, x, steps, {18, 37, true});
-  if (op.output_count() == 1) {
-    c.define(op.output(), c.net.add("Concat", {forwards, backwards}, {{"axis", 2}}), layout);
+
+  Body body = net.body("body", [&](Body& inner) {
+    const Wires before = net.add_inputs(inner, states);
+    const Wires after = step(net.add_inputs(inner, sequences), before);
+    net.add_outputs(inner, after);
+    net.add_outputs(inner, {after[0]});
+  });
+  Wires inputs = states;
+  inputs.insert(inputs.end(), sequences.begin(), sequences.end());
+  const std::int64_t order = backwards ? 1 : 0;
+  const Value::Map attributes{{"num_scan_inputs", sequences.size()},
+                              {"scan_input_directions", Ints(sequences.size(), order)},
+                              {"scan_output_directions", Ints{order}}};
+  const Wires results = net.run_bodies("Scan", inputs, attributes, {std::move(body)});
+  states.assign(results.begin(), results.end() - 1);
+  return results.back();
+}
+
+Term Recurrence::seen_by(int weights, Wire rows) const { return {c.net, as_kernel_sees(c, op, rows, {-1}, weights)}; }
+
+Term Recurrence::activated(Term x) const {
+  switch (op.get(attr::activation)) {
+    case Activation::None: return x;
+    case Activation::Relu: return x.apply("Relu");
+    case Activation::Relu6: return {c.net, c.net.clip(x, 0, 6)};
+    case Activation::ReluN1To1: return {c.net, c.net.clip(x, -1, 1)};
+    case Activation::Tanh: return x.apply("Tanh");
+    default: unsupported("it has no such activation");
+  }
+}
+
+bool convert_recurrence(Converter& c, Op op) {
+  if (!is_recurrent(op)) return false;
+  require_usual_form(op);
+  const Recurrence forwards(c, op, false);
+  const Layout& layout = forwards.layout();
+  const bool is_int8 = op.input(0).dtype() == DType::Int8;
+  if (op.is_any({OpCode::BidirectionalSequenceLstm, OpCode::BidirectionalSequenceRnn})) {
+    const Wires results{real_result(forwards), real_result(Recurrence(c, op, true))};
+    if (op.output_count() == 1) {
+      c.define(op.output(), c.net.add("Concat", results, {{"axis", 2}}), layout);
+    } else {
+      for (const int index : {0, 1}) c.define(op.output(index), results[index], layout);
+    }
+  } else if (is_int8 && op.is(OpCode::Svdf)) {
+    c.define_stored(op.output(), stored_integer_svdf(forwards));
+  } else if (is_int8 && is_lstm(op)) {
+    c.define_stored(op.output(), stored_integer_lstm(forwards), layout);
   } else {
-    c.define(op.output(0), forwards, layout);
-    c.define(op.output(1), backwards, layout);
+    c.define(op.output(), real_result(forwards), layout);
   }
   return true;
 }

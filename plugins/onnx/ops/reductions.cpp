@@ -1,13 +1,83 @@
 #include <algorithm>
-#include <string_view>
+#include <limits>
 
 #include "ops/families.h"
+#include "term.h"
 
 namespace tflpipe::onnx {
 namespace {
 
-void reduce(Converter& c, Op op, std::string_view type) {
-  Network& net = c.net;
+/// Some axes of a value.
+struct Reduction {
+  Ints positions;
+  bool keep = false;
+  /// Whether they may hold no element.
+  bool may_be_empty = false;
+
+  Term apply(const char* type, Term x) const {
+    return x.apply(type, {{"keepdims", keep ? 1 : 0}, {"axes", positions}});
+  }
+  Term sum(Term x) const { return x.with("ReduceSum", x.net().ints(positions), {{"keepdims", keep ? 1 : 0}}); }
+  Term count(Term x) const { return x.apply("Shape")[x.net().ints(positions)].apply("ReduceProd", {{"keepdims", 0}}); }
+  /// `result`, or `value` if the axes of `x` hold no element.
+  Term unless_empty(Term x, Term result, float value) const {
+    return may_be_empty ? (count(x) > 0).choose(result, x.net().scalar(value)) : result;
+  }
+};
+
+// Of no integers, LiteRT gives the other end of their range, and ONNX Runtime 0. Its kernels also misorder large int64
+// values, which its ArgMax and ArgMin do not.
+Wire integer_extreme(Term x, int rank, const Reduction& reduction, bool largest) {
+  Network& net = x.net();
+  const DType dtype = net.dtype_of(x);
+  if (reduction.may_be_empty) {
+    Ints pads(2 * rank);
+    for (const std::int64_t position : reduction.positions) pads[position] = 1;
+    const Term loser = x.like(largest ? range_of(dtype).min : range_of(dtype).max);
+    x = {net, net.add("Pad", {x, net.ints(pads), loser})};
+  }
+  if (dtype != DType::Int64) return reduction.apply(largest ? "ReduceMax" : "ReduceMin", x);
+  for (const std::int64_t position : reduction.positions) {
+    const Value::Map along{{"axis", position}};
+    x = x.with("GatherElements", x.apply(largest ? "ArgMax" : "ArgMin", along), along);
+  }
+  return reduction.keep ? Wire(x) : net.squeeze(x, reduction.positions);
+}
+
+// Of no floats, LiteRT gives a finite one.
+Wire extreme(Term x, int rank, const Reduction& reduction, bool largest) {
+  if (!is_float(x.net().dtype_of(x))) return integer_extreme(x, rank, reduction, largest);
+  constexpr float huge = std::numeric_limits<float>::max();
+  return reduction.unless_empty(x, reduction.apply(largest ? "ReduceMax" : "ReduceMin", x), largest ? -huge : huge);
+}
+
+// Integers are summed in 64 bits.
+Wire integer_mean(Term x, const Reduction& reduction) {
+  const Term total = reduction.sum(x.as(DType::Int64));
+  return (total / reduction.count(x).with("Max", 1)).as(x.net().dtype_of(x));
+}
+
+Wire reduced(Op op, Term x, const Reduction& reduction) {
+  // Of no elements, a quantised kernel stores 0 whatever the zero point.
+  const TensorType& type = op.output().type();
+  const float stored_zero = static_cast<float>(-type.quantization.zero_point()) * type.quantization.scale();
+  const auto as_quantized = [&](Term result) {
+    return type.is_quantized() ? reduction.unless_empty(x, result, stored_zero) : result;
+  };
+  switch (op.code()) {
+    case OpCode::Mean:
+      if (!is_float(x.net().dtype_of(x))) return integer_mean(x, reduction);
+      return reduction.unless_empty(x, reduction.apply("ReduceMean", x),
+                                    type.is_quantized() ? stored_zero : std::numeric_limits<float>::quiet_NaN());
+    case OpCode::Sum: return as_quantized(reduction.sum(x));
+    case OpCode::ReduceProd: return as_quantized(reduction.apply("ReduceProd", x));
+    case OpCode::ReduceAny: return reduction.sum(x.as(DType::Int32)) > 0;
+    case OpCode::ReduceAll: return reduction.sum((!x).as(DType::Int32)).equals(0);
+    default: return extreme(x, op.input(0).shape().rank(), reduction, op.is(OpCode::ReduceMax));
+  }
+}
+
+void reduce(Converter& c, Op op) {
   const Tensor input = op.input(0);
   const Layout layout = c.layout_of(input);
   Ints axes = required_ints(op.input(1), "axes");
@@ -16,25 +86,24 @@ void reduce(Converter& c, Op op, std::string_view type) {
   std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
 
-  Wire x = c.real(input, layout);
+  const Term x(c.net, c.real(input, layout));
   // To ONNX, no axes would mean all of them.
   if (axes.empty()) return c.define(op.output(), x, layout);
 
-  const bool logical = input.dtype() == DType::Bool;
-  const bool keep = op.get(attr::keep_dims);
-  std::vector inputs{logical ? net.cast(x, DType::Int32) : x};
-  Value::Map attributes{{"keepdims", keep ? 1 : 0}};
-  if (type == "ReduceSum") inputs.push_back(net.ints(positions_of(axes, layout)));
-  else attributes.emplace_back("axes", positions_of(axes, layout));
-  x = net.add(std::string(type), inputs, attributes);
-  c.define(op.output(), logical ? net.cast(x, DType::Bool) : x, keep ? layout : without_axes(layout, axes));
+  const auto may_be_empty = [&](std::int64_t axis) {
+    const Dim size = input.shape().dim(static_cast<int>(axis));
+    return size.dynamic || size.size == 0;
+  };
+  const Reduction reduction{positions_of(axes, layout), op.get(attr::keep_dims),
+                            std::ranges::any_of(axes, may_be_empty)};
+  c.define(op.output(), reduced(op, x, reduction), reduction.keep ? layout : without_axes(layout, axes));
 }
 
 void index_of_extreme(Converter& c, Op op, const char* type) {
   const Tensor input = op.input(0);
   const Layout layout = c.layout_of(input);
   const int axis = input.shape().normalize(required_ints(op.input(1), "axis").at(0));
-  const Wire x = input.dtype() == DType::Bool ? c.net.cast(c.real(input, layout), DType::Int32) : c.real(input, layout);
+  const Wire x = c.real(input, layout);
   const Wire index = c.net.add(type, {x}, {{"axis", position_of(axis, layout)}, {"keepdims", 0}});
   c.define_stored(op.output(), c.net.cast(index, op.output().dtype()), without_axes(layout, {axis}));
 }
@@ -75,13 +144,13 @@ void cumulative_sum(Converter& c, Op op) {
 
 bool convert_reduction(Converter& c, Op op) {
   switch (op.code()) {
-    case OpCode::Mean: reduce(c, op, "ReduceMean"); break;
-    case OpCode::Sum: reduce(c, op, "ReduceSum"); break;
-    case OpCode::ReduceProd: reduce(c, op, "ReduceProd"); break;
+    case OpCode::Mean:
+    case OpCode::Sum:
+    case OpCode::ReduceProd:
     case OpCode::ReduceMax:
-    case OpCode::ReduceAny: reduce(c, op, "ReduceMax"); break;
+    case OpCode::ReduceAny:
     case OpCode::ReduceMin:
-    case OpCode::ReduceAll: reduce(c, op, "ReduceMin"); break;
+    case OpCode::ReduceAll: reduce(c, op); break;
     case OpCode::ArgMax: index_of_extreme(c, op, "ArgMax"); break;
     case OpCode::ArgMin: index_of_extreme(c, op, "ArgMin"); break;
     case OpCode::TopKV2: top_k(c, op); break;

@@ -1,0 +1,135 @@
+// The LSTM on int8 data, with int16 gates and cells. A gate is in steps of 2^-12 before its activation, and of 2^-15
+// after it.
+
+#include <cmath>
+
+#include "ops/fixed_point.h"
+#include "ops/lstm.h"
+
+namespace tflpipe::onnx {
+namespace {
+
+constexpr int gate_power = -12;
+
+Term as_int16(Term x) { return saturated(x, range_of(DType::Int16)); }
+
+/// The steps within a clip, where one of 0 means none.
+IntegerRange clipped_range(DType dtype, float clip, float scale) {
+  const auto steps = static_cast<std::int64_t>(clip > 0 ? std::min<float>(clip / scale, range_of(dtype).max) : 0);
+  return steps > 0 ? IntegerRange{-steps, steps} : range_of(dtype);
+}
+
+class IntegerLstm {
+ public:
+  explicit IntegerLstm(const Recurrence& recurrence)
+      : r_(recurrence), at_(recurrence), op_(recurrence.op), intermediates_(op_.intermediates()) {
+    if (op_.input(at_.state).dtype() != DType::Int8 || op_.input(at_.cell).dtype() != DType::Int16 ||
+        intermediates_.size() > 5) {
+      unsupported("an int8 LSTM must have an int8 state, and int16 gates and cells");
+    }
+    const double power = std::round(std::log2(scale(at_.cell)));
+    if (!(power >= -15 && power <= -9)) unsupported("the scale of its cell must be from 2^-15 to 2^-9");
+    cell_power_ = static_cast<int>(power);
+    if (op_.input(at_.gates[ForgetGate].peephole) && at_.cells != at_.units) {
+      unsupported("LiteRT's kernel misplaces integer peepholes beside a projection");
+    }
+  }
+
+  Wire convert() const {
+    Converter& c = r_.c;
+    Wires sums;
+    Wires matrices(at_.gates.size());
+    for (int gate = at_.first_gate; gate <= OutputGate; ++gate) {
+      const LstmOperands::OfGate& at = at_.gates[gate];
+      Term sum = integer_product(r_.stored_data(), zero_point(0), integer_matrix(c, op_.input(at.weights)));
+      if (!op_.input(at.gains)) sum = sum + numbers(at.bias);
+      sums.push_back(as_int16(rescaled(sum, scale(at.weights) * scale(0) / gate_scale(gate))));
+      matrices[gate] = integer_matrix(c, op_.input(at.recurrent_weights));
+    }
+    const Wire projection = op_.input(at_.projection) ? integer_matrix(c, op_.input(at_.projection)) : Wire();
+
+    Wires states{r_.load(at_.state, at_.units), r_.load(at_.cell, at_.cells)};
+    const Wire results = r_.run(sums, states, [&](const Wires& now, const Wires& before) {
+      Term cell = Term(c.net, before[1]).as(DType::Int64);
+      const auto gate = [&](Gate which) {
+        const Term product = integer_product({c.net, before[0]}, zero_point(at_.state), matrices[which]);
+        const float factor = scale(at_.gates[which].recurrent_weights) * scale(at_.state) / gate_scale(which);
+        return gate_value(which, as_int16(rescaled(product, factor) + now[which - at_.first_gate]), cell);
+      };
+      const Term forget = gate(ForgetGate);
+      const Term admit = at_.first_gate == InputGate ? gate(InputGate) : forget.like(INT16_MAX) - forget;
+      const Term admitted = rounded_shift(admit * gate(CellGate), 30 + cell_power_);
+      cell = saturated(rounded_shift(forget * cell, 15) + admitted,
+                       clipped_range(DType::Int16, op_.get(attr::cell_clip), scale(at_.cell)));
+      const Term emit = gate(OutputGate);
+      return Wires{next_state(emit * fixed_tanh(cell, cell_power_), projection).as(DType::Int8), cell.as(DType::Int16)};
+    });
+    r_.store(at_.state, states[0]);
+    r_.store(at_.cell, states[1]);
+    return results;
+  }
+
+ private:
+  float scale(int index) const { return op_.input(index).quantization().scale(); }
+  std::int64_t zero_point(int index) const { return op_.input(index).quantization().zero_point(); }
+  Term numbers(int index) const { return whole_numbers(r_.c, op_.input(index)); }
+
+  /// The four gates' scales come first, and then the hidden values'.
+  const Quantization& intermediate(std::size_t index) const {
+    if (index < intermediates_.size() && !intermediates_[index].quantization().empty()) {
+      return intermediates_[index].quantization();
+    }
+    if (index < 4 || op_.input(at_.projection)) unsupported("it lacks the scales of its intermediates");
+    return op_.input(at_.state).quantization();
+  }
+
+  float gate_scale(int gate) const { return op_.input(at_.gates[gate].gains) ? intermediate(gate).scale() : 0x1p-12F; }
+
+  Term gate_value(Gate gate, Term sum, Term cell) const {
+    const LstmOperands::OfGate& at = at_.gates[gate];
+    if (op_.input(at.peephole)) {
+      const float factor = std::ldexp(scale(at.peephole), cell_power_) / gate_scale(gate);
+      sum = as_int16(sum + rescaled(cell * numbers(at.peephole), factor));
+    }
+    if (op_.input(at.gains)) sum = normalized(sum, at);
+    return gate == CellGate ? fixed_tanh(sum, gate_power) : fixed_logistic(sum);
+  }
+
+  // The mean has ten more fractional bits than the values.
+  Term normalized(Term x, const LstmOperands::OfGate& at) const {
+    const auto total = [](Term terms) { return terms.with("ReduceSum", terms.net().ints({1})); };
+    const Term mean = total(x) * 1024 / at_.cells;
+    const Term squares = total(x * x) * ((1 << 20) / at_.cells);
+    const Term variance = (squares - (mean * mean)) / (1 << 20);
+    const auto guard = static_cast<std::int64_t>(std::clamp(10000 * scale(at.gains), 1.0F, 1e9F));
+    const Term standard = over_square_root((x * 1024) - mean, (variance < 1).choose(x.like(guard), variance));
+    const Term weighted = standard * numbers(at.gains);
+    return as_int16(rescaled(rounded_shift(weighted + numbers(at.bias), 10), std::ldexp(scale(at.gains), -gate_power)));
+  }
+
+  /// `emitted` is in steps of 2^-30.
+  Term next_state(Term emitted, Wire projection) const {
+    const Quantization& hidden = intermediate(4);
+    // Before a projection LiteRT negates the zero point, which changes where the hidden values saturate.
+    const std::int64_t zero = projection ? -hidden.zero_point() : hidden.zero_point();
+    const Term steps =
+        saturated(rescaled(emitted, static_cast<float>(0x1p-30 / hidden.scale())) + zero, range_of(DType::Int8));
+    if (!projection) return steps;
+    Term sum = integer_product(steps, zero, projection);
+    if (op_.input(at_.projection_bias)) sum = sum + numbers(at_.projection_bias);
+    return saturated(rescaled(sum, scale(at_.projection) * hidden.scale() / scale(at_.state)) + zero_point(at_.state),
+                     clipped_range(DType::Int8, op_.get(attr::proj_clip), op_.output().quantization().scale()));
+  }
+
+  const Recurrence& r_;
+  LstmOperands at_;
+  Op op_;
+  std::vector<Tensor> intermediates_;
+  int cell_power_ = 0;
+};
+
+}  // namespace
+
+Wire stored_integer_lstm(const Recurrence& recurrence) { return IntegerLstm(recurrence).convert(); }
+
+}  // namespace tflpipe::onnx

@@ -1,0 +1,58 @@
+// SVDF. Each filter remembers its last few projections of the input, and a unit weighs those of `rank` filters.
+
+#include "ops/fixed_point.h"
+#include "ops/recurrence.h"
+
+namespace tflpipe::onnx {
+namespace {
+
+enum : std::uint8_t { FeatureWeights = 1, TimeWeights, Bias, Memory };
+
+/// Appends `newest` [batch, filters] to the memory in place of the oldest. Returns it as [batch, filters, time].
+Term remember(const Recurrence& r, Wire newest) {
+  Network& net = r.c.net;
+  const Shape& shape = r.op.input(TimeWeights).shape();
+  const Wire before = net.reshape(r.load(Memory, shape.element_count()), {-1, shape[0], shape[1]});
+  const Wire kept = net.slice(before, 2, 1, shape[1]);
+  const Wire after = net.add("Concat", {kept, net.unsqueeze(newest, {2})}, {{"axis", 2}});
+  r.store(Memory, after);
+  return {net, after};
+}
+
+Term sum_by_unit(Op op, Term weighed) {
+  Network& net = weighed.net();
+  const Shape& shape = op.input(TimeWeights).shape();
+  const int rank = op.get(attr::rank);
+  const Term by_unit(net, net.reshape(weighed, {-1, shape[0] / rank, rank * shape[1]}));
+  return by_unit.with("ReduceSum", net.ints({2}), {{"keepdims", 0}});
+}
+
+}  // namespace
+
+Wire real_svdf(const Recurrence& r) {
+  const Op op = r.op;
+  const Term memory = remember(r, r.seen_by(FeatureWeights, r.real_data()).with("MatMul", r.matrix(FeatureWeights)));
+  const Term sums = sum_by_unit(op, memory * r.c.real(op.input(TimeWeights)));
+  return r.activated(op.input(Bias) ? sums + r.c.real(op.input(Bias)) : sums);
+}
+
+// The runtimes ignore the activation here.
+Wire stored_integer_svdf(const Recurrence& r) {
+  const Op op = r.op;
+  const auto scale = [&](int index) { return op.input(index).quantization().scale(); };
+  const DType held = op.input(Memory).dtype();
+  if (!op.input(Memory).type().is_quantized()) unsupported("its state must be quantised, like its input");
+  const std::int64_t zero = op.input(Memory).quantization().zero_point();
+  const Term features = integer_product(r.stored_data(), op.input(0).quantization().zero_point(),
+                                        integer_matrix(r.c, op.input(FeatureWeights)));
+  const Term newest = saturated(rescaled(features, scale(0) * scale(FeatureWeights) / scale(Memory)), range_of(held));
+  const Term memory = remember(r, (newest + zero).as(held)).as(DType::Int64) - zero;
+
+  Term sums = sum_by_unit(op, memory * whole_numbers(r.c, op.input(TimeWeights)));
+  if (op.input(Bias)) sums = sums + whole_numbers(r.c, op.input(Bias));
+  const Quantization& result = op.output().quantization();
+  const Term steps = rescaled(sums, scale(Memory) * scale(TimeWeights) / result.scale()) + result.zero_point();
+  return saturated(steps, range_of(DType::Int8)).as(DType::Int8);
+}
+
+}  // namespace tflpipe::onnx
