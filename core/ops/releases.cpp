@@ -6,6 +6,8 @@
 #include <set>
 #include <string_view>
 
+#include "graph/op_version.h"
+#include "ops/releases.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe {
@@ -215,6 +217,11 @@ std::string runtime_version(OpCode code, int version) {
     rest.remove_prefix(space + 1);
   }
   return std::string(rest.substr(0, rest.find(' ')));
+}
+
+bool is_newer_than_known(Op op) {
+  const int version = stored_version(op).version;
+  return version > 1 && runtime_version(op.code(), version).empty();
 }
 
 std::string runtime_version(const Model& model) {

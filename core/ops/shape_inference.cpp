@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ops/definition.h"
+#include "ops/releases.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
@@ -92,12 +93,15 @@ std::optional<std::vector<Shape>> shapes_from(Op op, std::span<const Knowledge> 
   std::optional<std::vector<Shape>> results;
   try {
     results = (*rule)({op, shapes, values});
+  } catch (const NoKernelError&) {
+    return std::nullopt;
   } catch (const ModelError&) {
     // The present size of a dynamic dimension is often a placeholder, which need not fit.
-    if (is_static) throw;
+    if (is_static && !is_newer_than_known(op)) throw;
   }
   if (!results) return std::nullopt;
   if (std::ssize(*results) != op.output_count()) {
+    if (is_newer_than_known(op)) return std::nullopt;
     throw ModelError(fmt::format("it has {} outputs, but gives {}", op.output_count(), results->size()));
   }
 

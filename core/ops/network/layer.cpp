@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tflpipe/error.h"
+#include "ops/operand_error.h"
 
 namespace tflpipe::network {
 namespace {
@@ -37,7 +37,7 @@ Layer::Layer(Op op, const WeightLayout& layout) : layout_(layout), weights_(requ
   const DType output = required_output(op).dtype();
   const Tensor bias = op.input(layout.bias);
   if (is_integer(weights_.dtype()) && weights_.quantization().empty() && !weights_.block_quantization()) {
-    throw ModelError(fmt::format("{} has no scale", describe(weights_)));
+    throw OperandError(fmt::format("{} has no scale", describe(weights_)));
   }
   if (data == DType::Float32) {
     const bool weights_fit = weights_.dtype() == DType::Float32 || is_narrow_integer(weights_.dtype());

@@ -5,18 +5,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tflpipe/error.h"
+#include "ops/operand_error.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::network {
 
 Tensor required_input(Op op, int index) {
-  if (!op.input(index)) throw ModelError(fmt::format("input {} is absent", index));
+  if (!op.input(index)) throw OperandError(fmt::format("input {} is absent", index));
   return op.input(index);
 }
 
 Tensor required_output(Op op) {
-  if (!op.output()) throw ModelError("it has no output");
+  if (!op.output()) throw OperandError("it has no output");
   return op.output();
 }
 
@@ -62,6 +62,9 @@ void require_types(Op op, bool supported) {
   const DType output = required_output(op).dtype();
   const std::string kernel = fmt::format("kernel for it from {} to {}", types, to_string(output));
   if (is_float(output) && bit_width(output) == 16) throw NoKernelError("the evaluator has no " + kernel);
+  // A kernel for one more type may come with any release or delegate; one that mixes types does not.
+  const auto is_other = [&](int index) { return op.input(index).dtype() != output; };
+  if (std::ranges::any_of(data_inputs(op), is_other)) throw OperandError("no runtime has a " + kernel);
   throw ModelError("no runtime has a " + kernel);
 }
 
@@ -74,7 +77,8 @@ DType common_type(Op op, std::initializer_list<DType> dtypes) {
 void require_quantized(Tensor tensor) {
   const Quantization& quantization = tensor.quantization();
   const IntegerRange range = range_of(tensor.dtype());
-  if (quantization.scales.size() != 1 || !(quantization.scale() > 0) || std::isinf(quantization.scale())) {
+  if (quantization.scales.size() != 1) throw OperandError(fmt::format("{} needs one positive scale", describe(tensor)));
+  if (!(quantization.scale() > 0) || std::isinf(quantization.scale())) {
     throw ModelError(fmt::format("{} needs one positive scale", describe(tensor)));
   }
   if (quantization.zero_point() < range.min || quantization.zero_point() > range.max) {

@@ -6,7 +6,7 @@
 #include "ops/network/families.h"
 #include "ops/network/operands.h"
 #include "ops/network/vectorized.h"
-#include "tflpipe/error.h"
+#include "ops/operand_error.h"
 
 namespace tflpipe::network {
 namespace {
@@ -128,7 +128,7 @@ Kernel bilinear_kernel(Op op) {
 
 Kernel prepare_bilinear(Op op) {
   if (op.get(attr::align_corners) && op.get(attr::half_pixel_centers)) {
-    throw ModelError("align_corners and half_pixel_centers exclude each other");
+    throw OperandError("align_corners and half_pixel_centers exclude each other");
   }
   switch (common_type(op, {DType::Float32, DType::UInt8, DType::Int8, DType::Int16})) {
     case DType::Float32: return bilinear_kernel<float, float>(op);

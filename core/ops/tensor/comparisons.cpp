@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstring>
 
+#include "ops/operand_error.h"
 #include "ops/tensor/families.h"
 #include "ops/tensor/steps.h"
 #include "ops/tensor/view.h"
@@ -48,7 +49,8 @@ std::array<Array, 2> string_ranks(Inputs in) {
 std::array<Array, 2> comparable(Op op, Inputs in) {
   const TensorType& a = op.input(0).type();
   const TensorType& b = op.input(1).type();
-  if (a.dtype != b.dtype) reject("it compares {} with {}", to_string(a.dtype), to_string(b.dtype));
+  if (a.dtype != b.dtype)
+    throw OperandError(fmt::format("it compares {} with {}", to_string(a.dtype), to_string(b.dtype)));
   if (a.dtype == DType::String) return string_ranks(in);
   if (bit_width(a.dtype) == 8 && is_quantized_activation(a) && is_quantized_activation(b)) {
     return {coarse_reals(in[0], op.input(0)), coarse_reals(in[1], op.input(1))};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/operand_error.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::tensor_ops {
@@ -11,14 +12,14 @@ namespace {
 void require_inputs(Op op, int count) {
   if (count == all_inputs) count = std::max(op.input_count(), 1);
   for (int index = 0; index < count; ++index) {
-    if (!op.input(index)) reject("input {} is missing", index);
+    if (!op.input(index)) throw OperandError(fmt::format("input {} is missing", index));
   }
 }
 
 OpDefinition with_kernel(const Operands& operands, const Rule& rule, std::function<Kernel(Op)> prepare) {
   return {shapes_only(operands, rule).shapes, [count = operands.count, prepare = std::move(prepare)](Op op) {
             require_inputs(op, count);
-            if (!op.output()) reject("it has no output");
+            if (!op.output()) throw OperandError("it has no output");
             return prepare(op);
           }};
 }
@@ -107,8 +108,9 @@ void no_kernel_for_types(Op op) {
 DType common_dtype(Op op) {
   const DType dtype = op.output().dtype();
   for (const int index : data_inputs(op)) {
-    if (op.input(index).dtype() != dtype)
-      reject("input {} is {}, but the output is {}", index, to_string(op.input(index).dtype()), to_string(dtype));
+    if (op.input(index).dtype() == dtype) continue;
+    throw OperandError(fmt::format("input {} is {}, but the output is {}", index, to_string(op.input(index).dtype()),
+                                   to_string(dtype)));
   }
   return dtype;
 }
