@@ -9,8 +9,6 @@
 namespace tflpipe {
 namespace {
 
-bool is_real(const TensorType& type) { return is_float(type.dtype) || type.is_quantized(); }
-
 bool is_complex(DType dtype) { return dtype == DType::Complex64 || dtype == DType::Complex128; }
 
 Comparison compare_reals(std::span<const float> expected, std::span<const float> actual, double relative,
@@ -91,7 +89,7 @@ Comparison compare(const Array& expected, const TensorType& expected_type, const
   if (is_complex(expected.dtype()) && same_encoding)
     return compare_reals(expected.to_floats(), actual.to_floats(), tolerance.relative, 0);
   const auto is_countable = [](DType dtype) { return is_integer(dtype) || dtype == DType::Bool; };
-  const bool both_plain = !is_real(expected_type) && !is_real(actual_type);
+  const bool both_plain = !holds_reals(expected_type) && !holds_reals(actual_type);
   if (is_countable(expected.dtype()) && is_countable(actual.dtype()) && (same_encoding || both_plain)) {
     return compare_integers(expected, actual, both_plain ? 0 : tolerance.steps);
   }
@@ -103,18 +101,28 @@ Comparison compare(const Array& expected, const TensorType& expected_type, const
                        step * static_cast<double>(tolerance.steps));
 }
 
-std::optional<float> only_value(const Array& array) {
+bool holds_reals(const TensorType& type) { return is_float(type.dtype) || type.is_quantized(); }
+
+bool fits(const Shape& actual, const Shape& stored) {
+  const auto same_size = [](Dim given, Dim wanted) { return wanted.dynamic || given.size == wanted.size; };
+  return !stored.has_rank() || std::ranges::equal(actual.dims(), stored.dims(), same_size);
+}
+
+bool fits(const Array& value, const TensorType& type) {
+  return value.dtype() == type.dtype && fits(value.shape(), type.shape);
+}
+
+void Variety::add(const Array& values, const TensorType& type) {
   // Nearly every tensor shows two values within its first few elements.
   constexpr std::int64_t glance = 64;
-  if (static_cast<std::int64_t>(array.size()) > glance && !only_value(Array(array.dtype(), {glance}, array.bytes())))
-    return std::nullopt;
-  float found = std::numeric_limits<float>::quiet_NaN();
-  for (const float value : array.to_floats()) {
-    if (!std::isfinite(value) || value == found) continue;
-    if (!std::isnan(found)) return std::nullopt;
-    found = value;
+  if (!holds_reals(type) && values.size() > 0) is_telling_ = true;
+  if (!is_telling_ && std::ssize(values) > glance) add(Array(values.dtype(), {glance}, values.bytes()), type);
+  if (is_telling_ || values.size() == 0) return;
+  for (const float value : values.to_floats()) {
+    if (!std::isfinite(value)) continue;
+    is_telling_ = is_telling_ || value != only_value_.value_or(value);
+    only_value_ = value;
   }
-  return found;
 }
 
 }  // namespace tflpipe

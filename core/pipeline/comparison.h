@@ -32,7 +32,25 @@ Comparison compare(const Array& expected, const TensorType& expected_type, const
 /// The largest finite magnitude, leaving out masks such as -1e9, beside which any error would look small.
 float magnitude_of(std::span<const float> values);
 
-/// The one finite value that the array holds, NaN if it holds none, and nothing if it holds several.
-std::optional<float> only_value(const Array& array);
+/// Floats, and integers that stand for them.
+bool holds_reals(const TensorType& type);
+
+/// Whether a tensor of this stored shape or type may have such a value.
+bool fits(const Shape& actual, const Shape& stored);
+bool fits(const Array& value, const TensorType& type);
+
+/// Whether the values that a tensor has held could have shown an error at all.
+class Variety {
+ public:
+  void add(const Array& values, const TensorType& type);
+  /// Two finite values, or any that must be exactly equal.
+  bool is_telling() const { return is_telling_; }
+  /// The one finite value so far, if there was any.
+  std::optional<float> only_value() const { return only_value_; }
+
+ private:
+  std::optional<float> only_value_;
+  bool is_telling_ = false;
+};
 
 }  // namespace tflpipe

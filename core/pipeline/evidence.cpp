@@ -3,31 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
+#include "pipeline/region.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe {
-namespace {
 
-// Whether a tensor's values should differ from one input to the next.
-std::vector<bool> varying_tensors(Graph graph) {
-  std::vector<bool> varies(graph.tensor_id_limit());
-  for (const Tensor input : graph.inputs()) varies[input.id()] = true;
-  for (const Op op : graph.ops()) {
-    const auto carries_data = [&](Tensor input) { return input && varies[input.id()]; };
-    const bool reads_only_shape = op.is_any({OpCode::Shape, OpCode::Rank, OpCode::ZerosLike});
-    if (reads_only_shape || !std::ranges::any_of(op.inputs(), carries_data)) continue;
-    for (const Tensor output : op.outputs()) varies[output.id()] = true;
-  }
-  return varies;
+Gap cannot_evaluate(Op op, const std::string& failure) {
+  return {fmt::format("{} changed, and cannot be evaluated: {}", describe(op), failure), {op}};
 }
 
-}  // namespace
-
-void Evidence::add_gap(const std::string& gap) {
-  if (std::ranges::count(findings_.gaps, gap) == 0 && findings_.gaps.size() < 100) findings_.gaps.push_back(gap);
+void Evidence::add_gap(Gap gap) {
+  // Names may repeat, and so may reasons for different operators.
+  const Op op = gap.ops.empty() ? Op{} : gap.ops.front();
+  if (reasons_.insert(fmt::format("{} {} {}", op ? op.graph().id() : 0, op.id(), gap.reason)).second)
+    findings_.gaps.push_back(std::move(gap));
 }
 
 void Evidence::require_equal(Tensor tensor, const Comparison& comparison) {
@@ -35,34 +25,43 @@ void Evidence::require_equal(Tensor tensor, const Comparison& comparison) {
   findings_.max_error = std::max(findings_.max_error, comparison.relative_error);
 }
 
-void Evidence::note_compared(Tensor tensor, const Array& expected) {
-  const auto [entry, is_new] = compared_.try_emplace(tensor, std::nanf(""));
-  findings_.tensors_compared += is_new ? 1 : 0;
-  std::optional<float>& seen = entry->second;
-  const bool is_real = is_float(tensor.dtype()) || tensor.type().is_quantized();
-  if (!seen || expected.size() == 0) return;
-  const auto value = is_real ? only_value(expected) : std::nullopt;
-  if (!value || (!std::isnan(*value) && !std::isnan(*seen) && *value != *seen)) seen.reset();
-  else if (!std::isnan(*value)) seen = value;
+Evidence::Compared& Evidence::entry(Tensor was, Tensor tensor) {
+  count_compared(tensor);
+  return compared_.try_emplace({tensor.graph().id(), tensor.id()}, Compared{was, tensor}).first->second;
 }
 
-void Evidence::note_blind_comparisons() {
-  std::map<std::pair<int, int>, std::string> blind;
-  std::map<int, std::vector<bool>> varies;
-  for (const auto& [tensor, seen] : compared_) {
-    if (!seen) continue;
-    const auto [entry, is_new] = varies.try_emplace(tensor.graph().id());
-    if (is_new) entry->second = varying_tensors(tensor.graph());
-    if (!entry->second[tensor.id()]) continue;
-    blind[{tensor.graph().id(), tensor.id()}] =
-        fmt::format("{} held {}, so comparing it shows little", describe(tensor),
-                    std::isnan(*seen) ? "no finite value" : "only one value");
+void Evidence::note_compared(Tensor was, Tensor tensor, const Array& expected) {
+  entry(was, tensor).variety.add(expected, tensor.type());
+}
+
+void Evidence::note_rounding_noise(Tensor was, Tensor tensor) { entry(was, tensor).was_noise = true; }
+
+void Evidence::note_probed(Tensor tensor) { compared_.at({tensor.graph().id(), tensor.id()}).was_probed = true; }
+
+std::vector<std::pair<Tensor, Tensor>> Evidence::blind() const {
+  std::vector<std::pair<Tensor, Tensor>> pairs;
+  VaryingTensors varying;
+  for (const auto& [place, compared] : compared_) {
+    const Tensor tensor = compared.tensor;
+    if (compared.variety.is_telling() || compared.was_probed) continue;
+    // Of a tensor that never has elements, the shape is all there is to compare.
+    const bool is_always_empty = std::ranges::count(tensor.shape().dims(), Dim(0)) > 0;
+    if (compared.was_noise || (varying.contains(tensor) && !is_always_empty)) pairs.emplace_back(compared.was, tensor);
   }
-  for (const auto& [place, gap] : blind) add_gap(gap);
+  return pairs;
 }
 
 StepFindings Evidence::conclude() {
-  note_blind_comparisons();
+  for (const auto& [was, tensor] : blind()) {
+    const Compared& compared = entry(was, tensor);
+    const char* const held = compared.was_noise              ? "only the rounding noise of far larger values"
+                             : compared.variety.only_value() ? "only one value"
+                                                             : "no finite value";
+    std::vector<Op> writers{tensor.producer(), was.producer()};
+    std::erase(writers, Op{});
+    add_gap({fmt::format("{} held {}, so comparing it shows little", describe(tensor), held), writers});
+  }
+  findings_.tensors_compared = counted_.size();
   return std::move(findings_);
 }
 

@@ -1,21 +1,12 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "tflpipe/model.h"
 
 namespace tflpipe {
 
-enum class Scrutiny : std::uint8_t {
-  /// Only operands whose shapes do not fit their operator, which no runtime would run.
-  Shapes,
-  /// Also types and scales that no kernel takes, and stored result shapes that are not the real ones.
-  Full,
-};
-
-/// The first operator that breaks its own rules, which passes may take for granted. This can cost as much as running
-/// the model, so it is asked only after a failure.
-std::optional<std::string> find_malformed_operator(const Model& model, Scrutiny scrutiny);
+/// Throws ModelError that names the first operator which breaks its own rules, so that passes may take them for
+/// granted. Operators that are unknown, or newer in version or types, are not judged. No model is run and no weights
+/// are read.
+void refuse_malformed_operators(const Model& model);
 
 }  // namespace tflpipe

@@ -33,12 +33,15 @@ int PassContext::apply(std::span<const Rewrite> rewrites, Graph graph) {
   for (const Rewrite& rewrite : rewrites) {
     if (rewrite.apply && is_enabled(rewrite.name)) enabled.push_back(&rewrite);
   }
+  state_->used_driver = true;
   int fired = 0;
-  for (const Graph each : graph ? std::vector{graph} : model().graphs()) fired += apply_rewrites(enabled, each, *this);
+  for (const Graph each : graph ? std::vector{graph} : model().graphs())
+    fired += apply_rewrites(enabled, each, *this, state_->firings);
   return fired;
 }
 
 bool PassContext::is_enabled(std::string_view rewrite) const {
+  if (state_->withheld.contains(rewrite)) return false;
   const Value& disabled = state_->options[disable_option];
   return disabled.kind() != Value::Kind::List ||
          std::ranges::count(disabled.as_list(), rewrite, &Value::as_string) == 0;

@@ -14,15 +14,23 @@ bool Promises::has_example(Graph graph) const {
   return std::ranges::count(claims_.examples, graph, &PassClaims::Example::graph) > 0;
 }
 
+Tensor Promises::original(Tensor tensor) const {
+  const auto related = relations_.find(tensor);
+  if (related == relations_.end()) return change_.before().counterpart(tensor);
+  const Graph graph = change_.before().graph(related->second->original_graph);
+  return graph ? graph.tensor(related->second->original) : Tensor{};
+}
+
+std::function<Array(const Array&)> Promises::conversion(Tensor tensor) const {
+  if (is_related(tensor)) return relations_.at(tensor)->convert;
+  return [](const Array& value) { return value; };
+}
+
 std::pair<Array, TensorType> Promises::promised(Tensor tensor, const Trial& trial) const {
-  if (const auto related = relations_.find(tensor); related != relations_.end()) {
-    const Graph graph = change_.before().graph(related->second->original_graph);
-    const Tensor original = graph ? graph.tensor(related->second->original) : Tensor{};
-    const Array value = original ? held_value(original, trial) : Array{};
-    return {value ? related->second->convert(value) : value, tensor.type()};
-  }
-  const Tensor old = change_.before().counterpart(tensor);
-  return old ? std::pair(held_value(old, trial), old.type()) : std::pair<Array, TensorType>{};
+  const Tensor old = original(tensor);
+  const Array value = old ? held_value(old, trial) : Array{};
+  if (!value) return {};
+  return is_related(tensor) ? std::pair(conversion(tensor)(value), tensor.type()) : std::pair(value, old.type());
 }
 
 }  // namespace tflpipe

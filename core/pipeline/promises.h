@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 #include <utility>
 
@@ -18,6 +19,9 @@ class Promises {
   const PassClaims& claims() const { return claims_; }
   bool is_related(Tensor tensor) const { return relations_.contains(tensor); }
   bool has_example(Graph graph) const;
+  /// The tensor of the old model whose values it holds, or null; and the way from those to its own.
+  Tensor original(Tensor tensor) const;
+  std::function<Array(const Array&)> conversion(Tensor tensor) const;
   /// The value and its encoding; the value is false if nothing says.
   std::pair<Array, TensorType> promised(Tensor tensor, const Trial& trial) const;
 

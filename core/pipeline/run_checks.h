@@ -1,10 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
 #include "pipeline/evidence.h"
 #include "pipeline/promises.h"
-#include "tflpipe/error.h"
 
 namespace tflpipe {
 
@@ -17,23 +16,26 @@ class RunChecks {
         change_(promises.change()),
         tolerance_{10 * tolerance.relative, tolerance.steps},
         evaluator_(evaluator),
+        in_order_(evaluator.fork()),
         evidence_(evidence) {}
 
-  /// Repeats the recorded calls, in order.
-  void check_whole_runs(const std::vector<Trial>& trials);
+  /// Repeats a recorded call. State carries over from the one before.
+  void repeat_call(const Trial& trial);
   void check_example(const PassClaims::Example& example);
-  /// For a model whose new inputs no earlier value fits: without an example, all that can be shown is that it runs.
-  void check_resized_model();
+  /// Whether the graph has met examples that a wrong one would hardly meet.
+  bool is_shown(Graph graph) const;
 
  private:
-  [[noreturn]] void refuse(Graph graph, const ModelError& error) const;
   void compare_calls(Graph graph, const Trial& trial, const Trial& again);
 
   const Promises& promises_;
   const ModelChange& change_;
   Tolerance tolerance_;
   const Evaluator& evaluator_;
+  Evaluator in_order_;
   Evidence& evidence_;
+  /// What the examples held, by graph id.
+  std::map<int, std::vector<Variety>> examples_;
 };
 
 }  // namespace tflpipe

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <list>
 
 #include "files/digest.h"
 #include "pipeline/malformed.h"
 #include "pipeline/model_file.h"
+#include "pipeline/omissions.h"
 #include "pipeline/resolve.h"
 #include "pipeline/review.h"
 #include "pipeline/verifier.h"
@@ -77,6 +79,15 @@ Error current_error() {
   }
 }
 
+int count_changes(const StepState& state, const ModelChange& change) {
+  int changes = 0;
+  for (const auto& [rewrite, count] : state.fired) changes += count;
+  if (changes == 0) changes = change.count();
+  return changes == 0 && change.alters_more_than_graphs() ? 1 : changes;
+}
+
+enum class Settled : std::uint8_t { Unchanged, Changed, TryAgain };
+
 class Run {
  public:
   Run(const ResolvedPipeline& pipeline, const RunOptions& options)
@@ -89,7 +100,7 @@ class Run {
       result_.original = read();
       transform();
     } catch (...) {
-      failure = with_blame(current_error());
+      failure = current_error();
       result_.exit_status = failure->exit_status();
       result_.model = {};
       result_.products.clear();
@@ -118,27 +129,10 @@ class Run {
     }
   }
 
-  // A pass that fails on a malformed model, or gets it wrong, is not at fault.
-  Error with_blame(const Error& failure) const {
-    if (!was_read_ || (failure.exit_status() != 1 && failure.exit_status() != 4)) return failure;
-    // A model that runs can miss a gate or a budget, whatever is odd about it.
-    const Scrutiny scrutiny = failure.exit_status() == 1 || is_verifying_step_ ? Scrutiny::Full : Scrutiny::Shapes;
-    try {
-      Model original = read_tflite(result_.original);
-      pipeline_.library.define_operators(original);
-      const auto fault = find_malformed_operator(original, scrutiny);
-      return fault
-                 ? ModelError(fmt::format("the model is malformed or unsupported: {} (so {})", *fault, failure.what()))
-                 : failure;
-    } catch (const std::exception&) {
-      return failure;
-    }
-  }
-
   void transform() {
     model_ = read_tflite(result_.original);
-    was_read_ = true;
     pipeline_.library.define_operators(model_);
+    refuse_malformed_operators(model_);
     before_ = summary_of(model_, result_.original);
     warn(review_original(model_));
     run_steps(pipeline_.steps);
@@ -182,7 +176,23 @@ class Run {
   const Pass* run_pass(const PipelineStep& step) {
     const Pass& pass = *step.pass;
     if (!snapshot_) snapshot_ = model_;
-    StepState state{pass, step.options, options_, model_, {pass.fidelity}};
+    for (Omissions omissions;; model_ = *snapshot_) {
+      StepState state{
+          pass,           step.options, options_, model_, Firings(*snapshot_, omissions.sites()), omissions.rewrites(),
+          {pass.fidelity}};
+      const double milliseconds = attempt(state);
+      const Settled settled = settle(state, milliseconds, omissions);
+      if (settled == Settled::TryAgain) continue;
+      verifier_.note_left_out(omissions.report(pass.name));
+      warn(omissions.warnings(pass.name));
+      keep_products(state, settled == Settled::Changed);
+      return settled == Settled::Changed ? &pass : nullptr;
+    }
+  }
+
+  // Runs a pass, and returns how long that took.
+  double attempt(StepState& state) {
+    const Pass& pass = state.pass;
     const Clock::time_point start = Clock::now();
     std::optional<Error> failure;
     if (options_.on_pass) options_.on_pass(pass.name);
@@ -193,17 +203,13 @@ class Run {
     }
     if (options_.on_pass) options_.on_pass("");
     const double milliseconds = milliseconds_since(start);
-    warn(state.warnings);
     if (!failure) failure = broken_invariant();
-    if (failure) {
-      steps_.push_back(report_of(state, 0, milliseconds));
-      const bool is_fault = failure->exit_status() == 1;
-      throw Error(fmt::format(fmt::runtime(is_fault ? "the pass {} failed: {}" : "{}: {}"), pass.name, failure->what()),
-                  failure->exit_status());
-    }
-    const bool changed = settle(state, milliseconds);
-    keep_products(state, changed);
-    return changed ? &pass : nullptr;
+    if (!failure) return milliseconds;
+    warn(state.warnings);
+    steps_.push_back(report_of(state, 0, milliseconds));
+    const bool is_fault = failure->exit_status() == 1;
+    throw Error(fmt::format(fmt::runtime(is_fault ? "the pass {} failed: {}" : "{}: {}"), pass.name, failure->what()),
+                failure->exit_status());
   }
 
   std::optional<Error> broken_invariant() const {
@@ -215,32 +221,38 @@ class Run {
     }
   }
 
-  // Reports and verifies what a pass did, and returns whether that was anything.
-  bool settle(const StepState& state, double milliseconds) {
+  // Reports and verifies what a pass did.
+  Settled settle(const StepState& state, double milliseconds, Omissions& omissions) {
+    const std::size_t earlier_warnings = warnings_.size();
+    warn(state.warnings);
     if (model_.revision() == snapshot_->revision()) {
       steps_.push_back(report_of(state, 0, milliseconds));
-      return false;
+      return Settled::Unchanged;
     }
     const ModelChange change(*snapshot_, model_);
-    int changes = 0;
-    for (const auto& [rewrite, count] : state.fired) changes += count;
-    if (changes == 0) changes = change.count();
-    if (changes == 0 && change.alters_more_than_graphs()) changes = 1;
+    const int changes = count_changes(state, change);
     steps_.push_back(report_of(state, changes, milliseconds));
     if (changes == 0) {
       // It only built things and took them away again, which must not cost the model its memory plan.
       model_ = *snapshot_;
-      return false;
+      return Settled::Unchanged;
     }
-    if (options_.on_change) options_.on_change(static_cast<int>(steps_.size()), state.pass.name, model_);
+    const std::string& pass = state.pass.name;
+    if (options_.on_change) options_.on_change(static_cast<int>(steps_.size()), pass, model_);
+    warn(review_memory_plan(pass, *snapshot_, model_));
+    if (const auto gaps = verifier_.check(pass, change, state.claims, can_do_without_changes(state)); !gaps.empty()) {
+      warnings_.resize(earlier_warnings);
+      steps_.pop_back();
+      if (omissions.widen(gaps, state, change)) return Settled::TryAgain;
+      steps_.emplace_back(Value::Map{{"pass", pass}, {"changes", 0}, {"ms", milliseconds}});
+      model_ = *snapshot_;
+      return Settled::Unchanged;
+    }
     graphs_changed_ = graphs_changed_ || change.count() > 0;
-    warn(review_memory_plan(state.pass.name, *snapshot_, model_));
-    is_verifying_step_ = true;
-    verifier_.check(state.pass.name, change, state.claims);
-    is_verifying_step_ = false;
     if (change.count() > 0) stated_runtime_.renew(model_);
+    if (!state.claims.relations.empty()) model_ = retired_.emplace_back(std::move(model_));
     snapshot_.reset();
-    return true;
+    return Settled::Changed;
   }
 
   void keep_products(StepState& state, bool changed) {
@@ -270,6 +282,8 @@ class Run {
   Model model_;
   /// The model as the running pass found it.
   std::optional<Model> snapshot_;
+  /// Verification goes on calling what steps have passed to `relate`, which may hold handles into these.
+  std::list<Model> retired_;
   RunResult result_;
   Value before_;
   Value after_;
@@ -277,8 +291,6 @@ class Run {
   std::vector<std::string> warnings_;
   std::map<std::string, std::string> product_makers_;
   std::string exporter_;
-  bool was_read_ = false;
-  bool is_verifying_step_ = false;
   bool graphs_changed_ = false;
   bool gave_up_repeating_ = false;
 };

@@ -7,6 +7,8 @@
 
 #include "graph/effects.h"
 #include "pipeline/cancellation.h"
+#include "pipeline/probe.h"
+#include "pipeline/resize_check.h"
 #include "pipeline/run_checks.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -14,41 +16,37 @@
 namespace tflpipe {
 namespace {
 
-bool fits(const Array& value, const TensorType& type) {
-  const auto same_size = [](Dim actual, Dim stored) { return stored.dynamic || actual.size == stored.size; };
-  return value.dtype() == type.dtype &&
-         (!type.shape.has_rank() || std::ranges::equal(value.shape().dims(), type.shape.dims(), same_size));
-}
-
 class StepCheck {
  public:
-  StepCheck(const ModelChange& change, const PassClaims& claims, const Tolerance& tolerance)
-      : change_(change),
-        claims_(claims),
+  StepCheck(const Promises& promises, const Tolerance& tolerance)
+      : promises_(promises),
+        change_(promises.change()),
+        claims_(promises.claims()),
         tolerance_(tolerance),
-        evaluator_(change.after()),
-        promises_(change, claims) {}
+        evaluator_(change_.after()),
+        runs_(promises, tolerance, evaluator_, evidence_) {}
 
-  StepFindings run(std::vector<Trial>& trials) {
-    RunChecks runs(promises_, tolerance_, evaluator_, evidence_);
-    for (const PassClaims::Example& example : claims_.examples) runs.check_example(example);
-    const std::size_t recorded = trials.size();
-    std::erase_if(trials, [&](const Trial& trial) { return !still_fits(trial); });
-    if (trials.empty()) runs.check_resized_model();
+  StepResult run(TrialSeries& trials) {
+    for (const PassClaims::Example& example : claims_.examples) runs_.check_example(example);
     needs_whole_run_ = change_.reorders_effects();
-    for (Trial& trial : trials) {
-      doubtful_.clear();
-      for (const Graph graph : change_.after().graphs()) {
-        if (change_.touches(graph) && change_.before().graph(graph.id())) check_graph(graph, trial);
+    std::vector<Trial> carried;
+    bool any_fits = false;
+    trials.for_each(promises_, [&](Trial trial) {
+      if (!still_fits(trial)) {
+        values_outdated_ = true;
+        return true;
       }
-    }
-    if (needs_whole_run_ && !replaced_unrunnable_) runs.check_whole_runs(trials);
-    if (trials.size() < recorded || values_outdated_ || needs_whole_run_) trials.clear();
-    for (Trial& trial : trials) trial.keep_only(change_.after());
-    StepFindings findings = evidence_.conclude();
-    if (needs_whole_run_ && replaced_unrunnable_)
-      findings.gaps.emplace_back("operators with effects changed, in a model that cannot be run whole");
-    return findings;
+      any_fits = true;
+      for_touched_graphs(trial, &StepCheck::check_graph);
+      trial.keep_only(change_.after());
+      if (trials.is_held()) carried.push_back(std::move(trial));
+      return true;
+    });
+    if (!any_fits) check_new_sizes();
+    else if (needs_whole_run_) check_whole_runs(trials);
+    probe_blind_comparisons(trials);
+    if (values_outdated_ || needs_whole_run_) carried.clear();
+    return {evidence_.conclude(), std::move(carried)};
   }
 
  private:
@@ -62,6 +60,52 @@ class StepCheck {
       }
     }
     return true;
+  }
+
+  void for_touched_graphs(Trial& trial, void (StepCheck::*visit)(Graph, Trial&)) {
+    doubtful_.clear();
+    for (const Graph graph : change_.after().graphs()) {
+      if (change_.touches(graph) && change_.before().graph(graph.id())) (this->*visit)(graph, trial);
+    }
+  }
+
+  void check_new_sizes() {
+    for (const Graph graph : entry_graphs(change_.after())) {
+      if (change_.touches(graph) && !runs_.is_shown(graph))
+        check_resized_graph(graph, promises_, tolerance_, evidence_);
+    }
+  }
+
+  void check_whole_runs(TrialSeries& trials) {
+    if (replaced_unrunnable_)
+      return evidence_.add_gap({"operators with effects changed, in a model that cannot be run whole"});
+    trials.for_each(promises_, [&](Trial trial) {
+      if (!still_fits(trial)) return true;
+      for_touched_graphs(trial, &StepCheck::feed_inputs);
+      runs_.repeat_call(trial);
+      return true;
+    });
+  }
+
+  // The first two trials have all the sizes that there are.
+  void probe_blind_comparisons(TrialSeries& trials) {
+    if (evidence_.blind().empty()) return;
+    Regions regions(promises_);
+    int visits = 0;
+    trials.for_each(promises_, [&](const Trial& trial) {
+      for (const auto& [was, tensor] : evidence_.blind()) {
+        const std::optional<Region> region = regions.between(was, tensor);
+        if (region && holds_under_probes(*region, trial, tolerance_)) evidence_.note_probed(tensor);
+      }
+      return ++visits < 2 && !evidence_.blind().empty();
+    });
+  }
+
+  // The pass's example stands in for the values that the old model cannot give.
+  void add_gap_unless_shown(Graph graph, Gap gap) {
+    if (runs_.is_shown(graph)) return;
+    if (promises_.has_example(graph)) gap.reason += ", and the pass's example of a call shows little";
+    evidence_.add_gap(std::move(gap));
   }
 
   // An operator that could not run gave seeded values. If it is gone, so is the meaning of what followed from them.
@@ -79,10 +123,8 @@ class StepCheck {
       const std::vector<Tensor> inputs = op.inputs();
       const auto lost = std::ranges::find_if(inputs, is_lost);
       if ((failure == nullptr || is_random) && lost == inputs.end()) continue;
-      const std::string reason = failure != nullptr
-                                     ? fmt::format("{} changed, and cannot be evaluated: {}", describe(op), *failure)
-                                     : doubtful_[*lost];
-      for (const Tensor output : op.outputs()) doubtful_[output] = reason;
+      const Gap doubt = failure != nullptr ? cannot_evaluate(op, *failure) : doubtful_[*lost];
+      for (const Tensor output : op.outputs()) doubtful_[output] = doubt;
     }
   }
 
@@ -110,7 +152,8 @@ class StepCheck {
         if (!value && old.type() == input.type()) value = trial.value(old);
       }
       if (!value) {
-        doubtful_[input] = fmt::format("the input {} is new, and nothing relates it to the old ones", describe(input));
+        doubtful_[input] = {
+            fmt::format("the input {} is new, and nothing relates it to the old ones", describe(input))};
         value = seeded_value(input, input.shape().fixed(), trial.seed + input.id());
       }
       values.push_back(std::move(value));
@@ -127,7 +170,7 @@ class StepCheck {
         !std::ranges::equal(old.intermediates(), op.intermediates(), same_encoding)) {
       return std::nullopt;
     }
-    std::vector<std::pair<Tensor, Array>> compared;
+    std::vector<int> compared;
     for (int index = 0; index < op.input_count(); ++index) {
       const Tensor was = old.input(index);
       const Tensor input = op.input(index);
@@ -144,17 +187,18 @@ class StepCheck {
       if (can_run ? expected != actual
                   : compare(expected, was.type(), actual, input.type(), tolerance_).mismatch.has_value())
         return std::nullopt;
-      if (!input.is_constant()) compared.emplace_back(input, expected);
+      if (!input.is_constant()) compared.push_back(index);
     }
     std::vector<Array> results;
     for (const Tensor output : old.outputs()) results.push_back(trial.value(output));
     if (!std::ranges::all_of(results, &Array::operator bool)) return std::nullopt;
-    for (const auto& [input, expected] : compared) evidence_.note_compared(input, expected);
+    for (const int index : compared)
+      evidence_.note_compared(old.input(index), op.input(index), held_value(old.input(index), trial));
     return results;
   }
 
   // False if the operator could not run, for a reason that is not the pass's fault.
-  std::optional<std::vector<Array>> computed_results(Op op, Trial& trial, std::string& doubt) {
+  std::optional<std::vector<Array>> computed_results(Op op, Trial& trial, Gap& doubt) {
     std::vector<Array> inputs;
     for (const Tensor input : op.inputs()) {
       const bool is_fed = input && !input.is_constant() && !input.is_variable();
@@ -170,11 +214,10 @@ class StepCheck {
     } catch (const ModelError& error) {
       const auto was_doubtful = [&](Tensor output) { return doubtful_.contains(change_.before().counterpart(output)); };
       const Op old = change_.before().counterpart(op);
-      const bool is_excused = dynamic_cast<const NoKernelError*>(&error) != nullptr || !doubt.empty() ||
-                              replaced_unrunnable_ || (old && trial.failure(old) != nullptr) ||
-                              std::ranges::any_of(op.outputs(), was_doubtful);
+      const bool is_excused = dynamic_cast<const NoKernelError*>(&error) != nullptr || doubt || replaced_unrunnable_ ||
+                              (old && trial.failure(old) != nullptr) || std::ranges::any_of(op.outputs(), was_doubtful);
       if (!is_excused) throw CheckError(fmt::format("{} no longer runs: {}", describe(op.output()), error.what()));
-      if (doubt.empty()) doubt = fmt::format("{} changed, and cannot be evaluated: {}", describe(op), error.what());
+      if (!doubt) doubt = cannot_evaluate(op, error.what());
       trial.set_failure(op, error.what());
       replaced_unrunnable_ = true;
       return std::nullopt;
@@ -195,39 +238,60 @@ class StepCheck {
     }
   }
 
+  // Seeded results need not be ones that the operator can give, which a rewrite may know, as it does of a square.
+  static Op stand_in_behind(Op reader, const Trial& trial) {
+    for (const Tensor input : reader ? reader.inputs() : std::vector<Tensor>{}) {
+      const Op op = input.producer();
+      if (op && trial.failure(op) != nullptr && !op.has_effects()) return op;
+    }
+    return {};
+  }
+
+  void compare_result(Tensor result, const std::pair<Array, TensorType>& promised, const Array& actual,
+                      const Trial& trial, bool is_carried) {
+    const auto& [expected, expected_type] = promised;
+    const Tensor was = promises_.original(result);
+    const Comparison comparison = compare(expected, expected_type, actual, result.type(), tolerance_);
+    if (const Op unknown = comparison.mismatch ? stand_in_behind(was.producer(), trial) : Op{}) {
+      evidence_.add_gap({fmt::format("{} follows from {}, which cannot be evaluated: {}", describe(result),
+                                     describe(unknown), *trial.failure(unknown)),
+                         {result.producer(), was.producer()}});
+    } else if (comparison.mismatch && is_cancellation_noise(result.producer(), expected, actual, trial)) {
+      evidence_.note_rounding_noise(was, result);
+    } else {
+      evidence_.require_equal(result, comparison);
+      if (!is_carried) evidence_.note_compared(was, result, expected);
+    }
+  }
+
   void check_op(Op op, Trial& trial) {
-    std::string doubt;
+    Gap doubt;
     auto results = carried_results(op, trial);
     const bool carried = results.has_value();
     if (!carried) results = computed_results(op, trial, doubt);
     const bool known = results.has_value();
-    if (op.output_count() == 0 && !doubt.empty()) evidence_.add_gap(doubt);
+    if (op.output_count() == 0 && doubt) evidence_.add_gap(doubt);
     if (!known) results = trial.stand_ins(op);
     else if (!trial.resized) check_stored_shapes(op, trial, *results);
     for (int index = 0; index < op.output_count(); ++index) {
       const Tensor output = op.output(index);
       auto [expected, expected_type] = promises_.promised(output, trial);
       const Tensor old = change_.before().counterpart(output);
-      const std::string reason = doubt.empty() && doubtful_.contains(old) ? doubtful_[old] : doubt;
+      const Gap reason = !doubt && doubtful_.contains(old) ? doubtful_[old] : doubt;
       if (!expected) {
-        if (!reason.empty() || !known) doubtful_[output] = reason;
-      } else if (!reason.empty()) {
-        if (!promises_.has_example(op.graph())) evidence_.add_gap(reason);
+        if (reason || !known) doubtful_[output] = reason;
+      } else if (reason) {
+        add_gap_unless_shown(op.graph(), reason);
         values_outdated_ = true;
       } else if (known && std::ranges::none_of(op.inputs(),
                                                [&](Tensor input) { return !carried && doubtful_.contains(input); })) {
-        const Comparison comparison = compare(expected, expected_type, (*results)[index], output.type(), tolerance_);
-        if (comparison.mismatch && is_cancellation_noise(op, expected, (*results)[index], trial)) {
-          evidence_.add_gap(describe(output) +
-                            " held only the rounding noise of far larger values, so it cannot be compared");
-        } else {
-          evidence_.require_equal(output, comparison);
-          if (!carried) evidence_.note_compared(output, expected);
-        }
+        compare_result(output, {expected, expected_type}, (*results)[index], trial, carried);
       } else if (!known) {
         // The whole run will judge it.
         needs_whole_run_ = true;
       }
+      // What the pass says of a surviving tensor is not what its readers were given.
+      if (old && promises_.is_related(output)) values_outdated_ = true;
       const bool keeps_value = expected && expected_type.same_encoding(output.type());
       trial.set(output, keeps_value ? std::move(expected) : std::move((*results)[index]));
     }
@@ -245,9 +309,9 @@ class StepCheck {
       const Tensor output = outputs[index];
       if (promises_.is_related(output)) continue;
       if (!by_position) {
-        if (is_entry && !change_.before().counterpart(output) && !promises_.has_example(graph))
-          evidence_.add_gap(
-              fmt::format("the output {} is new, and nothing says what it should hold", describe(output)));
+        if (is_entry && !change_.before().counterpart(output))
+          add_gap_unless_shown(
+              graph, {fmt::format("the output {} is new, and nothing says what it should hold", describe(output))});
         continue;
       }
       const Tensor was = old_outputs[index];
@@ -256,22 +320,23 @@ class StepCheck {
       const Array actual = held_value(output, trial);
       const auto doubt = doubtful_.contains(output) ? doubtful_.find(output) : doubtful_.find(was);
       if (doubt != doubtful_.end()) {
-        if (!doubt->second.empty()) evidence_.add_gap(doubt->second);
+        if (doubt->second) evidence_.add_gap(doubt->second);
       } else if (expected && actual) {
         evidence_.require_equal(output, compare(expected, was.type(), actual, output.type(), tolerance_));
-        evidence_.note_compared(output, expected);
+        evidence_.note_compared(was, output, expected);
       }
     }
   }
 
+  const Promises& promises_;
   const ModelChange& change_;
   const PassClaims& claims_;
   Tolerance tolerance_;
   Evaluator evaluator_;
-  Promises promises_;
   Evidence evidence_;
+  RunChecks runs_;
   /// Tensors of either model whose values in this trial mean nothing, with the reason; none if a whole run will tell.
-  std::unordered_map<Tensor, std::string> doubtful_;
+  std::unordered_map<Tensor, Gap> doubtful_;
   bool needs_whole_run_ = false;
   bool replaced_unrunnable_ = false;
   bool values_outdated_ = false;
@@ -279,9 +344,8 @@ class StepCheck {
 
 }  // namespace
 
-StepFindings check_step(const ModelChange& change, const PassClaims& claims, const Tolerance& tolerance,
-                        std::vector<Trial>& trials) {
-  return StepCheck(change, claims, tolerance).run(trials);
+StepResult check_step(const Promises& promises, const Tolerance& tolerance, TrialSeries& trials) {
+  return StepCheck(promises, tolerance).run(trials);
 }
 
 }  // namespace tflpipe

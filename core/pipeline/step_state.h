@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "rewrite/firings.h"
 #include "tflpipe/pass.h"
 #include "tflpipe/pipeline.h"
 
@@ -51,8 +53,13 @@ struct detail::StepState {
   const Value& options;
   const RunOptions& run;
   Model& model;
+  Firings firings;
+  /// Switched off as by the user's `disable`, since what they did could not be checked.
+  std::set<std::string, std::less<>> withheld{};
 
   PassClaims claims{};
+  /// Whether it has handed rewrites to the driver.
+  bool used_driver = false;
   std::map<std::string, int, std::less<>> fired{};
   /// The latest reason for each rewrite and operator.
   std::map<Place, Declined> declined{};

@@ -2,16 +2,25 @@
 
 // The values that verification holds a pass to.
 
+#include <functional>
 #include <limits>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "pipeline/sizes.h"
-#include "pipeline/verify_settings.h"
+#include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 
 namespace tflpipe {
+
+class OutOfRoom : public ModelError {
+ public:
+  OutOfRoom() : ModelError("the tensors to compare take more than `memory` in the pipeline's verify block allows") {}
+};
+
+using TensorFilter = std::function<bool(Tensor)>;
 
 /// What each tensor held in one call of a model, by graph and tensor id. Of a subgraph that ran many times, a trial
 /// with an even seed holds the first run, and one with an odd seed the last.
@@ -31,9 +40,10 @@ class Trial {
   /// How many values have no elements, as when a window is larger than its input.
   std::size_t empty_count() const;
 
-  /// Runs a graph and keeps its values. An operator that cannot run gives seeded results. Throws ModelError once the
+  /// Runs a graph and keeps its values. An operator that cannot run gives seeded results. Throws OutOfRoom once the
   /// values take more than `room`.
   void record(Evaluator& evaluator, Graph graph, std::span<const Array> inputs);
+  bool has_run(Graph graph) const { return graphs_run_.contains(graph.id()); }
   /// Seeded results for an operator, the same each time within this trial.
   std::vector<Array> stand_ins(Op op) const;
 
@@ -42,8 +52,11 @@ class Trial {
   bool resized = false;
   /// How many more bytes `record` may keep.
   std::int64_t room = std::numeric_limits<std::int64_t>::max();
+  /// Which values `record` keeps; all, if this is not set.
+  TensorFilter keeps;
 
  private:
+  std::set<int> graphs_run_;
   std::map<int, std::vector<Array>> values_;
   std::map<std::pair<int, int>, std::string> failures_;
 };
@@ -53,10 +66,5 @@ std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, Sizes sizes = 
 /// Sizes at which the graph's outputs say something. A dynamic picture or sequence is stored with a size of 1, at which
 /// little of a network has any effect.
 Sizes telling_sizes(Graph graph);
-
-/// Calls every graph of a model on the user's data or seeded inputs: twice, or three times in a row if it has state,
-/// and at a second size if it has dynamic dimensions and can run at one. Throws ModelError if their values would take
-/// more than `settings.memory`.
-std::vector<Trial> record_trials(const Model& model, const VerifySettings& settings);
 
 }  // namespace tflpipe

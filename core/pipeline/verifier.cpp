@@ -27,6 +27,10 @@ bool draws_any_numbers(const Model& model) {
                              [](Graph graph) { return std::ranges::any_of(graph.ops(), draws_numbers, &Op::code); });
 }
 
+std::string summary_of(const std::vector<std::string>& gaps) {
+  return gaps.size() == 1 ? gaps[0] : fmt::format("{} (and {} more)", gaps[0], gaps.size() - 1);
+}
+
 }  // namespace
 
 void Verifier::noting_failure(const std::function<void()>& check) {
@@ -38,30 +42,60 @@ void Verifier::noting_failure(const std::function<void()>& check) {
   }
 }
 
-void Verifier::check(const std::string& pass, const ModelChange& change, const PassClaims& claims) {
-  noting_failure([&] { check_step(pass, change, claims); });
+std::vector<Gap> Verifier::check(const std::string& pass, const ModelChange& change, const PassClaims& claims,
+                                 bool can_be_undone) {
+  if (options_.verify == Verify::Off) return {};
+  const Promises promises(change, claims);
+  StepResult result;
+  noting_failure([&] { result = check_step(pass, promises); });
+  const StepFindings& findings = result.findings;
+  if (can_be_undone && !findings.gaps.empty() && settings_.require != Require::Partial) return findings.gaps;
+
+  std::vector<std::string> gaps;
+  for (const Gap& gap : findings.gaps) gaps.push_back(fmt::format("after {}, {}", pass, gap.reason));
+  noting_failure([&] { accept_gaps(gaps); });
+  if (change.touches_any_graph() || change.reorders_effects()) trials_.advance(promises, std::move(result.carried));
+  tensors_compared_ += findings.tensors_compared;
+  max_error_ = std::max(max_error_, findings.max_error);
+  return {};
+}
+
+void Verifier::note_left_out(const Value::List& omissions) {
+  // A pass that runs again meets the same places again.
+  const Value::List earlier = left_out_;
+  std::ranges::copy_if(omissions, std::back_inserter(left_out_),
+                       [&](const Value& entry) { return std::ranges::count(earlier, entry) == 0; });
+}
+
+void Verifier::accept_gaps(const std::vector<std::string>& gaps) {
+  constexpr std::ptrdiff_t most_listed = 100;
+  if (gaps.empty()) return;
+  gaps_.insert(gaps_.end(), gaps.begin(), gaps.begin() + std::min(std::ssize(gaps), most_listed));
+  if (settings_.require == Require::Partial) return;
+  throw CheckError(fmt::format(
+      "the result could not be checked: {}. To have it unchecked, accept that with --set verify.require=partial",
+      summary_of(gaps)));
 }
 
 void Verifier::finish(const Bytes& original, const Model& model, const Bytes& written) {
   noting_failure([&] { check_result(original, model, written); });
 }
 
-void Verifier::check_step(const std::string& pass, const ModelChange& change, const PassClaims& claims) {
-  if (options_.verify == Verify::Off) return;
+StepResult Verifier::check_step(const std::string& pass, const Promises& promises) {
+  const ModelChange& change = promises.change();
+  const PassClaims& claims = promises.claims();
   const auto interface_change = change.interface_change();
   if (interface_change) keeps_interface_ = false;
   if (claims.fidelity == Fidelity::Lossy) {
-    if (!change.touches_any_graph()) return;
-    trials_.clear();
-    loss_.add_step(pass, change.before(), claims);
-    return;
+    if (change.touches_any_graph()) loss_.add_step(pass, change.before(), claims);
+    return {};
   }
   // Inputs and outputs are about to stop corresponding, so this is the last model that can be measured.
   if (interface_change && change.touches_any_graph()) measure(change.before());
   try {
     if (interface_change && claims.fidelity != Fidelity::ReshapesInterface)
       throw CheckError("it must keep the interface, but " + *interface_change);
-    if (change.touches_any_graph() || change.reorders_effects()) check_values(pass, change, claims);
+    return change.touches_any_graph() || change.reorders_effects() ? check_values(promises) : StepResult{};
   } catch (const CheckError& error) {
     throw CheckError(fmt::format("verification failed after the pass {}: {}", pass, error.what()));
   } catch (const UsageError&) {
@@ -71,31 +105,26 @@ void Verifier::check_step(const std::string& pass, const ModelChange& change, co
   }
 }
 
-void Verifier::check_values(const std::string& pass, const ModelChange& change, const PassClaims& claims) {
+StepResult Verifier::check_values(const Promises& promises) {
+  const bool is_exact = promises.claims().fidelity == Fidelity::Exact;
   try {
-    if (trials_.empty()) trials_ = record_trials(change.before(), settings_);
-    samples_ = std::max(samples_, trials_.size());
-    const Tolerance tolerance{settings_.tolerance, claims.fidelity == Fidelity::Exact ? 0 : settings_.tolerance_steps};
-    const StepFindings findings = tflpipe::check_step(change, claims, tolerance, trials_);
-    findings_.tensors_compared += findings.tensors_compared;
-    findings_.max_error = std::max(findings_.max_error, findings.max_error);
-    for (const std::string& gap : findings.gaps) findings_.gaps.push_back(fmt::format("after {}, {}", pass, gap));
+    StepResult result =
+        tflpipe::check_step(promises, {settings_.tolerance, is_exact ? 0 : settings_.tolerance_steps}, trials_);
+    samples_ = std::max(samples_, trials_.samples());
+    return result;
   } catch (const ModelError& error) {
     // Such as an input too large to make up, or of a type that has no seeded values.
-    findings_.gaps.push_back(fmt::format("{} could not be checked: {}", pass, error.what()));
-    trials_.clear();
+    return {{.gaps = {{error.what()}}}};
   } catch (const std::bad_alloc&) {
-    trials_.clear();
-    findings_.gaps.push_back(pass + " could not be checked: the tensors to compare do not fit in memory");
+    trials_.release();
+    return {{.gaps = {{"the tensors to compare do not fit in memory"}}}};
   }
 }
 
-void Verifier::measure(const Model& model) {
-  std::ranges::move(loss_.measure(model), std::back_inserter(findings_.gaps));
-}
+void Verifier::measure(const Model& model) { accept_gaps(loss_.measure(model)); }
 
 void Verifier::check_result(const Bytes& original, const Model& model, const Bytes& written) {
-  trials_.clear();
+  trials_.release();
   tflite::check_read_back(model, written);
   if (options_.verify != Verify::Off) {
     if (!loss_.was_lossy() && settings_.has_gate()) {
@@ -126,11 +155,9 @@ void Verifier::ask_litert(const Bytes& original, const Model& model, const Bytes
   litert_ = after.runtime;
   if (after.refusal && !before.refusal)
     throw CheckError(fmt::format("{} runs the original, but not the result: {}", litert_, *after.refusal));
-  if (before.refusal)
-    return findings_.gaps.push_back(fmt::format("{} cannot run the original: {}", litert_, *before.refusal));
-  // Where the values were meant to change, that the result loads and runs is all that the runtime can add.
-  if (loss_.was_lossy() || !keeps_interface_) return;
-  if (draws_any_numbers(model)) return findings_.gaps.push_back(litert_ + " draws other random numbers in each run");
+  if (before.refusal) return accept_gaps({fmt::format("{} cannot run the original: {}", litert_, *before.refusal)});
+  // Where the values are meant to differ, that the result loads and runs is all that the runtime can add.
+  if (loss_.was_lossy() || !keeps_interface_ || draws_any_numbers(model)) return;
   for (std::size_t call = 0; call < calls.size(); ++call) {
     for (std::size_t index = 0; const Tensor output : calls[call].graph.outputs()) {
       const Array& expected = before.calls[call][index];
@@ -147,7 +174,7 @@ void Verifier::ask_litert(const Bytes& original, const Model& model, const Bytes
 
 std::string Verifier::status() const {
   if (options_.verify == Verify::Off) return "skipped";
-  if (!findings_.gaps.empty()) return "partial";
+  if (!gaps_.empty()) return "partial";
   return loss_.was_lossy() && !settings_.has_gate() ? "measured" : "passed";
 }
 
@@ -158,15 +185,16 @@ Value Verifier::report(bool run_failed) const {
     result.set("reason", failure_.value_or("the run failed first"));
   } else if (options_.verify == Verify::Off) {
     result.set("reason", "it was switched off with --verify off");
-  } else if (const auto& gaps = findings_.gaps; !gaps.empty()) {
-    result.set("reason", gaps.size() == 1 ? gaps[0] : fmt::format("{} (and {} more)", gaps[0], gaps.size() - 1));
-    result.set("gaps", gaps);
+  } else if (!gaps_.empty()) {
+    result.set("reason", summary_of(gaps_));
   } else if (status() == "measured") {
     result.set("reason", "a step is lossy, and the pipeline sets no gate");
   }
-  result.set("tensors_compared", findings_.tensors_compared);
+  if (!gaps_.empty()) result.set("gaps", gaps_);
+  if (!left_out_.empty()) result.set("left_out", left_out_);
+  result.set("tensors_compared", tensors_compared_);
   result.set("samples", samples_);
-  result.set("max_error", findings_.max_error);
+  result.set("max_error", max_error_);
   if (!litert_.empty()) result.set("litert", litert_);
   loss_.report(result, keeps_interface_);
   return result;

@@ -30,10 +30,11 @@ bool is_dead(Op op) {
 
 class Driver {
  public:
-  Driver(std::span<const Rewrite* const> rewrites, Graph graph, PassContext& context)
+  Driver(std::span<const Rewrite* const> rewrites, Graph graph, PassContext& context, Firings& firings)
       : rewrites_(rewrites),
         graph_(graph),
         context_(context),
+        firings_(firings),
         journal_(graph),
         budget_(1000 + (16 * (std::int64_t{graph.op_id_limit()} + graph.tensor_id_limit()))) {}
 
@@ -94,12 +95,18 @@ class Driver {
   }
 
   void offer(Op op) {
+    const int origin = firings_.origin_of(op);
     for (const Rewrite* rewrite : rewrites_for(op.code())) {
+      if (firings_.withholds(rewrite->name, graph_, origin)) {
+        refusals_.push_back({rewrite, decline("the result could not be checked"), op});
+        continue;
+      }
       Outcome outcome = attempt(*rewrite, op);
       const bool fired = outcome.kind == Outcome::Kind::Changed;
       const Journal::Edits edits = sweep();
       if (fired) {
         record(*rewrite, outcome, op);
+        firings_.add({{rewrite->name, graph_.id(), origin}, op.id(), edits.ops});
         count_firing(*rewrite);
         push_around(edits);
         if (op.exists()) push(op);
@@ -145,6 +152,7 @@ class Driver {
       const Op producer = tensor.producer();
       if (!producer) graph_.remove(tensor);
       else if (is_dead(producer)) graph_.remove(producer);
+      if (producer && !producer.exists()) edits.ops.push_back(producer.id());
       const std::vector<int> more = journal_.take().tensors;
       edits.tensors.insert(edits.tensors.end(), more.begin(), more.end());
     }
@@ -170,6 +178,7 @@ class Driver {
   std::span<const Rewrite* const> rewrites_;
   Graph graph_;
   PassContext& context_;
+  Firings& firings_;
   Journal journal_;
   std::unordered_map<OpCode, std::vector<const Rewrite*>> by_root_;
   std::vector<Op> pending_;
@@ -182,8 +191,8 @@ class Driver {
 
 }  // namespace
 
-int apply_rewrites(std::span<const Rewrite* const> rewrites, Graph graph, PassContext& context) {
-  return Driver(rewrites, graph, context).run();
+int apply_rewrites(std::span<const Rewrite* const> rewrites, Graph graph, PassContext& context, Firings& firings) {
+  return Driver(rewrites, graph, context, firings).run();
 }
 
 }  // namespace tflpipe

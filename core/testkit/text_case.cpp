@@ -29,7 +29,8 @@ Verdict verdict_of(std::string_view line) {
 Pipeline pipeline_of(const TextCase::Stage& stage, const std::vector<std::string>& plugin_path) {
   const std::size_t space = std::min(stage.text.find(' '), stage.text.size());
   const std::string name = stage.text.substr(0, space);
-  PipelineSettings settings{.plugin_path = plugin_path};
+  // A case shows what a pass does, so a change that cannot be checked stays, and its gap is told.
+  PipelineSettings settings{.set = {"verify.require=partial"}, .plugin_path = plugin_path};
   const yaml::Node options = yaml::parse(stage.text.substr(space), "the options");
   for (const yaml::Entry& option : options.as_map()) {
     settings.set.push_back(

@@ -19,7 +19,28 @@ MALFORMED = {
     "has 3 inputs, but takes 2": "%x = input f32[4,8]\n%l = fully_connected %x, f32[4,8], f32[4]\n"
     "%a = add %l, 12582912.0, _ : f32[4,4]\n%y = sub %a, 12582912.0\noutput %y",
     "has no value": BRANCHES + "%k = tensor f32[]\n%b = mul %a, %k\noutput %b",
-    "there is no kernel": "%x = input f32[2]\n%k = dequantize i2[2](0,0) : f32[2]\n%y = add %x, %k\noutput %y, %k",
+    "has 2 inputs, but takes 1": "%x = input f32[2]\n%y = tanh %x, %x : f32[2]\noutput %y",
+    "input 1 is absent": "%x = input f32[1,4]\n%y = fully_connected %x, _, _ : f32[1,4]\noutput %y",
+    "no runtime has a kernel": "%x = input i8[1,4]<0.1,0>\n%y = fully_connected %x, f32[4,4], _ : i8[1,4]<0.1,0>\noutput %y",
+    "impossible scale": "%x = input i8[4]<-0.5,0>\n%y = dequantize %x : f32[4]\noutput %y",
+    "cannot be reshaped": "%x = input f32[3,4]\n%y = reshape %x, [5,2] : f32[5,2]\noutput %y",
+    "index 3 is out of range": "%x = input f32[3,4]\n%y = gather %x, [0,3] : f32[2,4]\noutput %y",
+    # These fit at no size of the batch.
+    "must be positive": "%x = input f32[?,8,8,4]\n%y = conv_2d %x, f32[4,3,3,4], _ {stride_w=0} : f32[?,8,8,4]\noutput %y",
+    "do not fit an input of 4": "%x = input f32[?,?,?,4]\n%y = conv_2d %x, f32[4,3,3,3], _ : f32[?,?,?,4]\noutput %y",
+    "[?,4] and [3] do not broadcast": "%x = input f32[?,4]\n%y = add %x, f32[3] : f32[?,4]\noutput %y",
+}
+SOUND = {
+    "unknown": '%x = input f32[4]\n%y = custom "Odd" %x, _, %x : u8[7]\noutput %y',
+    "newer version": "%x = input f32[4]\n%y = add %x, f32[3], %x version 99 : f32[4]\noutput %y",
+    "newer type": "%x = input f32[1,4]\n%y = fully_connected %x, f16[4,4], _ : f32[1,4]\noutput %y",
+    "a type with no kernel yet": "%x = input i32[1,2,2,1]\n%y = resize_bilinear %x, [4,4] : i32[1,4,4,1]\noutput %y",
+    "no kernel": "%x = input f32[2]\n%k = dequantize i2[2](0,0) : f32[2]\n%y = add %x, %k\noutput %y, %k",
+    "stored shape": "%x = input f32[4]\n%y = neg %x : f32[]\noutput %y",
+    "fits at another size": "%x = input f32[?,3]\n%y = reshape %x, [-1,21,3] : f32[?,21,3]\noutput %y",
+    "scales that legalize mends": "%x = input i8[2]<0.1,0>\n%y = concatenation %x, %x : i8[4]<0.2,0>\noutput %y",
+    "subgraph of other shapes": BRANCHES.replace("%a = input f32[2]", "%a = input f32[]")
+    + "%b = reverse_v2 %a, [0] : f32[]\noutput %b",
 }
 
 
@@ -28,11 +49,25 @@ def model(tmp_path, text):
     return tmp_path / "m.tfltext"
 
 
+@pytest.mark.parametrize("pipeline", ["copy", "optimize"])
 @pytest.mark.parametrize(("cause", "text"), MALFORMED.items(), ids=MALFORMED)
-def test_a_malformed_model_is_blamed_for_the_failure_of_a_pass(tmp_path, cause, text):
-    error = run_report("optimize", model(tmp_path, text), cwd=tmp_path, status=3)["error"]
-    assert error.startswith("the model is malformed")
-    assert cause in error
+def test_a_malformed_operator_is_refused_on_reading(tmp_path, cause, text, pipeline):
+    report = run_report(pipeline, model(tmp_path, text), cwd=tmp_path, status=3)
+    assert report["error"].startswith("the model is malformed")
+    assert cause in report["error"]
+    assert report["steps"] == []
+
+
+@pytest.mark.parametrize("text", MALFORMED.values(), ids=MALFORMED)
+def test_a_malformed_model_can_be_inspected(tflpipe, tmp_path, text):
+    assert "output %" in tflpipe("inspect", "--text", model(tmp_path, text)).stdout
+    tflpipe("inspect", model(tmp_path, text))
+
+
+@pytest.mark.parametrize("pipeline", ["copy", "optimize"])
+@pytest.mark.parametrize("text", SOUND.values(), ids=SOUND)
+def test_what_is_only_unusual_is_carried_along(tmp_path, text, pipeline):
+    run_report(pipeline, model(tmp_path, text), cwd=tmp_path)
 
 
 def test_a_sound_model_is_not_blamed(tmp_path):

@@ -29,19 +29,18 @@ def doubly_negated(shape):
     return f"%x = input f32{shape}\n%a = neg %x\n%b = neg %a\n%y = abs %b\noutput %y"
 
 
-@pytest.mark.parametrize("shape", [[2**31 - 1, 1000], [2**28]])
-def test_a_model_too_large_to_verify_says_so(tmp_path, shape):
-    report = run_report("optimize", model(tmp_path, doubly_negated(shape)), cwd=tmp_path, **LIMITED)
-    assert report["verification"]["status"] == "partial"
-    assert "`memory`" in report["verification"]["reason"]
+def test_a_model_too_large_to_verify_is_left_as_it_is(tmp_path):
+    report = run_report("optimize", model(tmp_path, doubly_negated([2**31 - 1, 1000])), cwd=tmp_path, **LIMITED)
+    assert report["after"]["operators"] == {"NEG": 2, "ABS": 1}
+    assert "`memory`" in report["verification"]["left_out"][0]["reason"]
 
 
 @pytest.mark.skipif(SANITIZED, reason="the address space cannot be limited")
 def test_verification_that_runs_out_of_memory_says_so(tmp_path):
     report = run_report(
-        "optimize", model(tmp_path, doubly_negated([2**25])), cwd=tmp_path, preexec_fn=within(400_000_000)
+        "optimize", model(tmp_path, doubly_negated([2**26])), cwd=tmp_path, preexec_fn=within(400_000_000)
     )
-    assert "do not fit in memory" in report["verification"]["reason"]
+    assert "do not fit in memory" in report["verification"]["left_out"][0]["reason"]
 
 
 LOOP = """%y = while %x {cond_subgraph_index=1, body_subgraph_index=2} : f32[1]

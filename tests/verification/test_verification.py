@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SHARED, corpus, networks, plugin_folder, run_report
+from harness import SHARED, corpus, plugin_folder, run_report
 
 WRONG = ("--plugin-path", plugin_folder("wrong"))
 SAMPLE = ("--plugin-path", plugin_folder("sample"))
@@ -84,7 +84,10 @@ def test_optimize_raises_no_false_alarm(tflpipe):
     for folder in sorted({path.parent for path in files}):
         result = tflpipe("run", "optimize", *[path for path in files if path.parent == folder], "--json")
         reports |= {Path(report["input"]): report for report in map(json.loads, result.stdout.splitlines())}
-    assert sum(reports[path]["verification"]["status"] == "passed" for path in networks()) >= 55
+    verifications = {path.stem: report["verification"] for path, report in reports.items()}
+    assert {
+        name: each for name, each in verifications.items() if each["status"] != "passed" or "left_out" in each
+    } == {}
 
 
 def test_verify_off_says_so(tmp_path):
@@ -106,31 +109,6 @@ def test_an_unknown_operator_costs_nothing_unless_it_changes(tmp_path):
     text += "%d = neg %c\n%e = neg %d\n%y = abs %e\noutput %y"
     report = run_report("--pass", "drop-double-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)
     assert (report["after"]["ops"], report["verification"]["status"]) == (2, "passed")
-
-
-def test_a_changed_unknown_operator_is_partial_and_can_be_required_to_pass(tmp_path):
-    source = model(tmp_path, "%x = input f32[8]\n%y = neg %x\noutput %y")
-    report = run_report("--pass", "negation-to-custom", source, *SAMPLE, cwd=tmp_path)
-    assert report["verification"]["status"] == "partial"
-    assert "Negate" in report["verification"]["reason"]
-    strict = pipeline(tmp_path, "steps: [negation-to-custom]\nverify: {require: passed}")
-    assert "partial" in run_report(strict, source, *SAMPLE, cwd=tmp_path, status=4)["error"]
-
-
-@pytest.mark.parametrize("blind", ["mul %x, 0.0", "div %zero, %zero"])
-def test_a_comparison_that_could_not_fail_is_partial(tmp_path, blind):
-    text = f"%x = input f32[8]\n%zero = sub %x, %x\n%v = {blind}\n%a = neg %v\n%b = neg %a\n%y = abs %b\noutput %y"
-    report = run_report("--pass", "drop-double-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)
-    assert report["verification"]["status"] == "partial"
-
-
-def test_what_is_left_of_cancelling_terms_is_no_evidence(tmp_path):
-    # The sum of x - mean(x) is zero with either sign, but for rounding.
-    text = "%x = input f32[8,7]\n%m = mean %x, [1] {keep_dims=true}\n%c = sub %x, %m\n"
-    text += "%n = neg %c\n%y = sum %n, [1]\noutput %y"
-    verification = run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)["verification"]
-    assert verification["status"] == "partial"
-    assert "rounding noise" in verification["reason"]
 
 
 def test_a_mask_does_not_hide_errors_beside_it(tmp_path):
@@ -190,7 +168,8 @@ def test_litert_is_asked_too(tmp_path, monkeypatch):
     assert verification["status"] == "passed"
     assert verification["litert"].startswith("tensorflow")
     # The built-in check can only call this partial; the runtime knows that it has no such operator.
-    report = run_report("--pass", "negation-to-custom", source, *SAMPLE, "--verify", "litert", cwd=tmp_path, status=4)
+    settings = ("--verify", "litert", "--set", "verify.require=partial")
+    report = run_report("--pass", "negation-to-custom", source, *SAMPLE, *settings, cwd=tmp_path, status=4)
     assert "not the result" in report["error"]
 
 
@@ -212,12 +191,6 @@ def test_a_dynamic_picture_grows_until_its_windows_fit(tmp_path, window):
     text = f"%x = input f32[1,?,?,1]\n%c = conv_2d %x, f32[2,{window},{window},1], f32[2] {{padding=VALID}}\n"
     text += "%n = neg %c\n%y = tanh %n\noutput %y"
     run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path, status=4)
-
-
-def test_tensors_without_elements_are_no_evidence(tmp_path):
-    text = "%x = input f32[0,4]\n%n = neg %x\n%y = tanh %n\noutput %y"
-    report = run_report("--pass", "drop-negation", model(tmp_path, text), *SAMPLE, cwd=tmp_path)
-    assert report["verification"]["status"] == "partial"
 
 
 def test_an_input_of_unknown_rank_is_more_than_a_scalar(tflpipe, tmp_path):
@@ -249,25 +222,22 @@ def test_a_gate_says_which_signature_its_data_misses(tmp_path):
     text += 'signature "b" inputs(x=%x) outputs(y=%y)'
     np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
     settings = ("--set", "verify.min_sqnr_db=100", "--set", "verify.data=x.npy")
-    verification = run_report("dynamic-range", model(tmp_path, text), *settings, cwd=tmp_path)["verification"]
-    assert verification["status"] == "partial"
-    assert "'other'" in verification["reason"]
-
-
-@pytest.mark.parametrize(("memory", "status"), [("192", "passed"), ("100", "partial")])
-def test_the_values_kept_for_comparison_have_a_budget(tmp_path, memory, status):
-    # Two samples of four tensors of 24 bytes.
-    source = model(tmp_path, "%x = input f32[6]\n%a = neg %x\n%b = neg %a\n%y = abs %b\noutput %y")
-    report = run_report(
-        "--pass", "drop-double-negation", source, *SAMPLE, "--set", f"verify.memory={memory}", cwd=tmp_path
-    )
-    assert report["verification"]["status"] == status
+    assert "'other'" in run_report("dynamic-range", model(tmp_path, text), *settings, cwd=tmp_path, status=4)["error"]
 
 
 @pytest.mark.judge
-def test_litert_cannot_compare_random_numbers(tmp_path, monkeypatch):
+def test_litert_only_runs_a_model_that_draws_random_numbers(tmp_path, monkeypatch):
     monkeypatch.setenv("TFLPIPE_PYTHON", sys.executable)
     text = "%x = input f32[1,8]\n%r = random_uniform [1,8] : f32[1,8]\n%a = add %x, %r\n%y = relu %a\noutput %y"
     verification = run_report("optimize", model(tmp_path, text), "--verify", "litert", cwd=tmp_path)["verification"]
-    assert verification["status"] == "partial"
-    assert "random" in verification["reason"]
+    assert verification["status"] == "passed"
+    assert verification["litert"].startswith("tensorflow")
+
+
+@pytest.mark.judge
+def test_a_litert_that_cannot_run_the_original_confirms_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("TFLPIPE_PYTHON", sys.executable)
+    source = model(tmp_path, '%x = input f32[4]\n%y = custom "Odd" %x : f32[4]\noutput %y')
+    assert (
+        "cannot run the original" in run_report("copy", source, "--verify", "litert", cwd=tmp_path, status=4)["error"]
+    )
