@@ -30,6 +30,8 @@ struct Kernel {
   std::string_view type;
   std::string_view class_name;
   std::string_view header;
+  /// Whether a run spoils what `OnInit` has set up.
+  bool needs_restart = false;
 };
 
 struct Operator {

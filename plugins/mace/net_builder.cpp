@@ -65,14 +65,50 @@ Reference NetBuilder::constant(const Array& value, std::string name) {
 
 Reference NetBuilder::scalar(float value) { return constant(Array::from_floats(DType::Float32, {1}, {&value, 1})); }
 
+Reference NetBuilder::ints(const std::vector<std::int64_t>& values) {
+  return constant(Array::from_ints(DType::Int32, {std::ssize(values)}, values));
+}
+
 Reference NetBuilder::view(Reference x, const Shape& shape) { return net_.shape_of(x) == shape ? x : copy(x, shape); }
 
 Reference NetBuilder::copy(Reference x, const Shape& shape) {
-  const Array sizes = Array::from_ints(DType::Int32, {shape.rank()}, shape.sizes());
-  // `shape` may lie in the list of constants, which the next line makes longer.
+  // `shape` may lie in the list of constants, which `ints` makes longer.
   Operator op{.kernel = {"Reshape", "ReshapeOp<mifloat>", "reshape.h"}, .inputs = {x}, .shape = shape};
-  op.inputs.push_back(constant(sizes));
+  op.inputs.push_back(ints(op.shape.sizes()));
   return append(std::move(op));
+}
+
+// The kernel takes four axes at most. With more, each is cut in turn, as the middle one of three.
+Reference NetBuilder::slice(Reference x, const std::vector<SliceRange>& ranges) {
+  Shape shape = net_.shape_of(x);
+  if (shape.rank() <= 4) return ranges.empty() ? x : slice_at_once(x, ranges);
+  std::int64_t before = 1;
+  for (int axis = 0; axis < shape.rank(); before *= shape[axis++]) {
+    if (ranges[axis] == SliceRange{0, shape[axis]}) continue;
+    const std::int64_t after = shape.element_count() / before / shape[axis];
+    x = slice_at_once(view(x, {before, shape[axis], after}), {{0, before}, ranges[axis], {0, after}});
+    shape = shape.with(axis, ranges[axis].count);
+  }
+  return x;
+}
+
+// The kernel moves its output pointer, and would write out of bounds on its second call.
+Reference NetBuilder::slice_at_once(Reference x, const std::vector<SliceRange>& ranges) {
+  Shape shape = net_.shape_of(x);
+  std::vector<std::int64_t> begins;
+  std::vector<std::int64_t> ends;
+  std::vector<std::int64_t> strides;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const SliceRange& range = ranges[axis];
+    const std::int64_t end = range.begin + ((range.count - 1) * range.stride) + (range.stride > 0 ? 1 : -1);
+    begins.push_back(range.begin);
+    // A negative index counts from the end.
+    ends.push_back(end < 0 ? end - shape[axis] : end);
+    strides.push_back(range.stride);
+    shape = shape.with(axis, range.count);
+  }
+  const Kernel kernel{"StridedSlice", "StridedSliceOp<mifloat>", "strided_slice.h", true};
+  return append({kernel, {x, ints(begins), ints(ends), ints(strides)}, shape, {}, 20 * shape.rank()});
 }
 
 Reference NetBuilder::concatenate(const std::vector<Reference>& parts, int axis, const Shape& shape) {

@@ -36,6 +36,8 @@ class NetBuilder {
   /// `x` itself if it has that shape.
   Reference view(Reference x, const Shape& shape);
   Reference copy(Reference x, const Shape& shape);
+  /// One range for each axis.
+  Reference slice(Reference x, const std::vector<SliceRange>& ranges);
   Reference concatenate(const std::vector<Reference>& parts, int axis, const Shape& shape);
 
   /// `inputs` are the image, of batch 1, the filter and any bias.
@@ -56,6 +58,8 @@ class NetBuilder {
 
  private:
   Reference append(Operator op);
+  Reference ints(const std::vector<std::int64_t>& values);
+  Reference slice_at_once(Reference x, const std::vector<SliceRange>& ranges);
 
   Net net_;
   std::string label_;

@@ -1,7 +1,5 @@
 #include "rewrites.h"
 
-#include <algorithm>
-
 #include "tflpipe/facts.h"
 
 namespace tflpipe::mace {
@@ -45,41 +43,6 @@ Outcome resize_to_concatenation(Op resize, Rewriter& rewriter) {
   return rewriter.replace(resize, rewriter.reshape(rewriter.concatenate(std::vector(down, rows), 2), to));
 }
 
-// Seen as an image [before, axis, after], a slice is a depthwise convolution along the axis. Its window is as wide as
-// leaves room for `range.count` steps, and its filter has a single 1, at `range.begin`.
-Tensor pick(const Builder& builder, Tensor x, int axis, const SliceRange& range) {
-  const Shape& shape = x.shape();
-  if (range.count == shape[axis]) return x;
-  std::int64_t after = 1;
-  for (int later = axis + 1; later < shape.rank(); ++later) after *= shape[later];
-  const Shape result = shape.with(axis, range.count);
-  const Shape image{1, shape.element_count() / shape[axis] / after, shape[axis], after};
-
-  const std::int64_t taps = shape[axis] - ((range.count - 1) * range.stride);
-  std::vector<float> filter(taps * after);
-  std::fill_n(filter.begin() + (range.begin * after), after, 1);
-  const Attributes window = Attributes()
-                                .set(attr::padding, Padding::Valid)
-                                .set(attr::stride_w, static_cast<int>(range.stride))
-                                .set(attr::depth_multiplier, 1);
-  const std::vector inputs{builder.reshape(x, image), builder.floats({1, 1, taps, after}, filter),
-                           builder.constant(Array::zeros(DType::Float32, {after}))};
-  return builder.reshape(builder.op(OpCode::DepthwiseConv2D, inputs, window), result);
-}
-
-// The runtime's own StridedSlice moves its output pointer, and so writes out of bounds on the second call.
-Outcome slice_to_convolution(Op slice, Rewriter& rewriter) {
-  Tensor x = slice.input(0);
-  const auto ranges = slice_ranges(slice);
-  if (!is_fixed_float(x) || !ranges) return no_match();
-  for (int axis = 0; axis < std::ssize(*ranges); ++axis) {
-    const SliceRange& range = (*ranges)[axis];
-    if (range.stride < 0 || range.count == 0) return decline("it is empty or runs backwards");
-    x = pick(rewriter, x, axis, range);
-  }
-  return rewriter.replace(slice, rewriter.reshape(x, slice.output().shape()));
-}
-
 }  // namespace
 
 std::vector<Rewrite> lowering_rewrites() {
@@ -92,10 +55,6 @@ std::vector<Rewrite> lowering_rewrites() {
        "Padding becomes a concatenation with constants",
        {OpCode::Pad, OpCode::PadV2},
        pad_to_concatenation},
-      {"slice-to-convolution",
-       "A slice becomes depthwise convolutions that pick its entries",
-       {OpCode::Slice, OpCode::StridedSlice},
-       slice_to_convolution},
   };
 }
 

@@ -34,7 +34,9 @@ std::string kernel_source(const Net& net, std::string_view stem) {
   for (std::size_t index = 0; index < net.operators.size(); ++index) {
     const Operator& op = net.operators[index];
     headers.insert(op.kernel.header);
-    objects += fmt::format("::micro::ops::{} op{};  // {}\n", op.kernel.class_name, index, ctext::literal(op.name));
+    const std::string type = fmt::format("::micro::ops::{}", op.kernel.class_name);
+    objects += fmt::format("{} op{};  // {}\n", op.kernel.needs_restart ? "Restarted<" + type + ">" : type, index,
+                           ctext::literal(op.name));
     array += fmt::format("    &op{},\n", index);
   }
   std::string includes;
@@ -49,6 +51,15 @@ std::string kernel_source(const Net& net, std::string_view stem) {
 namespace {{
 
 using ::micro::mifloat;
+
+// For a kernel that is only right on the first run after its set-up.
+template <class Kernel>
+struct Restarted : Kernel {{
+  ::micro::MaceStatus Run() {{
+    const ::micro::MaceStatus status = Kernel::OnInit();
+    return status == ::micro::MACE_SUCCESS ? Kernel::Run() : status;
+  }}
+}};
 
 // Kernels keep state, so each operator has its own.
 {objects}

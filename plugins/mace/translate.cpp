@@ -87,6 +87,12 @@ class Translator {
       case OpCode::AveragePool2D: return builder_.pool(input(op), Pooling::Average, *window_of(op), shape);
       case OpCode::MaxPool2D: return builder_.pool(input(op), Pooling::Maximum, *window_of(op), shape);
       case OpCode::Concatenation: return concatenation(op, shape);
+      case OpCode::Slice:
+      case OpCode::StridedSlice: {
+        const auto ranges = slice_ranges(op);
+        if (!ranges) refuse(op, "its bounds must be constant");
+        return builder_.slice(input(op), *ranges);
+      }
       case OpCode::Softmax: {
         const float beta = op.get(attr::beta);
         return builder_.softmax(beta == 1 ? input(op) : with_scalar(Arithmetic::Product, op, beta));

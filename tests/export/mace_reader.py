@@ -113,6 +113,11 @@ def softmax(_, x):
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def strided_slice(_, x, begins, ends, strides):
+    assert x.ndim == len(begins) <= 4
+    return x[tuple(map(slice, begins, ends, strides))]
+
+
 KERNELS = {
     "Activation": activate,
     "Concat": lambda arguments, *parts: np.concatenate(parts, arguments["axis"].i),
@@ -124,6 +129,7 @@ KERNELS = {
     "Reduce": reduce,
     "Reshape": lambda _, x, shape: x.reshape(shape),
     "Softmax": softmax,
+    "StridedSlice": strided_slice,
 }
 
 

@@ -40,6 +40,14 @@ def test_operators_compute_what_the_model_does(name, tmp_path):
     assert mismatches(run_evaluator(model, inputs), read_mace(tmp_path).run(inputs)) == []
 
 
+def test_what_a_slice_leaves_out_does_not_reach_its_result(tmp_path):
+    export("mace-micro", write_model(tmp_path, "%x = input f32[2,3]; %y = slice %x, [0,1], [2,1]; output %y"), tmp_path)
+    [y] = read_mace(tmp_path).run([np.float32([[np.inf, 1, 0], [0, -np.inf, np.nan]])])
+    np.testing.assert_array_equal(y, [[1], [-np.inf]])
+    # Without this, the runtime's kernel writes out of bounds on its second call.
+    assert "Restarted<::micro::ops::StridedSliceOp<mifloat>> op0;" in (tmp_path / "out/m.mace.cc").read_text()
+
+
 def test_the_three_files_show_one_graph(tmp_path):
     text = '%x = input f32[1,6,6,4]; %z = input f32[1,6,6,8]; %w = const f32[8,1,1,4]; %a"a*/\\\\" = conv_2d %x, %w, _;'
     export("mace-micro", write_model(tmp_path, text + "%t = tanh %z; %y = sub %a, %t; output %y, %a", "new"), tmp_path)
