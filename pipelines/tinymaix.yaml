@@ -9,6 +9,9 @@ params:
   big_endian:
     help: Write the file for a big-endian processor
     default: false
+  fast_scale:
+    help: Write an int8 file for a runtime that is built with TM_FASTSCALE
+    default: false
   compatible:
     help: Rewrite nothing, and write byte for byte what TinyMaix's own converter would, faults included
     default: false
@@ -38,4 +41,5 @@ steps:
       type: ${type}
       dequantize_output: ${dequantize_output}
       big_endian: ${big_endian}
+      fast_scale: ${fast_scale}
       compatible: ${compatible}

@@ -26,6 +26,16 @@ std::string check(const Limit& limit) {
       limit.macro, limit.must_be_raised() ? "!" : "", limit.must_be_raised() ? "||" : "&&", limit.needed);
 }
 
+// The two builds round in different ways, and the biases make up for one of them.
+std::string check_scaling(const Format& format) {
+  if (!format.is_int8()) return "";
+  return fmt::format(
+      "#if defined(TM_FASTSCALE) && {}TM_FASTSCALE\n"
+      "#error \"This model is for the other setting of TM_FASTSCALE: export it with --set fast_scale={}\"\n"
+      "#endif\n",
+      format.fast_scale ? "!" : "", !format.fast_scale);
+}
+
 }  // namespace
 
 std::vector<Limit> runtime_limits(const Network& network) {
@@ -52,7 +62,7 @@ bool needs_input_in_buffer(const Network& network) {
 }
 
 std::string c_header(const Network& network, const Tmdl& file, std::string_view stem) {
-  std::string checks;
+  std::string checks = check_scaling(network.format);
   for (const Limit& limit : runtime_limits(network)) checks += check(limit);
   return fmt::format(
       R"(/* The TinyMaix model {name}, written by tflpipe. Build the runtime with TM_MDL_TYPE {type}.{advice} */

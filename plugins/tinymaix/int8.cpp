@@ -41,6 +41,18 @@ double weight_gain(std::span<const float> weights, double bias) {
   return std::min(std::max(std::floor(highest / largest), 1.0F) * 1.0, largest_bias / std::max(std::abs(bias), 1.0));
 }
 
+/// TM_FASTSCALE rounds down twice: to 256ths, which are a sixth of a step, and then to steps.
+constexpr double fast_error = -0.5 - (0.5 / 6);
+
+/// TM_FASTSCALE divides 256 times a sum by the whole number `gain / unit`. A small one is coarse, and a large one
+/// goes with sums that overflow.
+double gain_for_divisor(const Layer& layer, double gain, double unit) {
+  constexpr double least = 128;
+  constexpr double most = 1 << 17;
+  if (gain / unit < least) lowering::refuse(runtime_name, layer.origin, "TM_FASTSCALE is too coarse for its scales");
+  return std::min(gain, most * unit);
+}
+
 }  // namespace
 
 double truncation_error(int zero_point) {
@@ -49,12 +61,12 @@ double truncation_error(int zero_point) {
   return -0.5 * std::erf(zero_point / (spread * std::sqrt(2.0)));
 }
 
-void saturate(Layer& convolution) {
+void saturate(Layer& convolution, const Format& format) {
   Operand& output = convolution.output;
   const auto [low, high] = bounds_of(convolution);
-  const double shift = output.zero_point - low - truncation_error(output.zero_point);
+  const double shift = output.zero_point - low - (format.fast_scale ? fast_error : truncation_error(output.zero_point));
   // The extra quarter keeps float rounding from cutting the highest result down by a step.
-  const double step = 6 / (high - low + (high >= 0 ? 0.25 : -0.25));
+  const double step = 6 / (high - low + (high >= 0 || format.fast_scale ? 0.25 : -0.25));
 
   const std::size_t depth = convolution.weights.size() / convolution.bias.size();
   for (std::size_t channel = 0; channel < convolution.bias.size(); ++channel) {
@@ -62,7 +74,8 @@ void saturate(Layer& convolution) {
     const std::span<float> weights = std::span(convolution.weights).subspan(channel * depth, depth);
     const double inherited_error = convolution.input.error * std::accumulate(weights.begin(), weights.end(), 0.0);
     const double bias = convolution.bias[channel] - inherited_error + (shift / steps_per_unit);
-    const double gain = weight_gain(weights, bias);
+    double gain = weight_gain(weights, bias);
+    if (format.fast_scale) gain = gain_for_divisor(convolution, gain, steps_per_unit * step);
     for (float& weight : weights) weight = static_cast<float>(std::round(weight * gain));
     convolution.bias[channel] = std::round(bias * gain);
     convolution.scales[channel] = static_cast<float>(steps_per_unit / gain * step / convolution.input.scale);

@@ -38,6 +38,15 @@ void add_zero_tap(Layer& layer) {
   layer.horizontal.pad_after += 1;
 }
 
+// These types have no infinity, so a larger number would be stored as a smaller one.
+void require_fp8_range(const Layer& layer, ElementType type) {
+  const double first_overflow = type == ElementType::Fp8E4M3 ? 0x1.fp6 : 0x1.ep16;
+  const auto overflows = [&](double value) { return std::abs(value) >= first_overflow; };
+  if (std::ranges::any_of(layer.weights, overflows) || std::ranges::any_of(layer.bias, overflows)) {
+    lowering::refuse(runtime_name, layer.origin, "a weight or bias is too large for fp8");
+  }
+}
+
 }  // namespace
 
 Operand LayerList::append(Layer layer) {
@@ -49,6 +58,7 @@ Operand LayerList::append(Layer layer) {
 Operand LayerList::weighted(Layer layer) {
   const Format& format = network_.format;
   Operand result = layer.output;
+  if (format.is_fp8()) require_fp8_range(layer, format.type);
   if (layer.is_convolution()) {
     if (layer.vertical.dilation > 1 || layer.horizontal.dilation > 1) {
       lowering::refuse(runtime_name, layer.origin, "it has no dilation");
@@ -58,7 +68,7 @@ Operand LayerList::weighted(Layer layer) {
 
     if (format.is_int8()) {
       layer.scales.resize(layer.bias.size(), layer.scales.front());
-      saturate(layer);
+      saturate(layer, format);
     } else if (layer.activation != Activation::None && layer.activation != Activation::Relu &&
                !(layer.activation == Activation::Relu6 && format.is_fp8())) {
       lowering::refuse(runtime_name, layer.origin, "RELU is the only activation of its float builds");

@@ -19,6 +19,8 @@ struct Format {
   ElementType type = ElementType::Fp32;
   bool dequantize_output = true;
   bool big_endian = false;
+  /// The runtime is built with TM_FASTSCALE, and so scales the sums of int8 convolutions in integers.
+  bool fast_scale = false;
 
   bool is_int8() const { return type == ElementType::Int8; }
   bool is_fp8() const { return type == ElementType::Fp8E4M3 || type == ElementType::Fp8E5M2; }

@@ -18,6 +18,7 @@ namespace {
 struct ExportOptions {
   Option<bool> dequantize_output{"dequantize_output", "Have the runtime give the output as float32", true};
   Option<bool> big_endian{"big_endian", "Write the file for a big-endian processor", false};
+  Option<bool> fast_scale{"fast_scale", "Write an int8 file for a runtime that is built with TM_FASTSCALE", false};
   Option<bool> compatible{"compatible", "Write what TinyMaix's own converter would, faults included", false};
 };
 
@@ -57,7 +58,20 @@ void export_like_original(PassContext& context, Graph graph, const Format& forma
   publish(context, converted.network, file, original_c_header(converted, file));
 }
 
+// tm_preprocess quantises floats and takes 128 from bytes. It cannot change a scale.
+void require_preprocessing(Tensor layers_input) {
+  const Op first = layers_input.producer();
+  if (!first || first.input(0).dtype() == DType::Float32) return;
+  const Quantization& steps = layers_input.quantization();
+  const TensorType shifted{DType::UInt8, {}, Quantization::per_tensor(steps.scale(), steps.zero_point() + 128)};
+  if (first.input(0).type().same_encoding(shifted)) return;
+  lowering::refuse(runtime_name, first,
+                   fmt::format("tm_preprocess cannot convert {}; change the input's type with set-io-type first",
+                               to_string(first.input(0).type())));
+}
+
 void export_correctly(PassContext& context, const Interface& interface, const Format& format) {
+  require_preprocessing(interface.input);
   Network network = translate(interface.input.graph(), format);
   plan_buffer(network);
   for (const Tensor end : {interface.input, interface.output}) {
@@ -79,7 +93,8 @@ void export_tinymaix(PassContext& context) {
   const Interface interface = Interface::of(model.main());
   const Format format{.type = element_type(context, interface.input),
                       .dequantize_output = context.get(options.dequantize_output),
-                      .big_endian = context.get(options.big_endian)};
+                      .big_endian = context.get(options.big_endian),
+                      .fast_scale = context.get(options.fast_scale)};
   if (context.get(options.compatible)) export_like_original(context, model.main(), format);
   else export_correctly(context, interface, format);
 }
@@ -98,6 +113,7 @@ TFLPIPE_PLUGIN(registry) {
                 .run = lower});
   registry.add({.name = "export-tinymaix",
                 .summary = "Writes <stem>.tmdl and the C header <stem>.h for TinyMaix",
-                .options = {type_option(), options.dequantize_output, options.big_endian, options.compatible},
+                .options = {type_option(), options.dequantize_output, options.big_endian, options.fast_scale,
+                            options.compatible},
                 .run = export_tinymaix});
 }

@@ -176,6 +176,23 @@ def test_int8_layers_round_and_saturate_like_the_model(name, tmp_path):
     assert np.abs(np.round(actual / scale + zero_point) - expected).max() <= steps
 
 
+@pytest.mark.parametrize("fast_scale", [False, True])
+def test_each_way_of_scaling_has_its_own_unbiased_file(fast_scale, tmp_path):
+    text = "%x = input i8[1,9,9,8]<0.02,0>; %w = const i8[2,3,3,8]<[0.01,1e-7],[0,0],0>;"
+    text += "%y = conv_2d %x, %w, i32[2]<[2e-4,2e-9],[0,0],0>(9000,700000000) : i8[1,9,9,2]<0.05,-128>; output %y"
+    model, inputs = write_model(tmp_path, text), random_inputs(text)
+    export("tinymaix", model, tmp_path, fast_scale=fast_scale)
+    tmdl = read_tmdl(tmp_path)
+    tmdl.fast_scale = fast_scale
+    scale, zero_point = tmdl.layers[-1].output_encoding
+    errors = np.round(tmdl.run(inputs[0]) / scale + zero_point) - run_evaluator(model, inputs)[0].ravel()
+    assert np.abs(errors).max() <= 1 and np.abs(errors.mean()) < 0.1
+
+    for setting in (0, 1):
+        command = ["cc", "-fsyntax-only", f"-DTM_FASTSCALE=({setting})", tmp_path / "out/m.h"]
+        assert (subprocess.run(command, capture_output=True).returncode == 0) == (setting == fast_scale)
+
+
 def test_a_float_interface_around_int8_layers_is_left_to_the_runtime(tmp_path):
     text = "%x = input f32[1,4,4,2]; %q = quantize %x : i8[1,4,4,2]<0.5,3>; %m = mean %q, [1,2] : i8[1,2]<0.25,-1>;"
     export("tinymaix", write_model(tmp_path, text + "%y = dequantize %m : f32[1,2]; output %y"), tmp_path)
@@ -193,6 +210,12 @@ def test_a_float_interface_around_int8_layers_is_left_to_the_runtime(tmp_path):
         (IMAGE + "%y = relu %x; %z = neg %x; output %y, %z", {}, ["one output"]),
         ("%x = input f32[1,70001]; %y = softmax %x; output %y", {}, ["SOFTMAX", "65535"]),
         ("%x = input f32[1,?8,?8,2]; %y = relu %x; output %y", {}, ["shapes"]),
+        (IMAGE + "%y = conv_2d %x, f32[1,1,1,4](200), _; output %y", {"type": "fp8_143"}, ["CONV_2D", "too large"]),
+        (
+            "%x = input i16[1,4]<0.001,0>; %q = quantize %x : i8[1,4]<0.1,0>; %y = softmax %q; output %y",
+            {},
+            ["QUANTIZE", "tm_preprocess"],
+        ),
         (FLOAT_MODELS["relu6"], {"type": "int8"}, ["int8 model"]),
         (INT8_MODELS["relu"], {"type": "fp32"}, ["dequantize=true"]),
         (FLOAT_MODELS["global_pool"], {"compatible": True}, ["AVERAGE_POOL_2D", "own converter"]),

@@ -14,6 +14,7 @@ F = np.float32
 
 class Tmdl:
     def __init__(self, data):
+        self.fast_scale = False
         assert data[:4] == b"MAIX"
         self.data = data
         code, self.dequantizes, inputs, outputs, count, self.buffer_bytes = struct.unpack_from("<BBHHHI", data, 4)
@@ -91,7 +92,7 @@ class Tmdl:
     def compute(self, layer, x, addend=None):
         scale, zero_point = map(F, layer.output_encoding)
         if layer.kind in (CONV, DEPTHWISE):
-            return self.convolve(layer, x) * (1 / scale) + zero_point
+            return (self.scale_fast if self.fast_scale else self.scale)(layer, self.convolve(layer, x)) + zero_point
         if layer.kind == DENSE:
             result = (layer.weights.astype(float) @ x.ravel()[: x.shape[2]] + layer.bias).astype(F)
             result = result * F(layer.input_encoding[0]) * layer.scales[0] if self.is_int8 else result
@@ -120,7 +121,18 @@ class Tmdl:
             sums = windows.reshape(*windows.shape[:2], -1) @ layer.weights.T.astype(float) + layer.bias
         if self.is_int8:
             assert np.abs(sums).max() < 2**31
+        return sums
+
+    def scale_fast(self, layer, sums):
+        """TM_FASTSCALE, with eight fractional bits."""
+        assert np.abs(sums).max() < 2**23
+        sums = np.trunc(sums * 256 / np.trunc(1 / layer.scales.astype(float) / layer.input_encoding[0]))
+        if layer.activation in (RELU, RELU6):
+            sums = np.clip(sums, 0, 6 * 256 if layer.activation == RELU6 else None)
+        return sums * int(256 / layer.output_encoding[0]) // 2**16
+
+    def scale(self, layer, sums):
         sums = sums.astype(F) * (layer.scales * F(layer.input_encoding[0]) if self.is_int8 else 1)
         if layer.activation in (RELU, RELU6):
             sums = np.clip(sums, 0, 6 if layer.activation == RELU6 and self.is_int8 else None)
-        return sums
+        return sums * (1 / F(layer.output_encoding[0]))
