@@ -35,10 +35,10 @@ void publish_state(PassContext& context, const std::vector<StatePair>& state) {
     initial.push_back({pair.input, pair.initial});
     pairs.emplace_back(Value::Map{{"input", pair.input}, {"output", pair.output}, {"variable", pair.variable}});
   }
-  context.note(fmt::format(
-      "the model keeps state in its last {} input(s) and output(s): start from {}.state.npz, then feed each "
-      "next_state_N back as state_N",
-      state.size(), printable(context.stem())));
+  context.note(
+      fmt::format("state is in the last {} of the inputs and of the outputs: start from {}.state.npz, then feed each "
+                  "next_state_N back as state_N",
+                  state.size(), printable(context.stem())));
   context.report("state", pairs);
   context.add_product(".state.npz", write_npz(initial));
 }

@@ -39,9 +39,6 @@ bool is_recurrent(Op op) {
 
 State::State(Graph main) : main_(main) {
   visit(main);
-  for (const Tensor tensor : main.outputs()) {
-    if (tensor.is_variable()) variable_tensor(tensor);
-  }
   initialize_resources();
   for (const auto& [key, variable] : named_) {
     const Tensor tensor = main.model().graph(key.first).tensor(key.second);
@@ -85,6 +82,13 @@ void State::visit(Graph graph) {
       visit_call(op);
     }
   }
+  for (const Tensor tensor : graph.tensors()) {
+    if (!tensor.is_variable()) continue;
+    if (tensor.is_graph_input()) {
+      throw ModelError(fmt::format("ONNX cannot keep {} as state, since it is an input too", describe(tensor)));
+    }
+    variable_tensor(tensor);
+  }
 }
 
 Variable& State::variable_tensor(Tensor tensor) {
@@ -103,7 +107,6 @@ void State::visit_variable_tensors(Op op) {
     if (is_written && op.graph() != main_) {
       refuse(op, fmt::format("runtimes differ on how long {} lasts inside a subgraph", describe(tensor)));
     }
-    if (tensor.is_graph_input()) refuse(op, fmt::format("{} is both an input and state", describe(tensor)));
   };
   for (const Tensor input : op.inputs()) note(input, is_recurrent(op));
   for (const Tensor output : op.outputs()) note(output, true);

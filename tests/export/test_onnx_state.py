@@ -117,6 +117,7 @@ def test_a_variable_that_carries_nothing_over_is_no_state(text, tflpipe, tmp_pat
     [
         (f"%x = input f32[2]; {HANDLE} {READ} assign_variable %h, %y; output %y", "gives variable 'v' a first value"),
         (f"{START} {READ} assign_variable %h, [1.0,2,3]; output %y; {INIT}", "variable 'v' must stay f32[2]"),
+        ("%s = variable f32[2]; input %s; %y = neg %s; output %y", "tensor 's' as state"),
     ],
 )
 def test_state_that_cannot_be_carried_is_refused_by_name(text, words, tflpipe, tmp_path):
