@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ops/families.h"
-#include "ops/fixed_point.h"
+#include "ops/whole_numbers.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::onnx {

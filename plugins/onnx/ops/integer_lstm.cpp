@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "ops/fixed_point.h"
 #include "ops/lstm.h"
+#include "ops/whole_numbers.h"
 
 namespace tflpipe::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // SVDF. Each filter remembers its last few projections of the input, and a unit weighs those of `rank` filters.
 
-#include "ops/fixed_point.h"
 #include "ops/recurrence.h"
+#include "ops/whole_numbers.h"
 
 namespace tflpipe::onnx {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/fixed_point.h"
+#include "ops/whole_numbers.h"
 
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 
