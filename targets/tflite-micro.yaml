@@ -40,13 +40,18 @@ operators:
       - {kernels: *cmsis, for: [int8*int4, int16*int8], without: [groups]}
       # With no bias it sums int16 in 32 bits, and follows a null pointer from the second group on.
       - {kernels: *cmsis, for: [int8, int16*int8], required_inputs: [2]}
+      - &row {kernels: [cmsis-nn-helium], for: [int8, int8*int4], without: [uneven_row]}
   COS: {types: [float32]}
   CUMSUM: {types: [float32, int8]}
   DEPTHWISE_CONV_2D:
     types: [float32, int8, int8*int4, int16*int8]
     required_inputs: [2]
     without: [implied_multiplier, block_scales]
-    also: [{for: [int16*int8], input_types: {2: [int64]}}]
+    also:
+      - {for: [int16*int8], input_types: {2: [int64]}}
+      # Its int4 kernels give wrong values for many shapes.
+      - {kernels: *cmsis, for: [int8*int4], input_types: {1: [int8]}}
+      - *row
   DEPTH_TO_SPACE: {types: [float32, int8]}
   DEQUANTIZE: {types: [int8, int16, uint8], without: [per_axis_scales, block_scales]}
   DIV: {types: [float32, int8, int32], max_rank: 5}

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "targets/cmsis_nn_faults.h"
 #include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
@@ -106,33 +107,14 @@ Reason state(Op op) {
   return when(std::ranges::any_of(tensors_of(op), &Tensor::is_variable), "it keeps its state from call to call");
 }
 
-// CMSIS-NN runs this as a convolution, and asserts that the number of its scratch buffer is at least 4.
 Reason stacked_rows(Op op) {
-  const Tensor weights = op.is(OpCode::FullyConnected) ? op.input(1) : Tensor();
-  return when(weights && weights.shape().rank() > 0 && weights.shape()[-1] % 4 == 0 && !has_scale_by_channel(weights) &&
-                  op.output().shape().rank() > 2,
+  return when(has_stacked_rows(op),
               "its result has more than two axes, its weights one scale, and its depth is a multiple of 4");
 }
 
-// With few channels or a long stride, CMSIS-NN sums into a ring of rows, and writes out `stride` rows for each row of
-// the input. It sizes the ring's rows with the vertical stride.
-Reason uneven_scatter(Op op) {
-  const auto window = op.is(OpCode::TransposeConv) && op.input(2) ? window_of(op) : std::nullopt;
-  if (!window || op.input(2).shape().rank() != 4 || op.output().shape().rank() != 4) return std::nullopt;
-  const Shape& input = op.input(2).shape();
-  const Shape& result = op.output().shape();
-  const auto& [height, width] = *window;
-  if (height.stride < 1 || (height.stride <= 2 && width.stride <= 2 && input[3] > 16)) return std::nullopt;
-  const auto is_covered = [&](const Window& along, int axis) {
-    const std::int64_t reached = ((input[axis] - 1) * along.stride) + std::max(along.size, along.stride);
-    return along.pad_before(result[axis]) + result[axis] <= reached;
-  };
-  const std::int64_t top = height.pad_before(result[1]);
-  const std::int64_t rows = input[1] * height.stride;
-  const bool is_even = top % height.stride == 0 && top <= rows && rows <= top + result[1] && is_covered(height, 1) &&
-                       is_covered(width, 2) && width.stride <= std::max(width.size, height.stride);
-  return when(!is_even, "its padding or filter does not fit its stride");
-}
+Reason uneven_scatter(Op op) { return when(has_uneven_scatter(op), "its padding or filter does not fit its stride"); }
+
+Reason uneven_row(Op op) { return when(has_uneven_row(op), "its windows do not end evenly with its single row"); }
 
 Reason quantized_padding(Op op) {
   return when(op.is(OpCode::SpaceToBatchNd) && op.output().type().is_quantized() &&
@@ -183,6 +165,7 @@ constexpr Feature features[] = {
     {"state", state},
     {"stacked_rows", stacked_rows},
     {"uneven_scatter", uneven_scatter},
+    {"uneven_row", uneven_row},
     {"quantized_padding", quantized_padding},
     {"integer_activation", integer_activation},
     {"int64_indices", int64_indices},

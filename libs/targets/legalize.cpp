@@ -184,8 +184,8 @@ class Legalizer {
 
 std::vector<Lowering> all_lowerings() {
   std::vector<Lowering> all;
-  for (const auto family : {weight_lowerings, layer_lowerings, recurrent_lowerings, movement_lowerings, rank_lowerings,
-                            function_lowerings, type_lowerings}) {
+  for (const auto family : {weight_lowerings, layer_lowerings, dense_lowerings, recurrent_lowerings, movement_lowerings,
+                            rank_lowerings, function_lowerings, type_lowerings}) {
     std::ranges::move(family(), std::back_inserter(all));
   }
   return all;

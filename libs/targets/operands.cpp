@@ -28,6 +28,11 @@ bool is_hybrid(Op op) {
   return activations && weights && is_float(activations.dtype()) && is_integer(weights.dtype());
 }
 
+bool has_plain_weights(Op op) {
+  const Tensor weights = weights_of(op);
+  return weights.is_constant() && !weights.block_quantization() && !is_hybrid(op);
+}
+
 bool has_unusual_result(Op op) {
   const Tensor activations = activations_of(op);
   const Tensor result = op.output();

@@ -14,6 +14,8 @@ Tensor activations_of(Op op);
 Tensor weights_of(Op op);
 /// Float activations with integer weights, for which the kernel rounds the activations as it goes.
 bool is_hybrid(Op op);
+/// Constant weights that may be regrouped. That would change how a hybrid kernel rounds its activations.
+bool has_plain_weights(Op op);
 /// Quantised arithmetic with a result of another type than its activations, such as int8 to int16. Few kernels do that.
 bool has_unusual_result(Op op);
 /// The scale that the kernels give a quantised result, if they fix it.

@@ -80,3 +80,14 @@ def test_too_small_a_budget_names_the_smallest_arena_and_that_one_fits(tmp_path)
     assert f"{smallest} bytes" in fit(tmp_path, RESIDUAL_WITH_TWO_OUTPUTS, status=4, ram=1024, margin=1000)["error"]
     assert not (tmp_path / "fitted.tflite").exists()
     assert details(fit(tmp_path, RESIDUAL_WITH_TWO_OUTPUTS, ram=smallest, margin=1000))["total_bytes"] <= smallest
+
+
+@pytest.mark.parametrize(("kernels", "is_tiled"), [("cmsis-nn", True), ("cmsis-nn-helium", False), ("all", False)])
+def test_no_tile_meets_heliums_faulty_kernel_for_one_row(tmp_path, kernels, is_tiled):
+    text = """
+        %x = input i8[1,32,32,4]<0.1,0>
+        %a = conv_2d %x, i8[64,1,5,4]<0.01,0>, i32[64]<0.001,0> {stride_w=2}
+        %y = conv_2d %a, i8[1,1,5,64]<0.01,0>, i32[1]<0.001,0> {stride_w=2}
+        output %y
+    """
+    assert ("stages" in details(fit(tmp_path, text, ram="min", kernels=kernels))) == is_tiled

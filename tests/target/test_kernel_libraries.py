@@ -45,6 +45,11 @@ CMSIS_NN_FAULTS = {
     ),
     "int16 groups": (f"i16[1,5,5,4]{INT16}", f"conv_2d %x, i8[4,3,3,2]{BY_ROW}, i64[4]<1e-5,0>", "conv_2d %x"),
     "int8 groups, no bias": (f"i8[1,5,5,4]{INT8}", f"conv_2d %x, i8[4,3,3,2]{BY_ROW}, _", "conv_2d.*, _"),
+    "int4 depthwise": (
+        f"i8[1,4,4,4]{INT8}",
+        "depthwise_conv_2d %x, i4[1,1,5,4]<0.01,0>, i32[4]<0.001,0> {depth_multiplier=1}",
+        "i4",
+    ),
     "pad": (f"i8[2,3,2,3,2]{INT8}", "pad %x, [[1,0],[0,0],[1,2],[0,0],[0,1]]", r"pad .*\[(\d+,){4}"),
     "maximum": ("f32[2,3,2,3,2]", "maximum %x, f32[3,2]", r"maximum .*\[(\d+,){4}"),
     "minimum": ("f32[2,3,2,3,2]", "minimum %x, f32[2,1,2,1,2]", r"minimum .*\[(\d+,){4}"),
@@ -75,6 +80,11 @@ CMSIS_NN_FAULTS = {
         "function=RELU",
     ),
 }
+ROW = "conv_2d %x, i8[4,1,5,4]<0.01,0>, i32[4]<0.001,0>"
+HELIUM_FAULTS = {
+    "row with a cell unread": (f"i8[1,1,8,4]{INT8}", f"{ROW} {{stride_w=2, padding=VALID}}", "stride_w=2"),
+    "row padded by two": (f"i8[1,1,8,4]{INT8}", f"{ROW} {{stride_w=2}}", "stride_w=2"),
+}
 FAULTS_OF_ALL = {
     "lstm with relu": (*lstm("f32", (2, 5, 3), "fused_activation_function=RELU"), "sequence_lstm"),
     "zero point": (f"i8[2,8]{INT8}", "fully_connected %x, i8[4,8]<0.01,7>, _", "<0.01,7>"),
@@ -98,7 +108,7 @@ FAULTS_OF_ALL = {
         r"i32\[4\]<",
     ),
 }
-FAULTS = CMSIS_NN_FAULTS | FAULTS_OF_ALL
+FAULTS = CMSIS_NN_FAULTS | HELIUM_FAULTS | FAULTS_OF_ALL
 CHANGES_ROUNDING = {"int16 alpha", "int16 depthwise, int32 bias"}
 
 
@@ -128,7 +138,11 @@ def test_micro_mends_it_by_default(tmp_path, name):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_named_library_is_held_only_to_its_own_limits(tmp_path, name):
     source = written(tmp_path, *FAULTS[name][:2])
-    for kernels, takes_it in [("reference", name in CMSIS_NN_FAULTS), ("cmsis-nn", False), ("cmsis-nn-helium", False)]:
+    for kernels, takes_it in [
+        ("reference", name not in FAULTS_OF_ALL),
+        ("cmsis-nn", name in HELIUM_FAULTS),
+        ("cmsis-nn-helium", False),
+    ]:
         options = ["--set", "check-target.target=tflite-micro", "--set", f"check-target.kernels={kernels}"]
         run_tflpipe(
             "run", "--pass", "check-target", *options, source, "-o", tmp_path / "out", status=0 if takes_it else 4

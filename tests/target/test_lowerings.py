@@ -183,6 +183,12 @@ CASES = [
     ),
     ("look-up-table", "LOGISTIC: false", f"i8[1,512]{INT8}", "logistic %x"),
     ("compute-in-float", "MAXIMUM: {types: [float32]}", f"i8[1,64]{INT8}", f"maximum %x, i8[64]{INT8}"),
+    (
+        "row-as-column",
+        "CONV_2D: {without: [uneven_row]}",
+        f"i8[2,1,8,4]{INT8}",
+        f"conv_2d %x, i8[4,1,5,4]{PER_CHANNEL}, {BIAS} {{stride_w=2}} : i8[2,1,4,4]<0.4,0>",
+    ),
     ("merge-batch-axes", "BATCH_MATMUL: {max_rank: 4}", "f32[2,3,2,3,4]", "batch_matmul %x, f32[2,3,1,4,2]"),
     ("pad-axis-by-axis", "PAD: {max_rank: 4}", f"i8[2,3,2,3,2]{INT8}", "pad %x, [[1,0],[0,0],[1,2],[0,0],[0,1]]"),
     ("broadcast-operands", "MAXIMUM: {max_rank: 4}", "f32[2,3,2,3,2]", "maximum %x, f32[2,1,2,1,2]"),

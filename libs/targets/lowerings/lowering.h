@@ -30,6 +30,7 @@ struct Lowering {
 
 std::vector<Lowering> weight_lowerings();
 std::vector<Lowering> layer_lowerings();
+std::vector<Lowering> dense_lowerings();
 std::vector<Lowering> recurrent_lowerings();
 std::vector<Lowering> movement_lowerings();
 std::vector<Lowering> rank_lowerings();

@@ -48,7 +48,15 @@ bool scales_by_its_input(Op op) {
   return is_float(op.input(0).dtype()) && op.input(1) && is_integer(op.input(1).dtype());
 }
 
-Layer::Kind kind_of(Op op) {
+/// A tile may be a single row, and Helium's kernel for one is wrong for many strides and short rows.
+bool could_be_uneven_row(Op op, placement::Kernels kernels) {
+  const auto [height, width] = window_of(op).value();
+  return std::ranges::count(libraries_in(kernels), placement::Kernels::CmsisNnHelium) > 0 && weight_layout(op.code()) &&
+         op.input(0).dtype() == DType::Int8 && height.size == 1 && width.size > 1 &&
+         (width.stride > 1 || op.input(0).shape()[2] < width.size);
+}
+
+Layer::Kind kind_of(Op op, placement::Kernels kernels) {
   if (op.output_count() != 1 || !can_be_cut(op.output()) || op.has_effects()) return Opaque;
   const Tensor result = op.output();
   const std::vector<Tensor> inputs = op.inputs();
@@ -66,7 +74,7 @@ Layer::Kind kind_of(Op op) {
   if (!can_be_cut(op.input(0)) || !std::all_of(inputs.begin() + 1, inputs.end(), is_fixed)) return Opaque;
   if (repeats_pixels(op)) return Enlarge;
   if (!sweep_of(op)) return Opaque;
-  if (window_of(op)) return scales_by_its_input(op) ? Opaque : Window;
+  if (window_of(op)) return scales_by_its_input(op) || could_be_uneven_row(op, kernels) ? Opaque : Window;
   if (has_pixels(op.input(0))) return Pointwise;
   return op.input(0).shape()[3] == result.shape()[3] ? Border : Opaque;
 }
@@ -111,7 +119,7 @@ std::vector<Load> loads_of(const Model& model, const Rules& rules) {
 }
 
 Layer describe_layer(Op op, const Load& load, const Rules& rules) {
-  Layer layer{.kind = kind_of(op), .op = op, .bytes_before = load.before, .bytes_during = load.during};
+  Layer layer{.kind = kind_of(op, rules.kernels), .op = op, .bytes_before = load.before, .bytes_during = load.during};
   if (layer.kind == Opaque) return layer;
   const Shape& shape = op.output().shape();
   if (layer.kind == Window || layer.kind == Border) layer.sweep = *sweep_of(op);
