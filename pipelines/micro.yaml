@@ -34,6 +34,9 @@ steps:
   - include: optimize
     with:
       target: tflite-micro
+  # Some layers that are slow in float32 are the fast form in int8.
+  - fuse:
+    when: ${calibration}
   - uint8-to-int8:
       io: uint8
   - fuse-quantized

@@ -9,7 +9,12 @@ refused_types: [string]
 defaults: {without: [block_scales]}
 operators:
   ABS: {types: [float32, int8, int16]}
-  ADD: {types: [float32, int8, int16, int32], max_rank: 6, without: [integer_activation, block_scales]}
+  ADD:
+    types: [float32, int8, int16, int32]
+    max_rank: 6
+    without: [integer_activation, block_scales]
+    # CMSIS-NN leaves these to the reference kernels.
+    slow: &broadcasts [{for: [int8, int16], with: [broadcasting]}]
   ADD_N: {types: [float32, int8]}
   ARG_MAX: {types: [float32>int32, int8>int32], without: [int64_indices]}
   ARG_MIN: {types: [float32>int32, int8>int32], without: [int64_indices]}
@@ -52,6 +57,7 @@ operators:
       # Its int4 kernels give wrong values for many shapes.
       - {kernels: *cmsis, for: [int8*int4], input_types: {1: [int8]}}
       - *row
+    slow: [{for: [float32]}]
   DEPTH_TO_SPACE: {types: [float32, int8]}
   DEQUANTIZE: {types: [int8, int16, uint8], without: [per_axis_scales, block_scales]}
   DIV: {types: [float32, int8, int32], max_rank: 5}
@@ -98,7 +104,7 @@ operators:
   MEAN: {types: [float32, int8, int16]}
   MINIMUM: *extreme
   MIRROR_PAD: {types: [float32, int8]}
-  MUL: {types: [float32, int8, int16, int32], max_rank: 6}
+  MUL: {types: [float32, int8, int16, int32], max_rank: 6, slow: *broadcasts}
   NEG: {types: [float32]}
   NOT_EQUAL: {types: [float32, int8, int32, int64, bool], max_rank: 4}
   PACK: {types: [float32, int8, int16, int32, int64]}
@@ -129,7 +135,8 @@ operators:
   SELECT_V2: {types: [float32, int8, int16], max_rank: 5}
   SHAPE: {types: [any>int32]}
   SIN: {types: [float32]}
-  SLICE: {types: [float32, int8, int16, int32, bool], max_rank: 5}
+  # It copies element by element, where STRIDED_SLICE and GATHER copy rows.
+  SLICE: {types: [float32, int8, int16, int32, bool], max_rank: 5, slow: [{for: [any]}]}
   SOFTMAX:
     types: [float32, int8, int8>int16, int16]
     without: [free_output_scale]

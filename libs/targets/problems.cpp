@@ -264,6 +264,14 @@ void find_unplanned_scratch(const Model& model, placement::Kernels kernels, std:
 
 }  // namespace
 
+bool is_slow(Op op, const Target& target) {
+  const Limits* limits = op.output() ? target.limits_for(op) : nullptr;
+  return limits != nullptr && std::ranges::any_of(limits->slow, [&](const SlowForm& form) {
+           return matches_any(form.for_types, op) &&
+                  std::ranges::all_of(form.with, [&](const Feature& feature) { return feature.use(op).has_value(); });
+         });
+}
+
 std::vector<Problem> find_problems(Op op, const Target& target) {
   if (target.unpacks_weights && lowering::constant_behind(op.output())) return {};
   const Limits* limits = target.limits_for(op);

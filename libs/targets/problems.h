@@ -31,6 +31,9 @@ struct Problem {
   std::string reason{};
 };
 
+/// No problem, but a reason not to make this form.
+bool is_slow(Op op, const Target& target);
+
 std::vector<Problem> find_problems(Op op, const Target& target);
 /// Those of all graphs' operators and shapes, in the order of execution.
 std::vector<Problem> find_problems(const Model& model, const Target& target);

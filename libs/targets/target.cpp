@@ -95,10 +95,18 @@ OptionLimit read_option_limit(const yaml::Entry& entry) {
   return limit;
 }
 
+SlowForm read_slow_form(const Node& node) {
+  node.check_keys("a slow form", {"for", "with"});
+  SlowForm form;
+  read_list(node, "for", form.for_types, read_pattern);
+  read_list(node, "with", form.with, read_feature);
+  return form;
+}
+
 FurtherLimits read_further_limits(const Node& node);
 
 /// `limits`, with each key that `node` gives replaced. `keys` are those that it may have besides.
-Limits read_limits(const Node& node, Limits limits, std::vector<std::string> keys = {"also"}) {
+Limits read_limits(const Node& node, Limits limits, std::vector<std::string> keys = {"also", "slow"}) {
   keys.insert(keys.end(), {"types", "input_types", "constant_inputs", "required_inputs", "absent_inputs", "options",
                            "without", "min_rank", "max_rank", "min_result_rank", "max_result_rank", "max_inputs",
                            "max_outputs", "max_kernel", "max_version"});
@@ -109,6 +117,7 @@ Limits read_limits(const Node& node, Limits limits, std::vector<std::string> key
   read_list(node, "absent_inputs", limits.absent_inputs, read_count);
   read_list(node, "without", limits.without, read_feature);
   read_list(node, "also", limits.also, read_further_limits);
+  read_list(node, "slow", limits.slow, read_slow_form);
   if (const Node* inputs = node.find("input_types")) {
     limits.input_types.clear();
     for (const yaml::Entry& entry : inputs->as_map()) {

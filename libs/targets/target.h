@@ -35,6 +35,14 @@ struct OptionLimit {
   std::optional<double> max{};
 };
 
+/// A form that the target takes, but runs several times slower than other ways to the same result.
+struct SlowForm {
+  /// Empty for all.
+  std::vector<TypePattern> for_types{};
+  /// The operator uses all of these.
+  std::vector<Feature> with{};
+};
+
 struct FurtherLimits;
 
 /// What the target asks of one kind of operator.
@@ -57,6 +65,7 @@ struct Limits {
   std::optional<int> max_kernel{};
   std::optional<int> max_version{};
   std::vector<FurtherLimits> also{};
+  std::vector<SlowForm> slow{};
 };
 
 /// Limits that hold only for some types, or some kernel libraries. An empty list stands for all.

@@ -7,6 +7,15 @@
 #include "targets/problems.h"
 
 namespace tflpipe::optimize {
+namespace {
+
+using targets::Target;
+
+bool takes(const Target& target, std::span<const Op> ops) {
+  return std::ranges::all_of(ops, [&](Op op) { return find_problems(op, target).empty(); });
+}
+
+}  // namespace
 
 Runtimes::Runtimes(const std::optional<std::string>& target) {
   const std::vector<std::string> usual{"tflite-micro", "xnnpack", "xnnpack-2.19", "gpu"};
@@ -20,19 +29,31 @@ Runtimes::Runtimes(const std::optional<std::string>& target) {
 }
 
 std::optional<std::string> Runtimes::objection(std::span<const Op> added, std::span<const Op> replaced) const {
-  for (const targets::Target& target : targets_) {
-    for (const Op op : added) {
-      const std::vector<targets::Problem> problems = find_problems(op, target);
-      if (problems.empty()) continue;
-      if (!std::ranges::all_of(replaced, [&](Op old) { return find_problems(old, target).empty(); })) break;
-      return fmt::format("{} would not take the {}: {}", target.name, op.kind(), problems.front().reason);
-    }
+  for (const Target& target : targets_) {
+    const auto refused = std::ranges::find_if(added, [&](Op op) { return !takes(target, {&op, 1}); });
+    if (refused == added.end() || !takes(target, replaced)) continue;
+    return fmt::format("{} would not take the {}: {}", target.name, refused->kind(),
+                       find_problems(*refused, target).front().reason);
+  }
+  for (const Target& target : targets_) {
+    const auto is_slow_here = [&](Op op) { return is_slow(op, target); };
+    const auto slow = std::ranges::find_if(added, is_slow_here);
+    if (slow == added.end() || std::ranges::any_of(replaced, is_slow_here) || gains_elsewhere(added, replaced, target))
+      continue;
+    return fmt::format("{} would run the {} more slowly", target.name, slow->kind());
   }
   return std::nullopt;
 }
 
+bool Runtimes::gains_elsewhere(std::span<const Op> added, std::span<const Op> replaced, const Target& loser) const {
+  return std::ranges::any_of(targets_, [&](const Target& target) {
+    if (!takes(target, added)) return false;
+    return !takes(target, replaced) || (target.name != loser.name && added.size() < replaced.size());
+  });
+}
+
 bool Runtimes::has_too_many_inputs(Op op) const {
-  return std::ranges::any_of(targets_, [&](const targets::Target& target) {
+  return std::ranges::any_of(targets_, [&](const Target& target) {
     const targets::Limits* limits = target.limits_for(op);
     return limits != nullptr && limits->max_inputs && op.input_count() > *limits->max_inputs;
   });

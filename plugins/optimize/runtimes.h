@@ -17,12 +17,15 @@ class Runtimes {
   /// A shipped target, or the path of a profile. With none, each runtime that a `.tflite` file commonly meets.
   explicit Runtimes(const std::optional<std::string>& target);
 
-  /// Why `added` must not take the place of `replaced`: a runtime takes all of the latter but not of the former.
+  /// Why `added` must not take the place of `replaced`: a runtime takes all of the latter but not of the former,
+  /// or is slow at the former while no other runtime gains.
   std::optional<std::string> objection(std::span<const Op> added, std::span<const Op> replaced) const;
   /// For any of the runtimes.
   bool has_too_many_inputs(Op op) const;
 
  private:
+  bool gains_elsewhere(std::span<const Op> added, std::span<const Op> replaced, const targets::Target& loser) const;
+
   std::vector<targets::Target> targets_;
 };
 

@@ -118,12 +118,16 @@ bool can_broadcast(Op op, int input, const Shape& smaller) {
   return shape == result;
 }
 
-Outcome broadcast_instead_of_repeating(Op op, Editor& /*editor*/) {
+Outcome broadcast_instead_of_repeating(Op op, Editor& editor) {
   for (int i = 0; i < op.input_count(); ++i) {
     const Op repeat = op.input(i).producer();
     if (!repeat.is_any({OpCode::Fill, OpCode::BroadcastTo, OpCode::Tile}) || !source_of(op.input(i))) continue;
     const Tensor x = repeated_by(repeat);
     if (!x || !can_broadcast(op, i, x.shape())) return decline("broadcasting would not give the same shape");
+    std::vector<Tensor> inputs = op.inputs();
+    inputs[i] = x;
+    if (const auto objection = editor.objection_to_edit(op, inputs, op.attributes(), repeat))
+      return decline(*objection);
     op.set_input(i, x);
     return changed();
   }
