@@ -99,7 +99,8 @@ TEST(Optimize, KeepsTheMeaningOfRandomGraphs) {
     Model before = random_model(seed);
     // The pipeline's own verification is on, so a tensor that survives with another value fails here too.
     RunResult once = pipeline.run(write_tflite(before));
-    if (once.exit_status != 0 && blames_rounding_noise(once, before, seed)) {
+    const bool is_verified = once.exit_status == 0 || !blames_rounding_noise(once, before, seed);
+    if (!is_verified) {
       once = pipeline.run(write_tflite(before), {.verify = Verify::Off});
       ++refused;
     }
@@ -112,7 +113,8 @@ TEST(Optimize, KeepsTheMeaningOfRandomGraphs) {
     if (!HasFailure()) expect_same_results(before, after, seed);
     for (const targets::Target& runtime : runtimes) expect_as_fit_for(runtime, before, after);
     EXPECT_LE(after.main().op_count(), before.main().op_count());
-    const RunResult twice = pipeline.run(once.model, {.verify = Verify::Off});
+    // A verified run leaves out what it cannot check, so the second must be of the same kind.
+    const RunResult twice = is_verified ? pipeline.run(once.model) : pipeline.run(once.model, {.verify = Verify::Off});
     EXPECT_TRUE(twice.model == once.model) << "a second run changed it: " << to_json(twice.report["steps"]);
     ASSERT_FALSE(HasFailure()) << "seed " << seed << '\n' << to_text(before) << "became\n" << to_text(after);
     shrunk += after.main().op_count() < before.main().op_count() ? 1 : 0;
