@@ -16,6 +16,7 @@ REFUSED_BY_THE_RUNTIME = {
     "pose_classifier_dynamic_range", "selfie_segmentation_fp16", "ssd_mobilenet_v1_coco_uint8",
     "yolox_nano_with_nms_fp16",
 }  # fmt: skip
+WRONG_WITH_CMSIS_NN = {"tflm_dtln_int8", "tflm_mnist_lstm_int8"}
 
 
 def problems(model, target):
@@ -105,7 +106,17 @@ def test_forms_that_tflite_micro_gets_wrong_are_found(tmp_path, input_type, oper
 @pytest.mark.corpus
 @pytest.mark.parametrize("path", networks(), ids=model_id)
 def test_the_verdict_is_the_runtimes(path):
-    assert bool(problems(path, "tflite-micro")) == (path.stem in REFUSED_BY_THE_RUNTIME)
+    reasons = [entry["reason"] for entry in problems(path, "tflite-micro")]
+    assert any("cmsis-nn" not in reason for reason in reasons) == (path.stem in REFUSED_BY_THE_RUNTIME)
+    assert bool(reasons) == (path.stem in REFUSED_BY_THE_RUNTIME | WRONG_WITH_CMSIS_NN)
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("name", sorted(WRONG_WITH_CMSIS_NN))
+def test_micro_mends_a_real_integer_lstm(tmp_path, name):
+    report = run_report("micro", SHARED / f"models/tinyml/{name}.tflite", "-o", tmp_path / "m.tflite")
+    assert report["verification"]["status"] == "passed"
+    assert "sequence_lstm" not in run_tflpipe("inspect", tmp_path / "m.tflite", "--text").stdout
 
 
 @pytest.mark.corpus
