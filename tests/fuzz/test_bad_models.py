@@ -21,12 +21,14 @@ MALFORMED = {
     "has no value": BRANCHES + "%k = tensor f32[]\n%b = mul %a, %k\noutput %b",
     "has 2 inputs, but takes 1": "%x = input f32[2]\n%y = tanh %x, %x : f32[2]\noutput %y",
     "input 1 is absent": "%x = input f32[1,4]\n%y = fully_connected %x, _, _ : f32[1,4]\noutput %y",
-    "no runtime has a kernel": "%x = input i8[1,4]<0.1,0>\n%y = fully_connected %x, f32[4,4], _ : i8[1,4]<0.1,0>\noutput %y",
+    "no runtime has a kernel": "%x = input i8[1,4]<0.1,0>\n"
+    "%y = fully_connected %x, f32[4,4], _ : i8[1,4]<0.1,0>\noutput %y",
     "impossible scale": "%x = input i8[4]<-0.5,0>\n%y = dequantize %x : f32[4]\noutput %y",
     "cannot be reshaped": "%x = input f32[3,4]\n%y = reshape %x, [5,2] : f32[5,2]\noutput %y",
     "index 3 is out of range": "%x = input f32[3,4]\n%y = gather %x, [0,3] : f32[2,4]\noutput %y",
     # These fit at no size of the batch.
-    "must be positive": "%x = input f32[?,8,8,4]\n%y = conv_2d %x, f32[4,3,3,4], _ {stride_w=0} : f32[?,8,8,4]\noutput %y",
+    "must be positive": "%x = input f32[?,8,8,4]\n"
+    "%y = conv_2d %x, f32[4,3,3,4], _ {stride_w=0} : f32[?,8,8,4]\noutput %y",
     "do not fit an input of 4": "%x = input f32[?,?,?,4]\n%y = conv_2d %x, f32[4,3,3,3], _ : f32[?,?,?,4]\noutput %y",
     "[?,4] and [3] do not broadcast": "%x = input f32[?,4]\n%y = add %x, f32[3] : f32[?,4]\noutput %y",
 }
