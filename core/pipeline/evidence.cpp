@@ -10,7 +10,10 @@
 namespace tflpipe {
 
 Gap cannot_evaluate(Op op, const std::string& failure) {
-  return {fmt::format("{} changed, and cannot be evaluated: {}", describe(op), failure), {op}};
+  // The evaluator's own errors start with the operator.
+  const std::string name = describe(op);
+  const std::string cause = failure.starts_with(name + ": ") ? failure.substr(name.size() + 2) : failure;
+  return {fmt::format("{} changed, and cannot be evaluated: {}", name, cause), {op}};
 }
 
 void Evidence::add_gap(Gap gap) {

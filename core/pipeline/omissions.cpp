@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 namespace tflpipe {
 namespace {
@@ -64,12 +65,13 @@ bool can_do_without_changes(const detail::StepState& state) {
 }
 
 bool Omissions::widen(const std::vector<Gap>& gaps, const detail::StepState& state, const ModelChange& change) {
-  if (gaps_before_trial_ > 0 && gaps.size() >= gaps_before_trial_) rewrites_.pop_back();
-  gaps_before_trial_ = 0;
+  const std::size_t gaps_before = std::exchange(gaps_before_trial_, 0);
   const bool has_place = std::ranges::any_of(gaps, [](const Gap& gap) { return !gap.ops.empty(); });
-  if (has_place && ++runs_ < most_runs &&
-      (withhold_firings(gaps, state.firings, change) || withhold_next_rewrite(gaps, state))) {
-    return true;
+  if (has_place && ++runs_ < most_runs) {
+    // If these have stepped in for a rewrite that is on trial, that one was to blame too.
+    if (withhold_firings(gaps, state.firings, change)) return true;
+    if (gaps_before > 0 && gaps.size() >= gaps_before) rewrites_.pop_back();
+    if (withhold_rewrites(gaps, state)) return true;
   }
   whole_step_ = {{}, {}, gaps.front().reason};
   return false;
@@ -91,7 +93,8 @@ bool Omissions::withhold_firings(const std::vector<Gap>& gaps, const Firings& fi
   return false;
 }
 
-bool Omissions::withhold_next_rewrite(const std::vector<Gap>& gaps, const detail::StepState& state) {
+// Each is tried alone, and then all together.
+bool Omissions::withhold_rewrites(const std::vector<Gap>& gaps, const detail::StepState& state) {
   std::map<std::string, int, std::less<>> by_hand = state.fired;
   for (const Firings::Firing& firing : state.firings.all()) --by_hand[firing.site.rewrite];
   for (const auto& [rewrite, count] : by_hand) {
@@ -100,7 +103,11 @@ bool Omissions::withhold_next_rewrite(const std::vector<Gap>& gaps, const detail
     gaps_before_trial_ = gaps.size();
     return true;
   }
-  return false;
+  const auto withheld = rewrites();
+  for (const std::string& rewrite : rewrites_tried_) {
+    if (!withheld.contains(rewrite)) rewrites_.push_back({rewrite, {}, gaps.front().reason});
+  }
+  return rewrites_.size() > withheld.size();
 }
 
 std::set<Firings::Site> Omissions::sites() const {

@@ -41,7 +41,7 @@ class Omissions {
 
   std::vector<Omission> all() const;
   bool withhold_firings(const std::vector<Gap>& gaps, const Firings& firings, const ModelChange& change);
-  bool withhold_next_rewrite(const std::vector<Gap>& gaps, const detail::StepState& state);
+  bool withhold_rewrites(const std::vector<Gap>& gaps, const detail::StepState& state);
 
   std::map<Firings::Site, Omission> sites_;
   std::vector<Omission> rewrites_;

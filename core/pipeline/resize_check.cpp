@@ -65,7 +65,7 @@ Shape common_shape(const Shape& a, const Shape& b) {
 // Any number of these add up with no rounding, as in a pool over a whole picture.
 Array whole_numbers(Tensor tensor, const Shape& shape) {
   constexpr float spread = 4;
-  const Array seeded = seeded_value(tensor, shape, tensor.id(), spread);
+  Array seeded = seeded_value(tensor, shape, tensor.id(), spread);
   if (!is_float(tensor.dtype())) return seeded;
   std::vector<float> values = seeded.to_floats();
   for (float& value : values) value = std::ceil(value);

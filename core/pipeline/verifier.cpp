@@ -52,6 +52,7 @@ std::vector<Gap> Verifier::check(const std::string& pass, const ModelChange& cha
   if (can_be_undone && !findings.gaps.empty() && settings_.require != Require::Partial) return findings.gaps;
 
   std::vector<std::string> gaps;
+  gaps.reserve(findings.gaps.size());
   for (const Gap& gap : findings.gaps) gaps.push_back(fmt::format("after {}, {}", pass, gap.reason));
   noting_failure([&] { accept_gaps(gaps); });
   if (change.touches_any_graph() || change.reorders_effects()) trials_.advance(promises, std::move(result.carried));

@@ -41,6 +41,21 @@ def test_optimize_leaves_out_one_rewrite_and_keeps_the_same_one_elsewhere(run, t
     assert (accepted["after"]["ops"], accepted["verification"]["status"]) == (2, "partial")
 
 
+def test_optimize_keeps_a_layout_that_it_cannot_check_and_fuses_the_rest(run):
+    # There are no kernels for half floats.
+    text = """%x = input f16[1,4,4,3]
+    %t = transpose %x, [0,3,1,2]
+    %a = tanh %t : f16[1,3,4,4]
+    %b = transpose %a, [0,2,3,1]
+    %c = cast %b : f32[1,4,4,3]
+    %d = conv_2d %c, f32[3,1,1,3], _
+    %y = relu %d
+    output %y"""
+    report = run(text, "optimize")
+    assert report["after"]["operators"] == {"TRANSPOSE": 2, "TANH": 1, "CAST": 1, "CONV_2D": 1}
+    assert ("choose-layout", "") in left_out(report)
+
+
 def test_rewrites_beside_each_of_many_custom_operators_are_left_out(run):
     text = "%y0 = input f32[8]\n"
     for n in range(200):
