@@ -61,19 +61,19 @@ class OperatorCheck {
     for (const Feature& feature : limits_.without) {
       if (auto use = op_.output() ? feature.use(op_) : std::nullopt) add(std::move(*use));
     }
-    for (const FurtherLimits& further : limits_.also) apply(further);
+    for (const Limits& further : limits_.also) apply(further);
     return std::move(problems_);
   }
 
  private:
   void add(std::string reason, Kind kind = Kind::Other) { problems_.push_back({op_, {}, kind, std::move(reason)}); }
 
-  void apply(const FurtherLimits& further) {
+  void apply(const Limits& further) {
     using placement::Kernels;
     const auto concerns = [&](Kernels library) { return std::ranges::count(further.kernels, library) > 0; };
     if (!further.kernels.empty() && std::ranges::none_of(libraries_in(target_.kernels), concerns)) return;
     if (!matches_any(further.for_types, op_)) return;
-    for (Problem& problem : OperatorCheck(op_, further.limits, target_).run()) {
+    for (Problem& problem : OperatorCheck(op_, further, target_).run()) {
       if (!further.kernels.empty()) {
         const Kernels library = *std::ranges::find_if(libraries_in(target_.kernels), concerns);
         problem.reason += fmt::format(", with {} kernels", to_string(library));

@@ -103,7 +103,7 @@ SlowForm read_slow_form(const Node& node) {
   return form;
 }
 
-FurtherLimits read_further_limits(const Node& node);
+Limits read_further_limits(const Node& node);
 
 /// `limits`, with each key that `node` gives replaced. `keys` are those that it may have besides.
 Limits read_limits(const Node& node, Limits limits, std::vector<std::string> keys = {"also", "slow"}) {
@@ -144,8 +144,8 @@ Limits read_limits(const Node& node, Limits limits, std::vector<std::string> key
   return limits;
 }
 
-FurtherLimits read_further_limits(const Node& node) {
-  FurtherLimits further{.limits = read_limits(node, {}, {"for", "kernels"})};
+Limits read_further_limits(const Node& node) {
+  Limits further = read_limits(node, {}, {"for", "kernels"});
   read_list(node, "for", further.for_types, read_pattern);
   read_list(node, "kernels", further.kernels, read_library);
   return further;
@@ -250,7 +250,7 @@ std::optional<Release> parse_release(std::string_view text) {
 }
 
 bool Target::has_kernel_libraries() const {
-  const auto names_kernels = [](const FurtherLimits& further) { return !further.kernels.empty(); };
+  const auto names_kernels = [](const Limits& further) { return !further.kernels.empty(); };
   return std::ranges::any_of(operators, [&](const auto& entry) {
     return entry.second && std::ranges::any_of(entry.second->also, names_kernels);
   });

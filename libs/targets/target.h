@@ -43,8 +43,6 @@ struct SlowForm {
   std::vector<Feature> with{};
 };
 
-struct FurtherLimits;
-
 /// What the target asks of one kind of operator.
 struct Limits {
   /// Empty if any will do.
@@ -64,15 +62,11 @@ struct Limits {
   std::optional<int> max_outputs{};
   std::optional<int> max_kernel{};
   std::optional<int> max_version{};
-  std::vector<FurtherLimits> also{};
   std::vector<SlowForm> slow{};
-};
-
-/// Limits that hold only for some types, or some kernel libraries. An empty list stands for all.
-struct FurtherLimits {
+  /// Further limits, each of which holds only for its `for_types` and `kernels`. An empty list stands for all.
+  std::vector<Limits> also{};
   std::vector<TypePattern> for_types{};
   std::vector<placement::Kernels> kernels{};
-  Limits limits{};
 };
 
 enum class DynamicShapes : std::uint8_t {

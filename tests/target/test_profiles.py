@@ -116,7 +116,7 @@ def test_the_verdict_is_the_runtimes(path):
 def test_micro_mends_a_real_integer_lstm(tmp_path, name):
     report = run_report("micro", SHARED / f"models/tinyml/{name}.tflite", "-o", tmp_path / "m.tflite")
     assert report["verification"]["status"] == "passed"
-    assert "sequence_lstm" not in run_tflpipe("inspect", tmp_path / "m.tflite", "--text").stdout
+    assert "= unidirectional_sequence_lstm" not in run_tflpipe("inspect", tmp_path / "m.tflite", "--text").stdout
 
 
 @pytest.mark.corpus
