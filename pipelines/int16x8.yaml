@@ -14,6 +14,9 @@ params:
   io:
     help: The type of the inputs and outputs, one of float32, int8, uint8 or int16
     default: float32
+  io_of:
+    help: "Other types for some inputs and outputs, by name, such as {scores: float32}"
+    default: null
   strict:
     help: Fail rather than leave an operator in float
     default: false
@@ -44,6 +47,12 @@ params:
   min_accuracy:
     help: A floor, as the least top-1 accuracy on the calibration file's labels
     default: null
+  learn_rounding:
+    help: Round weights so that their errors cancel on the calibration data
+    default: true
+  mixed:
+    help: Widen the layers that would cost the model its task; false for one type alone, as NPUs need
+    default: true
   layers:
     help: Report each layer's error and sensitivity
     default: true
@@ -59,6 +68,7 @@ steps:
       std: ${std}
       state: ${state}
       io: ${io}
+      io_of: ${io_of}
       strict: ${strict}
       include: ${include}
       exclude: ${exclude}
@@ -69,6 +79,8 @@ steps:
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
       min_accuracy: ${min_accuracy}
+      learn_rounding: ${learn_rounding}
+      mixed: ${mixed}
       layers: ${layers}
       op_pairs: ${op_pairs}
 verify:

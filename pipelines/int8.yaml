@@ -14,6 +14,9 @@ params:
   io:
     help: The type of the inputs and outputs, one of float32, int8, uint8 or int16
     default: float32
+  io_of:
+    help: "Other types for some inputs and outputs, by name, such as {scores: float32}"
+    default: null
   strict:
     help: Fail rather than leave an operator in float
     default: false
@@ -48,8 +51,17 @@ params:
     help: A floor, as the least top-1 accuracy on the calibration file's labels
     default: null
   fallback:
-    help: The widest type that a layer may take to reach a floor, one of float32 or int16
+    help: What a layer is widened to, one of float32, int16 or int16-or-float32
     default: float32
+  learn_rounding:
+    help: Round weights so that their errors cancel on the calibration data
+    default: true
+  mixed:
+    help: Widen the layers that would cost the model its task; false for one type alone, as NPUs need
+    default: true
+  size:
+    help: The most that the file may take, such as 200KiB; each layer gets 4, 8 or 16 bits
+    default: null
   layers:
     help: Report each layer's error and sensitivity
     default: true
@@ -68,6 +80,7 @@ steps:
       std: ${std}
       state: ${state}
       io: ${io}
+      io_of: ${io_of}
       strict: ${strict}
       include: ${include}
       exclude: ${exclude}
@@ -80,6 +93,9 @@ steps:
       min_agreement: ${min_agreement}
       min_accuracy: ${min_accuracy}
       fallback: ${fallback}
+      learn_rounding: ${learn_rounding}
+      mixed: ${mixed}
+      size: ${size}
       layers: ${layers}
       op_pairs: ${op_pairs}
 verify:

@@ -39,6 +39,15 @@ params:
   min_accuracy:
     help: A floor, as the least top-1 accuracy on the calibration file's labels
     default: null
+  learn_rounding:
+    help: Round weights so that their errors cancel on the calibration data
+    default: true
+  mixed:
+    help: Widen the layers that would cost the model its task; false for one type alone, as NPUs need
+    default: true
+  size:
+    help: The most that the file may take, such as 200KiB; each layer gets 4, 8 or 16 bits
+    default: null
   layers:
     help: Report each layer's error and sensitivity
     default: true
@@ -62,6 +71,9 @@ steps:
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
       min_accuracy: ${min_accuracy}
+      learn_rounding: ${learn_rounding}
+      mixed: ${mixed}
+      size: ${size}
       layers: ${layers}
       op_pairs: ${op_pairs}
 verify:

@@ -75,6 +75,35 @@ def evaluate(model, data):
         return arrays["output_0"]
 
 
+def dense(rows, columns, seed, gain=1):
+    """Weights in the text form that keep the size of normal inputs."""
+    return constant(gain * normal(rows, columns, seed=seed) / np.sqrt(columns))
+
+
+class Job:
+    """A model in the text form, with samples to calibrate on and others to judge on."""
+
+    def __init__(self, folder, text, samples, calibrated=60):
+        self.model, self.output = model_from(text, folder), folder / "out" / "m.tflite"
+        self.calibration = save_inputs(folder / "calibration.npz", samples[:calibrated])
+        self.unseen = save_inputs(folder / "unseen.npz", samples[calibrated:])
+
+    def quantize(self, pipeline="int8", **params):
+        return run(pipeline, self.model, self.output, **{"calibration": self.calibration, **params})
+
+    def results(self):
+        return evaluate(self.model, self.unseen), evaluate(self.output, self.unseen)
+
+    def decibels(self, pipeline="int8", **params):
+        self.quantize(pipeline, **params)
+        return sqnr_db(*self.results())
+
+    def interface(self):
+        """The type of each input and output of the result."""
+        summary = json.loads(run_tflpipe("inspect", self.output, "--json").stdout)
+        return {port["name"]: port["dtype"] for port in summary["inputs"] + summary["outputs"]}
+
+
 def kernels_for(pipeline):
     """TensorFlow 2.19's reference kernels lack the versions that float operators with per-axis weights have."""
     return [DEFAULT_KERNELS, "AUTO"] + ([] if pipeline in ("dynamic-range", "weight-only") else ["BUILTIN_REF"])

@@ -171,7 +171,7 @@ Command run_command() {
            {"--explain", "", "Show which rewrites fired, and why others declined"},
            {"--dump", "DIR", "Write the graph's text form there after each step that changes it"}},
           run,
-          {"optimize model.tflite -o faster.tflite", "int8 model.tflite --set calibration=pictures/",
+          {"optimize model.tflite -o faster.tflite", "int8 model.tflite --set calibration=samples.npz",
            "micro model.tflite --set ram=256KiB -o firmware/", "--pass strip model.tflite"}};
 }
 

@@ -11,10 +11,11 @@ Energy Energy::between(std::span<const float> expected, std::span<const float> a
   return energy;
 }
 
-void Energy::add(float expected, float actual) {
+void Energy::add(float expected, float actual, float usual) {
   if (!is_ordinary(expected)) return;
   const double got = is_ordinary(actual) ? actual : HUGE_VAL;
   signal += static_cast<double>(expected) * expected;
+  variation += static_cast<double>(expected - usual) * (expected - usual);
   noise += (got - expected) * (got - expected);
   count += 1;
   nonzero += expected != 0 ? 1 : 0;
@@ -23,6 +24,7 @@ void Energy::add(float expected, float actual) {
 
 Energy& Energy::operator+=(const Energy& other) {
   signal += other.signal;
+  variation += other.variation;
   noise += other.noise;
   count += other.count;
   nonzero += other.nonzero;

@@ -15,8 +15,6 @@ using Members = std::vector<std::size_t>;
 constexpr double unlike_factor = 8;
 // Below this share of the output's size lies the rounding of float32 sums.
 constexpr double dust = 1e-5;
-// No usual threshold on a probability is lower.
-constexpr float least_telling_probability = 0.05F;
 // Fewer values do not show how large an index's values are.
 constexpr double fewest_values = 8;
 constexpr std::int64_t longest_channel_axis = 4096;
@@ -53,16 +51,22 @@ std::string indices_text(const Members& members) {
 
 }  // namespace
 
-void PartTally::add(const OutputForm& form, const Array& expected, const Array& actual) {
+void PartTally::add(const OutputForm& form, const Array& expected, const Array& actual, std::span<const float> usual) {
   const std::span<const float> wanted = expected.view<float>();
   const std::span<const float> got = actual.view<float>();
-  whole_ += Energy::between(wanted, got);
-  if (wanted.size() != got.size() || wanted.empty()) return;
+  if (wanted.size() != got.size() || wanted.empty()) {
+    whole_ += Energy::between(wanted, got);
+    return;
+  }
+  const auto add_to = [&](const auto& energy_at) {
+    for (std::size_t i = 0; i < wanted.size(); ++i) energy_at(i).add(wanted[i], got[i], usual.empty() ? 0 : usual[i]);
+  };
+  add_to([&](std::size_t) -> Energy& { return whole_; });
 
   // A batch repeats the stored pattern.
   if (const std::size_t period = form.source_of.size(); period > 0 && wanted.size() % period == 0) {
     by_source_.resize(form.sources.size());
-    for (std::size_t i = 0; i < wanted.size(); ++i) by_source_[form.source_of[i % period]].add(wanted[i], got[i]);
+    add_to([&](std::size_t i) -> Energy& { return by_source_[form.source_of[i % period]]; });
     return;
   }
   const Shape& shape = expected.shape();
@@ -71,7 +75,7 @@ void PartTally::add(const OutputForm& form, const Array& expected, const Array& 
     std::vector<Energy>& energies = by_index_[{axis, shape[axis]}];
     energies.resize(shape[axis]);
     const std::size_t run = axis == shape.rank() - 1 ? 1 : wanted.size() / shape[0] / shape[1];
-    for (std::size_t i = 0; i < wanted.size(); ++i) energies[i / run % energies.size()].add(wanted[i], got[i]);
+    add_to([&](std::size_t i) -> Energy& { return energies[i / run % energies.size()]; });
   }
 }
 

@@ -12,6 +12,9 @@
 
 namespace tflpipe::metrics {
 
+/// No usual threshold on a probability is lower.
+inline constexpr float least_telling_probability = 0.05F;
+
 struct Part {
   /// Such as `from tensor 'scores'` or `at 4 to 6 of axis 2`; empty for a whole output.
   std::string place;
@@ -23,8 +26,8 @@ struct Part {
 /// The errors of one output, kept finely enough to be divided once all samples are in.
 class PartTally {
  public:
-  /// Both are float32.
-  void add(const OutputForm& form, const Array& expected, const Array& actual);
+  /// Both are float32. `usual` holds the means of `expected` over the samples, or nothing.
+  void add(const OutputForm& form, const Array& expected, const Array& actual, std::span<const float> usual = {});
   PartTally& operator+=(const PartTally& other);
 
   const Energy& whole() const { return whole_; }

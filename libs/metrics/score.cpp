@@ -9,12 +9,12 @@ namespace {
 
 // A classifier is judged by its answers. Softmax makes much of small errors: MobileNet V1 keeps its accuracy at 12 dB.
 constexpr double most_confidence_lost = 0.1;
-// Its scores must still resemble the original's, since apps put thresholds on them.
-constexpr double least_classifier_sqnr_db = 6;
+// Scores that are ranked must still resemble the original's, since apps put thresholds on them.
+constexpr double least_ranked_sqnr_db = 6;
 
 std::optional<std::string> ruin_of(const PartScore& part, double margin_db) {
-  const double least = part.classes ? least_classifier_sqnr_db : default_floor_db;
-  if (part.sqnr_db < least + margin_db && (part.classes || !part.is_negligible)) {
+  const double least = part.role == Role::Values ? default_floor_db : least_ranked_sqnr_db;
+  if (part.sqnr_db < least + margin_db && part.bears_on_task()) {
     return fmt::format("{} reaches {:.1f} dB of signal over noise, and needs {:g}", part.name, part.sqnr_db, least);
   }
   if (part.classes && 1 - part.classes->confidence_kept() > most_confidence_lost / std::pow(10, margin_db / 20)) {
@@ -28,8 +28,22 @@ std::optional<std::string> ruin_of(const PartScore& part, double margin_db) {
 
 const PartScore* Score::worst() const {
   const auto found = std::ranges::min_element(
-      parts, {}, [](const PartScore& part) { return std::pair(part.is_negligible, part.sqnr_db); });
+      parts, {}, [](const PartScore& part) { return std::pair(part.role == Role::Negligible, part.sqnr_db); });
   return found == parts.end() ? nullptr : &*found;
+}
+
+double Score::telling_db() const {
+  // An output may hardly vary on these samples, and is then judged by its size after all.
+  constexpr double most_discount_db = 25;
+  // Several anchors see each object, and one is enough: YOLOX finds 98% of its boxes again at 12 dB.
+  constexpr double detection_allowance_db = 5;
+  double least = most_decibels;
+  for (const PartScore& part : parts) {
+    const double allowance_db = part.role == Role::Detections ? detection_allowance_db : 0;
+    if (part.bears_on_task())
+      least = std::min(least, std::max(part.variation_db, part.sqnr_db - most_discount_db) + allowance_db);
+  }
+  return least;
 }
 
 const ClassTally* Score::classes() const {

@@ -9,15 +9,29 @@
 
 namespace tflpipe::metrics {
 
+/// What a part is to the app, which decides how it is judged.
+enum class Role : std::uint8_t {
+  Values,
+  Classes,
+  /// A detector's head, weighted by its scores.
+  Detections,
+  /// The same head as it is. It counts for the figure and a user's floor, but not for the task.
+  AllAnchors,
+  /// See `Part::is_negligible`.
+  Negligible,
+};
+
 /// How one output, or one part of it, has fared.
 struct PartScore {
   /// Such as `the output tensor 'y' (from tensor 'scores')`.
   std::string name;
   double sqnr_db = 0;
-  /// See `Part::is_negligible`.
-  bool is_negligible = false;
-  /// Set for the output of a classifier.
+  /// The same for how the values vary from sample to sample. A classifier has `sqnr_db` here too.
+  double variation_db = 0;
+  Role role = Role::Values;
   std::optional<ClassTally> classes{};
+
+  bool bears_on_task() const { return role != Role::AllAnchors && role != Role::Negligible; }
 };
 
 /// How close a model comes to the original.
@@ -30,6 +44,9 @@ struct Score {
   /// The part with the lowest ratio; null if there is none.
   const PartScore* worst() const;
   double sqnr_db() const { return worst() != nullptr ? worst()->sqnr_db : most_decibels; }
+  /// The worst part's ratio as a task feels it. Landmarks near the middle of a picture have 30 dB even if they never
+  /// move, so only what varies counts as signal.
+  double telling_db() const;
   /// Of the first output that holds classes; null if none does.
   const ClassTally* classes() const;
 };

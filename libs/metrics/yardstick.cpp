@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "metrics/choices.h"
+#include "metrics/detections.h"
 #include "metrics/parts.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
@@ -46,6 +47,17 @@ struct Judged {
 struct Tally {
   PartTally parts;
   ClassTally classes;
+  /// For the samples on which it was the head of a detector; see detections.h.
+  PartTally weighted;
+  std::size_t weighted_samples = 0;
+
+  Tally& operator+=(const Tally& other) {
+    parts += other.parts;
+    classes += other.classes;
+    weighted += other.weighted;
+    weighted_samples += other.weighted_samples;
+    return *this;
+  }
 };
 /// By graph, and by place in its list of judged tensors.
 using Tallies = std::map<std::pair<int, std::size_t>, Tally>;
@@ -190,6 +202,32 @@ struct Yardstick::Original {
     return answer;
   }
 
+  /// For the judged tensors that have one size in all of enough answers.
+  Means means_of(const std::vector<Answer>& answers) const {
+    constexpr std::size_t fewest_answers = 4;
+    std::map<std::pair<int, std::size_t>, std::vector<Array>> seen;
+    for (const Answer& answer : answers) {
+      for (std::size_t call = 0; call < answer.results.size(); ++call) {
+        const int graph = answer.sample.calls[call].graph;
+        for (std::size_t place = 0; const Judged& judged : graphs.at(graph).judged)
+          seen[{graph, place++}].push_back(
+              dequantize(answer.results[call][judged.result], judged.tensor.quantization()));
+      }
+    }
+    Means means;
+    for (const auto& [place, values] : seen) {
+      if (values.size() < fewest_answers ||
+          std::ranges::count(values, values[0].size(), &Array::size) < std::ssize(values))
+        continue;
+      std::vector<float>& mean = means[place] = std::vector<float>(values[0].size());
+      for (const Array& value : values) {
+        for (std::size_t i = 0; const float element : value.view<float>())
+          mean[i++] += is_ordinary(element) ? element / static_cast<float>(values.size()) : 0;
+      }
+    }
+    return means;
+  }
+
   Model model;
   bool has_state;
   std::map<int, OriginalGraph> graphs;
@@ -209,22 +247,32 @@ class Candidate {
 
   const Model& model() const { return model_; }
 
-  Tallies compare(const Yardstick::Answer& answer, Caller& caller) const {
+  Tallies compare(const Yardstick::Answer& answer, const Yardstick::Means& means, Caller& caller) const {
     Tallies tallies;
     for (std::size_t index = 0; index < answer.results.size(); ++index) {
       const Sample::Call& call = answer.sample.calls[index];
       const ChangedGraph& changed = graphs_.at(call.graph);
       const std::vector<Array> results = run(call, answer.results[index], caller);
       const bool is_main = call.graph == model_.main().id();
+      std::vector<Compared> outputs;
+      std::vector<Tally*> of_outputs;
       for (const auto& [place, result] : changed.result_of) {
         const Judged& judged = original_.graphs.at(call.graph).judged[place];
-        const Array expected = dequantize(answer.results[index][judged.result], judged.tensor.quantization());
-        const Array actual = dequantize(results[result], changed.outputs[result].quantization());
-        Tally& tally = tallies[{call.graph, place}];
-        tally.parts.add(judged.form, expected, actual);
+        const auto usual = means.find({call.graph, place});
+        const Compared& output = outputs.emplace_back(
+            Compared{&judged.form, dequantize(answer.results[index][judged.result], judged.tensor.quantization()),
+                     dequantize(results[result], changed.outputs[result].quantization()),
+                     usual == means.end() ? std::vector<float>() : usual->second});
+        Tally& tally = *of_outputs.emplace_back(&tallies[{call.graph, place}]);
+        tally.parts.add(judged.form, output.expected, output.actual, output.usual);
         const auto label = is_main ? answer.sample.label : std::nullopt;
         if (const auto scores = judged.class_scores(is_main && exam_.asks_for_classes, label.has_value()))
-          tally.classes.add(*scores, expected, actual, label);
+          tally.classes.add(*scores, output.expected, output.actual, label);
+      }
+      for (const std::size_t head : weigh_by_scores(outputs)) {
+        const Compared& output = outputs[head];
+        of_outputs[head]->weighted.add(*output.form, output.expected, output.actual, output.usual);
+        ++of_outputs[head]->weighted_samples;
       }
     }
     return tallies;
@@ -260,12 +308,25 @@ class Candidate {
 };
 
 void add_scores(const Judged& judged, const Tally& tally, Score& score) {
-  if (tally.parts.whole().count == 0) return score.blind.push_back(judged.name);
+  const Energy& whole = tally.parts.whole();
+  if (whole.count == 0) return score.blind.push_back(judged.name);
   if (tally.classes.rows() > 0)
-    return score.parts.push_back({judged.name, tally.parts.whole().decibels(), false, tally.classes});
+    return score.parts.push_back({judged.name, whole.decibels(), whole.decibels(), Role::Classes, tally.classes});
+  const auto name_of = [&](const Part& part) {
+    return part.place.empty() ? judged.name : fmt::format("the part of {} {}", judged.name, part.place);
+  };
+  const bool is_detector = 2 * tally.weighted_samples > score.samples;
+  bool shows_objects = false;
+  for (const Part& part : is_detector ? tally.weighted.parts(judged.form) : std::vector<Part>()) {
+    if (part.energy.peak < least_telling_probability) continue;
+    shows_objects = true;
+    score.parts.push_back({name_of(part) + ", where there are objects,", part.energy.decibels(),
+                           part.energy.variation_decibels(), Role::Detections});
+  }
   for (const Part& part : tally.parts.parts(judged.form)) {
-    score.parts.push_back({part.place.empty() ? judged.name : fmt::format("the part of {} {}", judged.name, part.place),
-                           part.energy.decibels(), part.is_negligible});
+    const Role role = shows_objects ? Role::AllAnchors : Role::Values;
+    score.parts.push_back({name_of(part), part.energy.decibels(), part.energy.variation_decibels(),
+                           part.is_negligible ? Role::Negligible : role});
   }
 }
 
@@ -286,6 +347,7 @@ void Yardstick::remember(int jobs) {
   parallel_for(size(), static_cast<int>(callers.size()), [&](std::size_t index, int worker) {
     answers[index] = original_->answer(exam_.sample(index), callers[worker]);
   });
+  means_ = std::make_shared<Means>(original_->means_of(answers));
   answers_ = std::make_shared<std::vector<Answer>>(std::move(answers));
 }
 
@@ -306,15 +368,13 @@ Score Yardstick::measure(const Model& model, const Calling& calling) const {
     std::vector<Tallies> block(std::min(block_samples, size() - first));
     parallel_for(block.size(), threads, [&](std::size_t offset, int worker) {
       const std::size_t index = first + offset;
-      block[offset] = candidate.compare(
-          answers_ ? (*answers_)[index] : original_->answer(exam_.sample(index), originals[worker]), callers[worker]);
+      block[offset] =
+          candidate.compare(answers_ ? (*answers_)[index] : original_->answer(exam_.sample(index), originals[worker]),
+                            *means_, callers[worker]);
       if (calling.on_progress) calling.on_progress(++done);
     });
     for (const Tallies& tallies : block) {
-      for (const auto& [place, tally] : tallies) {
-        totals[place].parts += tally.parts;
-        totals[place].classes += tally.classes;
-      }
+      for (const auto& [place, tally] : tallies) totals[place] += tally;
     }
   }
   Score score{size()};

@@ -63,11 +63,14 @@ class Yardstick {
 
   struct Original;
   struct Answer;
+  /// By graph and compared tensor: the mean of each element over the remembered samples.
+  using Means = std::map<std::pair<int, std::size_t>, std::vector<float>>;
 
  private:
   std::shared_ptr<const Original> original_;
   Exam exam_;
   std::shared_ptr<const std::vector<Answer>> answers_;
+  std::shared_ptr<const Means> means_ = std::make_shared<Means>();
 };
 
 }  // namespace tflpipe::metrics

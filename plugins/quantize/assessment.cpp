@@ -6,6 +6,7 @@
 
 #include "accuracy/floor.h"
 #include "accuracy/layers.h"
+#include "accuracy/size_budget.h"
 #include "accuracy/work.h"
 #include "convert/interface.h"
 #include "findings.h"
@@ -30,19 +31,30 @@ std::vector<OpId> layers_of(const Scheme& scheme) {
   return layers;
 }
 
-void tell_of_widening(PassContext& context, const Settings& settings, const Scheme& scheme, const Plan& layers) {
-  const auto wide =
-      std::ranges::count_if(layers, [&](const auto& layer) { return layer.second != scheme.layers.at(layer.first); });
-  const std::string counts = fmt::format("{} of {} layers are in 16 bits and {} in float", wide, scheme.layers.size(),
-                                         scheme.layers.size() - layers.size());
-  if (settings.floor.is_set()) context.note("to reach the floor, " + counts);
-  else if (layers != scheme.layers && settings.calibration)
-    context.warn("quantising every layer would ruin the model, or nearly so; " + counts);
-  else if (layers != scheme.layers)
-    context.warn(
-        fmt::format("quantising every layer ruins the results on seeded inputs, so {}. Real samples as "
-                    "`calibration` may show that fewer will do; with min_sqnr_db=-100 all are quantised",
-                    counts));
+void tell_of_types(PassContext& context, const Settings& settings, const Model& source, const Scheme& scheme,
+                   const Plan& layers) {
+  if (layers == scheme.layers) return;
+  std::map<std::string, int> counts;
+  double work = 0;
+  double widened_work = 0;
+  for (const auto& [op, own] : scheme.layers) {
+    const DType dtype = layers.contains(op) ? layers.at(op) : DType::Float32;
+    ++counts[std::string(to_string(dtype))];
+    work += work_of(find_op(source, op));
+    if (bit_width(dtype) > bit_width(own)) widened_work += work_of(find_op(source, op));
+  }
+  std::string text;
+  for (const auto& [type, count] : counts) text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, type);
+  if (widened_work > 0) text += fmt::format("; the wider ones do {:.0f}% of the work", 100 * widened_work / work);
+  context.report("precisions", Value::Map(counts.begin(), counts.end()));
+  if (settings.size) return context.note("to fit the size, the layers are " + text);
+  if (settings.floor.is_set()) return context.note("to reach the floor, the layers are " + text);
+  if (settings.calibration)
+    return context.note(fmt::format("to keep the task, the layers are {}. mixed=false keeps one type", text));
+  context.warn(
+      fmt::format("one type ruins the results on seeded inputs, so the layers are {}. Real samples as "
+                  "`calibration` may show that less will do, and mixed=false keeps one type",
+                  text));
 }
 
 }  // namespace
@@ -77,28 +89,34 @@ Plan Assessment::reach_floor() {
     scheme_.apply(model, plan);
     model = as_called(std::move(model));
   };
-  const FloorSearch search(source_, whole, settings_, trials, context_);
-  std::optional<Plan> layers = scheme_.layers;
-  if (!search.is_needless()) {
-    measure_sensitivities(layers_of(scheme_), 8 * work_for_sensitivities);
-    layers = search.run(sensitivities_);
+  FloorSearch search(source_, whole, settings_, trials, context_);
+  const std::optional<Plan> found = search.run();
+  if (!found) {
+    const std::string reached = search.what_was_reached() + advice();
+    if (settings_.floor.is_set()) throw CheckError("the accuracy floor is out of reach: " + reached);
+    context_.warn("no choice of layers keeps the model sound: " + reached);
+    fails_on_calibration_ = !ruin(test_.measure(whole.build(source_, whole.layers), {context_.jobs()}), {});
   }
-  if (layers) {
-    if (settings_.floor.is_set()) context_.waive_default_floor();
-    tell_of_widening(context_, settings_, scheme_, *layers);
-    return *layers;
+  Plan layers = found.value_or(scheme_.layers);
+  if (settings_.size) {
+    layers = fit_size(source_, scheme_, layers, settings_, trials.back(), context_);
+    const metrics::Score score = test_.measure(whole.build(source_, layers), {context_.jobs()});
+    auto missed = missed_floor(score, settings_.floor);
+    if (!missed && settings_.floor.is_set()) missed = ruin(score, settings_.floor);
+    if (missed) throw CheckError("the size and the accuracy floor cannot both be had: " + *missed);
   }
-  const std::string reached = search.what_was_reached(sensitivities_) + advice();
-  if (settings_.floor.is_set()) throw CheckError("the accuracy floor is out of reach: " + reached);
-  context_.warn("no choice of layers keeps the model sound: " + reached);
-  fails_on_calibration_ = !ruin(test_.measure(whole.build(source_, whole.layers), {context_.jobs()}), {});
-  return scheme_.layers;
+  if (settings_.floor.is_set()) context_.waive_default_floor();
+  tell_of_types(context_, settings_, source_, scheme_, layers);
+  return layers;
 }
 
 std::string Assessment::advice() const {
-  if (settings_.io != DType::Float32 && bit_width(settings_.io) == 8)
-    return "; 8-bit inputs and outputs have 256 steps each, so try io=float32 or io=int16";
-  return settings_.strict && !settings_.floor.is_set() ? "; without strict, some layers could stay in float" : "";
+  if (const auto ports = integer_ports(source_, settings_); ports.contains(DType::Int8) || ports.contains(DType::UInt8))
+    return "; 8-bit inputs and outputs have 256 steps each, so try io=float32 or io=int16, or io_of for one of them";
+  if (settings_.mixed || settings_.floor.is_set())
+    return settings_.fallback == Fallback::Int16 ? "; try fallback=float32" : "";
+  return settings_.strict ? "; without strict, some layers could be wider"
+                          : "; with mixed=true, some layers could be wider";
 }
 
 void Assessment::report(const Model& quantized, const Plan& plan) {
@@ -106,15 +124,17 @@ void Assessment::report(const Model& quantized, const Plan& plan) {
   if (!settings_.layers) return;
   const Trial few = test_.first(affordable(work_for_result / 16, 2, 32));
   const std::map<OpId, double> errors = result_errors(source_, quantized, scheme_.layers, few, context_.jobs());
-  if (sensitivities_.empty()) {
-    // Each layer takes a copy and a run of the whole model, so in a large one only the noisiest are measured.
-    std::vector<OpId> layers = layers_of(scheme_);
-    std::ranges::stable_sort(layers, {}, [&](OpId op) { return errors.contains(op) ? errors.at(op) : HUGE_VAL; });
-    const std::size_t count = std::max<std::size_t>(8, affordable_variants(source_, 25 * work_for_sensitivities));
-    while (layers.size() > count) layers.pop_back();
-    measure_sensitivities(layers, work_for_sensitivities);
-  }
-  report_layers(context_, plan, errors, sensitivities_);
+  // Each layer takes a copy and a run of the whole model, so in a large one only the noisiest are measured.
+  std::vector<OpId> layers = layers_of(scheme_);
+  std::ranges::stable_sort(layers, {}, [&](OpId op) {
+    // The widened ones come first: they are the reason why the others are quiet.
+    if (!plan.contains(op) || plan.at(op) != scheme_.layers.at(op)) return -HUGE_VAL;
+    return errors.contains(op) ? errors.at(op) : HUGE_VAL;
+  });
+  const std::size_t count = std::max<std::size_t>(8, affordable_variants(source_, 25 * work_for_sensitivities));
+  while (layers.size() > count) layers.pop_back();
+  const Trial fewer = test_.first(affordable(work_for_sensitivities / static_cast<double>(layers.size() + 1), 1, 32));
+  report_layers(context_, source_, plan, errors, sensitivities(source_, scheme_, layers, fewer, context_));
 }
 
 void Assessment::offer_to_runner() const {
@@ -125,18 +145,15 @@ void Assessment::offer_to_runner() const {
 }
 
 Model Assessment::as_called(Model model) const {
-  round_interface(model, settings_.io, InterfaceRanges(model, statistics_, calibration_.samples.fed_back()));
+  const InterfaceRanges ranges(model, statistics_, calibration_.samples.fed_back());
+  for (const auto& [dtype, ports] : integer_ports(model, settings_))
+    round_interface(model, dtype,
+                    [&, &ports = ports](Tensor port) { return ports.contains(port) ? ranges(port) : std::nullopt; });
   return model;
 }
 
 std::size_t Assessment::affordable(double work, std::size_t fewest, std::size_t most) const {
   return affordable_samples(source_, work, fewest, most);
-}
-
-void Assessment::measure_sensitivities(const std::vector<OpId>& layers, double work) {
-  const Trial few =
-      test_.first(affordable(work / static_cast<double>(layers.size() + 1), 1, calibration_.stream ? 256 : 32));
-  sensitivities_ = sensitivities(source_, scheme_, layers, few, context_);
 }
 
 Plan reach_floor_on_noise(PassContext& context, const Settings& settings, const Model& source, const Scheme& scheme) {
@@ -145,11 +162,9 @@ Plan reach_floor_on_noise(PassContext& context, const Settings& settings, const 
   try {
     const std::size_t count = affordable_samples(source, work_for_result / 16, 2, 16);
     const Trial trial = make_trial(source, Dataset::seeded(source, count), count, settings, context.jobs());
-    const FloorSearch search(source, scheme, settings, {trial}, context);
-    if (search.is_needless()) return scheme.layers;
-    const Plan layers =
-        search.run(sensitivities(source, scheme, layers_of(scheme), trial.first(2), context)).value_or(scheme.layers);
-    tell_of_widening(context, settings, scheme, layers);
+    Plan layers = FloorSearch(source, scheme, settings, {trial}, context).run().value_or(scheme.layers);
+    if (settings.size) layers = fit_size(source, scheme, layers, settings, trial, context);
+    tell_of_types(context, settings, source, scheme, layers);
     return layers;
   } catch (const ModelError&) {
     return scheme.layers;  // These modes also serve models that the evaluator cannot run.

@@ -21,7 +21,6 @@ class Assessment {
   /// Integer inputs and outputs round too, even where the layer beside them is in float.
   Model as_called(Model model) const;
   std::size_t affordable(double work, std::size_t fewest, std::size_t most) const;
-  void measure_sensitivities(const std::vector<OpId>& layers, double work);
   std::string advice() const;
 
   PassContext& context_;
@@ -31,7 +30,6 @@ class Assessment {
   const Statistics& statistics_;
   const Scheme& scheme_;
   Trial test_;
-  std::map<OpId, double> sensitivities_;
   /// The calibration samples show a ruin that the held-out ones may miss.
   bool fails_on_calibration_ = false;
 };

@@ -78,6 +78,16 @@ Tensor add_quantized_constant(Tensor source, const Array& values, DType dtype, c
                                      derived_name(source, to_string(dtype)));
 }
 
+Array values_to_round(Tensor weights, DType dtype, const LearnedWeights& learned) {
+  const auto found = learned.find({weights, dtype});
+  return found != learned.end() ? found->second : weights.value();
+}
+
+Tensor add_quantized_weights(Tensor weights, DType dtype, const Quantization& quantization,
+                             const LearnedWeights& learned) {
+  return add_quantized_constant(weights, values_to_round(weights, dtype, learned), dtype, quantization);
+}
+
 Quantization symmetric_quantization(const Array& weights, DType dtype, std::optional<int> axis) {
   const Array rows = axis ? weights : weights.reshaped({1, static_cast<std::int64_t>(weights.size())});
   const IntegerRange levels = range_of(dtype);

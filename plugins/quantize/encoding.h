@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "metrics/energy.h"
-#include "tflpipe/graph.h"
+#include "plan.h"
 
 namespace tflpipe::quantizer {
 
@@ -56,6 +56,13 @@ inline bool has_encoding(Tensor tensor) {
 
 /// The name for another form of a tensor, such as `conv1_int8`.
 std::string derived_name(Tensor source, std::string_view form);
+/// For float weights and an integer type, values that serve the layer better than their own when they are rounded.
+using LearnedWeights = std::map<std::pair<TensorId, DType>, Array>;
+/// The weights in that type, with learned values if there are any.
+Tensor add_quantized_weights(Tensor weights, DType dtype, const Quantization& quantization,
+                             const LearnedWeights& learned);
+Array values_to_round(Tensor weights, DType dtype, const LearnedWeights& learned);
+
 /// A new constant that holds the float32 `values` in the given type, named after `source`.
 Tensor add_quantized_constant(Tensor source, const Array& values, DType dtype, const Quantization& quantization);
 

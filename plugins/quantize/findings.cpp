@@ -16,6 +16,12 @@ Value hundredths(double value) { return std::round(value * 100) / 100; }
 
 Value optional_value(const std::optional<double>& value) { return value ? Value(*value) : Value(); }
 
+/// Equalisation renames results, and may add operators.
+Op as_the_user_knows_it(const PassContext& context, Op op) {
+  const Op original = context.model().counterpart(op);
+  return original ? original : op;
+}
+
 Value entry_for(Op op) {
   return Value::Map{{"name", op.output() ? op.output().name() : std::string()}, {"type", op.kind()}};
 }
@@ -42,6 +48,7 @@ void warn_of_wide_weights(PassContext& context, const Recipe& recipe, const Sett
 void report_recipe(PassContext& context, const Recipe& recipe) {
   context.report("methods", Value::Map{{"equalized_groups", recipe.equalized_groups},
                                        {"bias_correction", recipe.options.corrects_bias},
+                                       {"learned_rounding", !recipe.options.learned->empty()},
                                        {"clipped_ranges", recipe.options.ranges.rule == RangeRule::LeastError}});
 }
 
@@ -55,7 +62,7 @@ void report_float_ops(PassContext& context, const Recipe& recipe, const Settings
   std::string first_reason;
   for (const Op op : all_ops(*recipe.source)) {
     if (!works_in_float(op) || plan.contains(op)) continue;
-    const Op original = context.model().counterpart(op);
+    const Op original = as_the_user_knows_it(context, op);
     const auto obstacle = planner.obstacle(op, settings.activation_type());
     entries.push_back(entry_for(original));
     const char* by_place =
@@ -88,7 +95,7 @@ void report_score(PassContext& context, const metrics::Score& score, const Calib
                            calibration.stream ? "frames in a closed loop" : samples));
 }
 
-void report_layers(PassContext& context, const Plan& plan, const std::map<OpId, double>& errors,
+void report_layers(PassContext& context, const Model& source, const Plan& plan, const std::map<OpId, double>& errors,
                    const std::map<OpId, double>& sensitivities) {
   std::vector<OpId> ops;
   ops.reserve(errors.size());
@@ -98,7 +105,7 @@ void report_layers(PassContext& context, const Plan& plan, const std::map<OpId, 
 
   Value::List entries;
   for (const OpId op : ops) {
-    Value& entry = entries.emplace_back(entry_for(find_op(context.model(), op)));
+    Value& entry = entries.emplace_back(entry_for(as_the_user_knows_it(context, find_op(source, op))));
     entry.set("sqnr_db", hundredths(errors.at(op)));
     entry.set("sensitivity_db", sensitivities.contains(op) ? hundredths(sensitivity(op)) : Value());
     entry.set("precision", to_string(plan.contains(op) ? plan.at(op) : DType::Float32));

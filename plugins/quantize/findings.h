@@ -16,7 +16,7 @@ void report_float_ops(PassContext& context, const Recipe& recipe, const Settings
 void report_score(PassContext& context, const metrics::Score& score, const Calibration& calibration);
 
 /// Worst first. The names are those that the context's model has before it is quantised.
-void report_layers(PassContext& context, const Plan& plan, const std::map<OpId, double>& errors,
+void report_layers(PassContext& context, const Model& source, const Plan& plan, const std::map<OpId, double>& errors,
                    const std::map<OpId, double>& sensitivities);
 
 }  // namespace tflpipe::quantizer

@@ -41,6 +41,16 @@ inline std::vector<Graph> entry_graphs(const Model& model) {
   return graphs;
 }
 
+/// The inputs and outputs of those graphs.
+inline std::vector<Tensor> ports_of(const Model& model) {
+  std::vector<Tensor> ports;
+  for (const Graph graph : entry_graphs(model)) {
+    std::ranges::copy(graph.inputs(), std::back_inserter(ports));
+    std::ranges::copy(graph.outputs(), std::back_inserter(ports));
+  }
+  return ports;
+}
+
 inline bool is_float32(Tensor tensor) { return tensor && tensor.dtype() == DType::Float32; }
 
 /// The operators to quantise, each with the type of its activations or, where those stay in float, of its weights.

@@ -30,6 +30,10 @@ struct QuantizeOptions {
   Option<std::string> io =
       Option<std::string>("io", "The type of the inputs and outputs, for int8 and int16x8", "float32")
           .with_words({"float32", "int8", "uint8", "int16"});
+  Option<Mapping<std::string>> io_of =
+      Option<Mapping<std::string>>("io_of",
+                                   "Other types for some inputs and outputs, by name, such as {scores: float32}")
+          .with_words(io.words);
   Option<bool> strict{"strict", "Fail rather than leave an operator in float for want of a kernel", false};
   Option<Words> include{"include", "Quantise only these operators: types, or shell patterns for the names of results"};
   Option<Words> exclude{"exclude", "Leave these operators in float"};
@@ -52,6 +56,8 @@ struct QuantizeOptions {
                             "Take the mean error of the weights off the biases, where that lowers the error", true};
   Option<bool> fit_ranges{"fit_ranges", "Fit int8 ranges to the spread of the values, rather than to their extremes",
                           true};
+  Option<bool> learn_rounding{"learn_rounding", "Round weights so that their errors cancel on the calibration data",
+                              true};
   Option<bool> drop_outliers{"drop_outliers", "Leave out the few calibration samples that are far louder than the rest",
                              true};
   Option<Real> min_sqnr_db{
@@ -62,28 +68,35 @@ struct QuantizeOptions {
           .within(0, 1);
   Option<Real> min_accuracy =
       Option<Real>("min_accuracy", "A floor: the least top-1 accuracy on the calibration file's labels").within(0, 1);
-  Option<std::string> fallback =
-      Option<std::string>("fallback", "The widest type that a layer may take to reach a floor", "float32")
-          .with_words({"float32", "int16"});
+  Option<bool> mixed{
+      "mixed", "Widen the layers that would cost the model its task; false for one type alone, as NPUs need", true};
+  /// In the order of `Fallback`.
+  Option<std::string> fallback = Option<std::string>("fallback", "What a layer is widened to", "float32")
+                                     .with_words({"float32", "int16", "int16-or-float32"});
+  Option<std::optional<ByteSize>> size{"size", "The most that the file may take; each layer gets 4, 8 or 16 bits"};
   Option<bool> layers{"layers", "With calibration data, report each layer's error and sensitivity", true};
   Option<bool> op_pairs{"op_pairs",
                         "Also write each quantised operator as two one-operator models, float and quantised", false};
 
   std::vector<OptionSpec> all() const {
-    return {mode,          calibration,  mean,         deviation,      state,         io,
-            strict,        include,      exclude,      per_axis_dense, weights,       block_size,
-            min_elements,  equalize,     correct_bias, fit_ranges,     drop_outliers, min_sqnr_db,
-            min_agreement, min_accuracy, fallback,     layers,         op_pairs};
+    return {mode,         calibration,  mean,       deviation,      state,         io,          io_of,
+            strict,       include,      exclude,    per_axis_dense, weights,       block_size,  min_elements,
+            equalize,     correct_bias, fit_ranges, learn_rounding, drop_outliers, min_sqnr_db, min_agreement,
+            min_accuracy, mixed,        fallback,   size,           layers,        op_pairs};
   }
 
   Settings read(const PassContext& context) const {
     const auto chosen = static_cast<Mode>(std::ranges::find(mode.words, context.get(mode)) - mode.words.begin());
+    std::map<TensorId, DType> types;
+    for (const auto& [name, type] : context.get(io_of))
+      types[find_tensor(ports_of(context.model()), name, "input or output")] = parse_dtype(type).value();
     const std::optional<Path> data = context.get(calibration);
     return {.mode = chosen,
             .calibration = data ? std::optional(data->path) : std::nullopt,
             .scaling = {context.get(mean), context.get(deviation)},
             .state = context.get(state),
             .io = *parse_dtype(context.get(io)),
+            .io_of = types,
             .strict = context.get(strict),
             .include = context.get(include),
             .exclude = context.get(exclude),
@@ -94,9 +107,13 @@ struct QuantizeOptions {
             .equalize = context.get(equalize),
             .correct_bias = context.get(correct_bias),
             .fit_ranges = context.get(fit_ranges),
+            .learn_rounding = context.get(learn_rounding),
             .drop_outliers = context.get(drop_outliers),
             .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy)},
-            .falls_back_to_float = context.get(fallback) == "float32",
+            .mixed = context.get(mixed) && !context.get(strict),
+            .fallback = static_cast<Fallback>(std::ranges::find(fallback.words, context.get(fallback)) -
+                                              fallback.words.begin()),
+            .size = context.get(size),
             .layers = context.get(layers),
             .op_pairs = context.get(op_pairs)};
   }
@@ -111,9 +128,15 @@ void check_combination(const Settings& settings) {
   require(
       settings.calibration || (!settings.floor.names_classes() && settings.floor.sqnr_db <= metrics::default_floor_db),
       "an accuracy floor needs calibration data to be measured on");
-  require(settings.io == DType::Float32 || settings.has_integer_activations(), "io can only be float32 in this mode");
+  require((settings.io == DType::Float32 && settings.io_of.empty()) || settings.has_integer_activations(),
+          "io can only be float32 in this mode");
   require(settings.weight_type != DType::Int4 || settings.mode == Mode::WeightOnly,
           "int4 weights need the mode weight-only");
+  require(!settings.size || settings.mode == Mode::Int8 || settings.mode == Mode::DynamicRange ||
+              settings.mode == Mode::WeightOnly,
+          "size needs the mode int8, dynamic-range or weight-only");
+  require(!settings.size || settings.weight_type == DType::Int8,
+          "size picks the weights' types itself, so leave out weights");
   require(settings.block_size == 0 || settings.weight_type == DType::Int4, "block_size needs weights: int4");
   require(settings.block_size % 32 == 0, "block_size must be a multiple of 32");
   require(settings.mode != Mode::Float32 ||

@@ -16,6 +16,9 @@
 #include "integer/lowering.h"
 #include "integer/planner.h"
 #include "selection.h"
+#include "tflpipe/error.h"
+#include "tflpipe/format.h"
+#include "weights/stored_weights.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -23,16 +26,32 @@ namespace {
 void finish_interface(PassContext& context, const Settings& settings, const Statistics& statistics,
                       std::span<const metrics::Feedback> fed_back) {
   context.apply(std::array{merge_conversions()});
-  if (settings.io == DType::Float32) return;
   const InterfaceRanges ranges(context.model(), statistics, fed_back);
-  retype_interface(context, settings.io, [&](Tensor tensor) {
-    const std::optional<Range> range = ranges(tensor);
-    if (!range && is_float32(tensor))
-      context.warn(
-          fmt::format("{} stays in float32, since calibration found no finite range for it", describe(tensor)));
-    return range;
-  });
+  for (const auto& [dtype, ports] : integer_ports(context.model(), settings)) {
+    const auto range_of_port = [&, &ports = ports](Tensor port) {
+      const std::optional<Range> range = ports.contains(port) ? ranges(port) : std::nullopt;
+      if (!range && ports.contains(port) && is_float32(port))
+        context.warn(
+            fmt::format("{} stays in float32, since calibration found no finite range for it", describe(port)));
+      return range;
+    };
+    retype_interface(context, dtype, range_of_port, settings.scaling, fed_back);
+  }
   share_state_scales(context, fed_back);
+}
+
+OpSet left_out(const Scheme& scheme, const Plan& plan) {
+  OpSet ops;
+  for (const auto& [op, dtype] : scheme.layers) {
+    if (!plan.contains(op)) ops.insert(op);
+  }
+  return ops;
+}
+
+void check_size(const Model& model, ByteSize limit) {
+  const ByteSize size{static_cast<std::int64_t>(write_tflite(model).size())};
+  if (size.bytes > limit.bytes)
+    throw CheckError(fmt::format("the size {} is out of reach: the model takes {}", to_string(limit), to_string(size)));
 }
 
 }  // namespace
@@ -40,12 +59,17 @@ void finish_interface(PassContext& context, const Settings& settings, const Stat
 void quantize_model(PassContext& context, const Settings& settings) {
   Model& model = context.model();
   const OpSet excluded = excluded_ops(model, settings);
-  if (std::ranges::none_of(all_ops(model), works_in_float) && settings.io == DType::Float32) {
+  if (std::ranges::none_of(all_ops(model), works_in_float) && integer_ports(model, settings).empty()) {
     context.note("the model has no float operators to quantise");
+    if (settings.size) check_size(model, *settings.size);
     return;
   }
   const std::vector<metrics::Feedback> fed_back = metrics::read_feedback(model.main(), settings.state);
-  for (const auto [output, input] : fed_back) context.feed_back(output, input);
+  for (const auto [output, input] : fed_back) {
+    if (settings.io_for(model.main().outputs()[output]) != settings.io_for(model.main().inputs()[input]))
+      throw UsageError("io_of must give the two ends of a state one type");
+    context.feed_back(output, input);
+  }
   // Weights that are already smaller than the mode would make them stay as they are.
   if (settings.mode != Mode::Float16)
     widen_weights(model, settings.has_integer_activations() ? 0 : bit_width(settings.weight_type));
@@ -65,6 +89,9 @@ void quantize_model(PassContext& context, const Settings& settings) {
 
   Model quantized = *recipe.source;
   scheme.apply(quantized, plan);
+  // Half floats are beyond any loss that the default floor cares for, but not beyond every floor that a user can set.
+  if (!settings.floor.is_set() && settings.fallback == Fallback::Float32)
+    halve_weights(quantized, left_out(scheme, plan));
   if (assessment) assessment->report(quantized, plan);
   if (!plan.empty()) model = std::move(quantized);
   for (const auto& [op, dtype] : plan) context.record("quantize", changed(), find_op(model, op));
@@ -72,6 +99,7 @@ void quantize_model(PassContext& context, const Settings& settings) {
   if (settings.has_integer_activations()) finish_interface(context, settings, *recipe.statistics, fed_back);
   if (settings.op_pairs) add_op_pairs(context, *recipe.source, plan);
   if (settings.has_integer_activations() && !settings.per_axis_dense.has_value()) convolve_scaled_rows(context, plan);
+  if (settings.size) check_size(model, *settings.size);
   if (assessment) assessment->offer_to_runner();
 }
 

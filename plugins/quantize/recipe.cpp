@@ -4,6 +4,8 @@
 
 #include "accuracy/equalize.h"
 #include "accuracy/head_errors.h"
+#include "accuracy/learned_rounding.h"
+#include "accuracy/patches.h"
 #include "accuracy/work.h"
 #include "integer/planner.h"
 #include "tflpipe/error.h"
@@ -36,14 +38,32 @@ std::optional<Recipe> equalized(const Recipe& plain, PassContext& context, const
     // Evened on the very samples that set the ranges, every channel would just fit, and new inputs would overflow many.
     const Dataset half =
         calibration->samples.thinned(std::min<std::size_t>((calibration->samples.size() + 1) / 2, 128));
-    recipe.equalized_groups = equalize(*model, collect_statistics(*model, half, Histograms::Without, context),
-                                       activation_steps(settings.mode));
+    recipe.equalized_groups = equalize(
+        *model, collect_statistics(*model, half, Histograms::Without, context), activation_steps(settings.mode),
+        settings.mode == Mode::Int8 && settings.include.empty() && settings.exclude.empty());
   }
   if (recipe.equalized_groups == 0) return std::nullopt;
   if (settings.has_integer_activations()) {
     recipe.statistics = std::make_shared<Statistics>(
         extend_statistics(*plain.statistics, *model, calibration->samples, histograms_for(settings), context));
   }
+  return recipe;
+}
+
+Plan activation_types(Plan plan) {
+  for (auto& [op, dtype] : plan) dtype = dtype == DType::Int4 ? DType::Int8 : dtype;
+  return plan;
+}
+
+/// For each type that the weights may come to have.
+Recipe with_learned_rounding(Recipe recipe, PassContext& context, const Settings& settings, const OpSet& excluded,
+                             const Dataset& samples) {
+  const Scheme scheme = recipe.scheme(settings, excluded);
+  std::vector<Model> rounded{scheme.build(*recipe.source, scheme.layers)};
+  if (settings.weight_type == DType::Int4) rounded.push_back(scheme.build(*recipe.source, scheme.wider));
+  else if (settings.size)
+    rounded.push_back(scheme.build(*recipe.source, scheme.narrowed(scheme.layers, scheme.narrowable)));
+  recipe.options.learned = std::make_shared<LearnedWeights>(learn_rounding(*recipe.source, rounded, samples, context));
   return recipe;
 }
 
@@ -109,19 +129,30 @@ Recipe choose_without_data(const Recipe& plain, PassContext& context, const Sett
 }  // namespace
 
 Scheme Recipe::scheme(const Settings& settings, const OpSet& excluded) const {
-  if (!settings.has_integer_activations()) return stored_weights_scheme(*source, settings, excluded);
+  if (!settings.has_integer_activations()) return stored_weights_scheme(*source, settings, excluded, options.learned);
   const Planner planner(*source, *statistics, settings, excluded);
   Scheme scheme;
   scheme.layers = planner.layers(settings.activation_type());
-  if (settings.mode == Mode::Int8 && (settings.floor.is_set() || !settings.falls_back_to_float)) {
-    for (const auto& [op, dtype] : planner.layers(DType::Int16)) scheme.widenable.insert(op);
+  if (settings.mode == Mode::Int8) {
+    scheme.wider = planner.layers(DType::Int16);
+    std::erase_if(scheme.wider, [&](const auto& layer) { return !scheme.layers.contains(layer.first); });
+    for (const auto& [op, dtype] : scheme.layers) {
+      if (WeightMatrix::of(find_op(*source, op))) scheme.narrowable.insert(op);
+    }
   }
-  scheme.complete = [planner](const Plan& layers) { return planner.complete(layers); };
+  scheme.complete = [planner](const Plan& layers) {
+    Plan plan = layers;
+    plan.merge(planner.complete(activation_types(layers)));
+    return plan;
+  };
   scheme.apply = [seen = statistics, chosen = options, whole = planner.complete(scheme.layers)](Model& model,
                                                                                                 const Plan& plan) {
     IntegerOptions options = chosen;
     if (plan != whole) options.measured_errors.clear();
-    quantize_ops(model, plan, *seen, options);
+    for (const auto& [op, dtype] : plan) {
+      if (dtype == DType::Int4) options.four_bit.insert(op);
+    }
+    quantize_ops(model, activation_types(plan), *seen, options);
   };
   return scheme;
 }
@@ -148,6 +179,11 @@ Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet
     Recipe clipped = contest.best();
     clipped.options.ranges.rule = RangeRule::LeastError;
     contest.enter(clipped, clipping_gain_db);
+  }
+  if (settings.learn_rounding && settings.mode != Mode::Float16) {
+    // With a size to reach, most of the gain lies in layers of four bits, which the contest does not see.
+    contest.enter(with_learned_rounding(contest.best(), context, settings, excluded, calibration->samples),
+                  settings.size ? -HUGE_VAL : -chance_db);
   }
   if (corrects_bias) contest.correct_heads();
   return contest.best();

@@ -12,7 +12,7 @@ namespace tflpipe::quantizer {
 
 /// A float model that is ready to be quantised, and the methods with which to do it. Copies share the model.
 struct Recipe {
-  /// Equalised or not; its operators have the ids of the original's.
+  /// Equalised or not; the original's operators keep their ids in it.
   std::shared_ptr<const Model> source;
   /// Of `source`; null if there is no data.
   std::shared_ptr<const Statistics> statistics;

@@ -6,11 +6,15 @@
 #include <vector>
 
 #include "metrics/score.h"
+#include "plan.h"
 #include "tflpipe/samples.h"
 
 namespace tflpipe::quantizer {
 
 enum class Mode : std::uint8_t { Int8, Int16x8, DynamicRange, WeightOnly, Float16, Float32 };
+
+/// What a layer may be widened to.
+enum class Fallback : std::uint8_t { Float32, Int16, Int16OrFloat32 };
 
 /// The options of the pass `quantize`, which plugin.cpp explains.
 struct Settings {
@@ -20,6 +24,8 @@ struct Settings {
   /// `OUTPUT=INPUT` pairs or `none`; empty if the user has not said.
   std::vector<std::string> state;
   DType io = DType::Float32;
+  /// The inputs and outputs that have another type than `io`.
+  std::map<TensorId, DType> io_of;
   bool strict = false;
   std::vector<std::string> include;
   std::vector<std::string> exclude;
@@ -32,14 +38,18 @@ struct Settings {
   bool equalize = true;
   bool correct_bias = true;
   bool fit_ranges = true;
+  bool learn_rounding = true;
   bool drop_outliers = true;
   metrics::Floor floor;
-  /// Whether layers may go back to float to reach a floor, or only to 16 bits.
-  bool falls_back_to_float = true;
+  /// Whether layers may be widened when the user has set no floor.
+  bool mixed = true;
+  Fallback fallback = Fallback::Float32;
+  std::optional<ByteSize> size;
 
   bool layers = true;
   bool op_pairs = false;
 
+  DType io_for(Tensor port) const { return io_of.contains(port) ? io_of.at(port) : io; }
   bool has_integer_activations() const { return mode == Mode::Int8 || mode == Mode::Int16x8; }
   DType activation_type() const { return mode == Mode::Int16x8 ? DType::Int16 : DType::Int8; }
 };

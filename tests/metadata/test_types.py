@@ -80,7 +80,6 @@ def test_a_picture_of_unknown_scaling_cannot_become_uint8(tmp_path):
     assert "`mean` and `std`" in model.run("quantize", status=2, calibration="dim.npy", io="uint8")["error"]
 
 
-@pytest.mark.xfail(strict=True, reason="quantize does not pass its mean and std to retype_interface")
 @pytest.mark.parametrize("scaling", SCALINGS)
 def test_the_users_scaling_serves_without_metadata(tmp_path, scaling):
     model = Described(tmp_path)

@@ -61,7 +61,7 @@ def test_equalisation_rescues_uneven_channels(tmp_path, options):
 
 
 def test_bias_correction_removes_the_mean_error(net):
-    options = {"mode": "int16x8", "equalize": False}
+    options = {"mode": "int16x8", "equalize": False, "learn_rounding": False}
     assert net.decibels(**options) > net.decibels(**options, correct_bias=False) + 2
 
 
@@ -79,7 +79,7 @@ def test_outliers_are_left_out_unless_they_are_real(net):
     net.samples[[3, 4, 77]] *= 30
     save_inputs(net.calibration, net.samples)
     assert net.decibels() > clean - 1.5
-    assert net.decibels(drop_outliers=False) < clean - 10
+    assert net.decibels(drop_outliers=False, min_sqnr_db=-100) < clean - 10
     assert "(3, 4, 77)" in net.quantize().stderr
 
 

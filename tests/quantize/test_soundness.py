@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from harness import plugin_folder, run_report
-from quantizing import constant, evaluate, model_from, normal, run, save_inputs, sqnr_db
+from quantizing import Job, constant, dense, model_from, normal, run, save_inputs, sqnr_db
 
 HEADS = f"""%x = input f32[1,16,8]
 %b = fully_connected %x, {constant(normal(4, 8, seed=1) / 3)}, _ {{keep_num_dims=true}}
@@ -16,23 +16,6 @@ DETECTORS = {
     "scaled": HEADS
     + "%j = concatenation %b, %s {axis=2}\n%l = logistic %j\n%y = mul %l, f32[7](640,640,640,640,1,1,1)\noutput %y\n",
 }
-
-
-def dense(rows, columns, seed, gain=1):
-    return constant(gain * normal(rows, columns, seed=seed) / np.sqrt(columns))
-
-
-class Job:
-    def __init__(self, folder, text, samples):
-        self.model, self.output = model_from(text, folder), folder / "out" / "m.tflite"
-        self.calibration = save_inputs(folder / "calibration.npz", samples[:60])
-        self.unseen = save_inputs(folder / "unseen.npz", samples[60:])
-
-    def quantize(self, pipeline="int8", **params):
-        return run(pipeline, self.model, self.output, **{"calibration": self.calibration, **params})
-
-    def results(self):
-        return evaluate(self.model, self.unseen), evaluate(self.output, self.unseen)
 
 
 @pytest.fixture(params=DETECTORS)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "integer/saturation.h"
 #include "plan.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
@@ -77,6 +78,8 @@ bool grow(ChannelGroup& group, Tensor start, std::unordered_set<Tensor>& seen) {
                  tensor.use_count() == std::ssize(tensor.uses());
     if (has_own_weights(producer) && channels_of(tensor) == group.channels) {
       group.producers.push_back(producer);
+    } else if (const Tensor gated = swish_input(producer)) {
+      reach(gated);
     } else if (passes_factors(producer)) {
       for (int index = 0; index < passed_inputs(producer); ++index) reach(producer.input(index));
     } else {
@@ -89,6 +92,10 @@ bool grow(ChannelGroup& group, Tensor start, std::unordered_set<Tensor>& seen) {
 
     for (const auto& [reader, index] : tensor.uses()) {
       if (has_own_weights(reader) && reads_whole_channels(reader, index)) group.consumers.push_back(reader);
+      else if (swish_input(reader) == tensor) reach(reader.output());
+      else if (reader.is(OpCode::Logistic) && swish_input(reader.output().only_reader()) == tensor &&
+               channels_of(tensor) == group.channels)
+        group.gates.push_back(reader);
       else if (passes_factors(reader) && index < passed_inputs(reader)) reach(reader.output());
       else is_closed = false;
     }

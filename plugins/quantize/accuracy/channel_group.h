@@ -14,6 +14,9 @@ struct ChannelGroup {
   std::vector<Tensor> tensors;
   std::vector<Op> producers;
   std::vector<Op> consumers;
+  /// The LOGISTIC of each x * sigmoid(x) within. The product passes factors if the LOGISTIC gets x back at its true
+  /// size, which takes one more MUL.
+  std::vector<Op> gates;
   /// A RELU6 lies within, so the identity holds only for values that reach 6 neither before nor after.
   bool is_capped = false;
 };

@@ -6,6 +6,8 @@
 
 #include "accuracy/channel_group.h"
 #include "channels.h"
+#include "integer/saturation.h"
+#include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
@@ -63,6 +65,7 @@ class Rescaler {
       multiply(consumer.input(layout.weights), layout.input_channel_axis, columns);
     }
     changed_.insert(group.tensors.begin(), group.tensors.end());
+    for (const Op gate : group.gates) gates_.emplace_back(gate, factors);
   }
 
   /// Puts new tensors in the place of all whose values have changed.
@@ -76,6 +79,12 @@ class Rescaler {
       old.replace_reads_with(fresh);
       graph.remove(old);
     }
+    for (const auto& [gate, factors] : gates_) {
+      const Builder builder(gate);
+      const Tensor restored = builder.op(OpCode::Mul, {gate.input(0), builder.floats({std::ssize(factors)}, factors)});
+      restored.set_name(derived_name(gate.input(0), "gate"));
+      gate.set_input(0, restored);
+    }
   }
 
  private:
@@ -88,6 +97,7 @@ class Rescaler {
 
   std::unordered_map<Tensor, Array> values_;
   std::set<TensorId> changed_;
+  std::vector<std::pair<Op, Factors>> gates_;
 };
 
 /// The largest weight that reads each channel.
@@ -113,9 +123,13 @@ std::optional<Activity> activity_of(const ChannelGroup& group, const Statistics&
   for (const Tensor tensor : group.tensors) {
     const TensorStatistics* seen = statistics.find(tensor);
     if (seen == nullptr || seen->unbounded || seen->channels.size() == 0) return std::nullopt;
+    // Above the knee, the product's own peak speaks for a gated tensor, and far below it nothing matters.
+    const bool is_gated = std::ranges::any_of(group.gates, [&](Op gate) { return gate.input(0) == tensor; });
     for (std::size_t i = 0; i < seen->channels.size(); ++i) {
       const std::size_t channel = i % group.channels;
-      activity.peaks[channel] = std::max(activity.peaks[channel], seen->channels.peaks[i]);
+      activity.peaks[channel] =
+          std::max(activity.peaks[channel], std::min(seen->channels.peaks[i], is_gated ? swish_knee : HUGE_VALF));
+      if (is_gated) continue;
       activity.mean_squares[channel] = std::max<float>(activity.mean_squares[channel], seen->channels.mean_square(i));
     }
   }
@@ -191,9 +205,16 @@ Factors blended_factors(const Activity& activity, const Factors& weights, float 
   return factors;
 }
 
+/// So that an int8 constant holds them exactly.
+void round_to_eight_bits(Factors& factors) {
+  const float step = std::ranges::max(factors) / 255;
+  for (float& factor : factors) factor = std::max(std::round(factor / step), 1.0F) * step;
+}
+
 std::optional<Factors> best_factors(Rescaler& rescaler, const ChannelGroup& group, const Activity& activity,
                                     double activation_steps) {
-  constexpr double worthwhile = 0.9;
+  // A gate costs an operator.
+  const double worthwhile = group.gates.empty() ? 0.9 : 0.5;
   if (std::ranges::max(activity.peaks) == 0) return std::nullopt;
   const Factors weights = column_peaks(rescaler, group);
   double least = worthwhile * predicted_noise(rescaler, group, activity, Factors(group.channels, 1), activation_steps);
@@ -201,6 +222,7 @@ std::optional<Factors> best_factors(Rescaler& rescaler, const ChannelGroup& grou
   // Evening the activations fully would leave no channel any room beyond what calibration saw of it.
   for (const float share : {0.25F, 0.5F, 0.75F}) {
     Factors factors = blended_factors(activity, weights, share, group.is_capped);
+    if (!group.gates.empty()) round_to_eight_bits(factors);
     const double noise = predicted_noise(rescaler, group, activity, factors, activation_steps);
     if (!(noise < least)) continue;
     least = noise;
@@ -238,11 +260,12 @@ Factors balancing_factors(Rescaler& rescaler, const ChannelGroup& group) {
 
 }  // namespace
 
-int equalize(Model& model, const Statistics& statistics, double activation_steps) {
+int equalize(Model& model, const Statistics& statistics, double activation_steps, bool through_gates) {
   int count = 0;
   for (const Graph graph : model.graphs()) {
     Rescaler rescaler;
     std::vector<ChannelGroup> groups = channel_groups(graph);
+    if (!through_gates) std::erase_if(groups, [](const ChannelGroup& group) { return !group.gates.empty(); });
     // From the last, so that the outputs at which noise is added up have already been evened.
     std::ranges::reverse(groups);
     for (const ChannelGroup& group : groups) {
@@ -265,7 +288,7 @@ int equalize_weights(Model& model) {
   for (const Graph graph : model.graphs()) {
     Rescaler rescaler;
     std::vector<ChannelGroup> groups = channel_groups(graph);
-    std::erase_if(groups, [](const ChannelGroup& group) { return group.is_capped; });
+    std::erase_if(groups, [](const ChannelGroup& group) { return group.is_capped || !group.gates.empty(); });
     bool is_settled = false;
     for (int round = 0; round < most_rounds && !is_settled; ++round) {
       is_settled = true;

@@ -8,8 +8,9 @@
 namespace tflpipe::quantizer {
 
 /// Picks each group's factors by the rounding noise that they would give in the layers that read it, with activations
-/// in `activation_steps` steps. Returns how many groups changed.
-int equalize(Model& model, const Statistics& statistics, double activation_steps);
+/// in `activation_steps` steps. `through_gates` lets it add a MUL to an x * sigmoid(x). Returns how many groups
+/// changed.
+int equalize(Model& model, const Statistics& statistics, double activation_steps, bool through_gates);
 
 /// With no data: gives each channel the same largest weight in the layer that makes it and the one that reads it.
 int equalize_weights(Model& model);

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "accuracy/work.h"
-
 namespace tflpipe::quantizer {
 namespace {
 
@@ -15,9 +13,12 @@ constexpr double margin_for_luck_db = 1;
 constexpr double margin_for_streams_db = 3;
 // The default floor is the edge of ruin. A model that comes this close to it is mended, and then taken well clear.
 constexpr double too_close_db = 2;
-constexpr double well_clear_db = 7;
-// The work that taking layers back may take for the default floor; see `affordable_samples`.
-constexpr double work_for_narrowing = 4e11;
+constexpr double well_clear_db = 5;
+// An error of a tenth of what varies. Detectors, classifiers and landmark networks keep 95% of their answers there.
+constexpr double task_db = 20;
+// Where the task's goal is out of reach, the search settles for twice the noise of the widest choice.
+constexpr double settling_db = 3;
+constexpr std::size_t most_taken_back = 16;
 
 }  // namespace
 
@@ -25,102 +26,123 @@ FloorSearch::FloorSearch(const Model& source, const Scheme& scheme, const Settin
                          PassContext& context)
     : source_(source),
       scheme_(scheme),
-      floor_(settings.floor),
-      // Whoever wants no float at all would rather be told.
-      allows_float_(settings.falls_back_to_float && (floor_.is_set() || !settings.strict)),
+      settings_(settings),
       trials_(std::move(trials)),
-      context_(context) {}
+      context_(context),
+      enough_{trials_.front().is_closed_loop() ? margin_for_streams_db : margin_for_luck_db, too_close_db} {
+  // Whoever asks for four bits or a size has chosen to pay for it.
+  const bool keeps_task =
+      settings.calibration && !settings.floor.is_set() && settings.weight_type != DType::Int4 && !settings.size;
+  if (keeps_task) enough_.telling_db = task_db;
+}
 
-bool FloorSearch::reaches(const Plan& layers, Margins margins) const {
+FloorSearch::Scores FloorSearch::measure(const Plan& layers) const {
   const Model model = scheme_.build(source_, layers);
-  return std::ranges::all_of(trials_, [&](const Trial& trial) {
-    const metrics::Score score = trial.measure(model, {context_.jobs()});
-    return !missed_floor(score, floor_, margins.users_db) && !ruin(score, floor_, margins.default_db);
+  Scores scores;
+  for (const Trial& trial : trials_) scores.push_back(trial.measure(model, {context_.jobs()}));
+  return scores;
+}
+
+bool FloorSearch::meets(const Scores& scores, Goal goal) const {
+  return std::ranges::all_of(scores, [&](const metrics::Score& score) {
+    return score.telling_db() >= goal.telling_db && !missed_floor(score, settings_.floor, goal.users_margin_db) &&
+           !ruin(score, settings_.floor, goal.default_margin_db);
   });
 }
 
-bool FloorSearch::is_needless() const { return reaches(scheme_.layers, {users_margin_db(), too_close_db}); }
-
-double FloorSearch::users_margin_db() const {
-  return trials_.front().is_closed_loop() ? margin_for_streams_db : margin_for_luck_db;
+bool FloorSearch::reaches(const Plan& layers, Goal goal) const {
+  const Model model = scheme_.build(source_, layers);
+  return std::ranges::all_of(
+      trials_, [&](const Trial& trial) { return meets({trial.measure(model, {context_.jobs()})}, goal); });
 }
 
-std::vector<OpId> FloorSearch::ranked(const std::map<OpId, double>& sensitivities) const {
-  std::vector<OpId> layers;
-  for (const auto& [op, dtype] : scheme_.layers) {
-    if (allows_float_ || scheme_.widenable.contains(op)) layers.push_back(op);
+void FloorSearch::rank_segments() {
+  const auto decibels = settings_.floor.sqnr_db ? &metrics::Score::sqnr_db : &metrics::Score::telling_db;
+  segments_ = survey_segments(source_, scheme_, scheme_.layers, trials_.front(), decibels, context_);
+  double work = 0;
+  double elements = 1;
+  for (const Segment& segment : segments_) {
+    work += segment.work;
+    elements += segment.elements;
   }
-  std::ranges::stable_sort(layers, {}, [&](OpId op) { return sensitivities.at(op); });
-  // A model with nothing quantised is not an answer, so the least sensitive layer goes to 16 bits at most.
-  if (!layers.empty() && !scheme_.widenable.contains(layers.back())) layers.pop_back();
-  return layers;
+  // Widening costs time, bytes and conversions, and each counts by its share of the whole.
+  std::ranges::stable_sort(segments_, {}, [&](const Segment& segment) {
+    const double layers = static_cast<double>(segment.layers.size()) / static_cast<double>(scheme_.layers.size());
+    return -segment.noise / ((segment.work / work) + (segment.elements / elements) + layers);
+  });
 }
 
-Plan FloorSearch::widened(std::span<const OpId> wide) const {
+Plan FloorSearch::widened(std::span<const Segment> wide) const {
   Plan layers = scheme_.layers;
-  for (const OpId op : wide) {
-    if (allows_float_ && layers.size() > 1) layers.erase(op);
-    else layers[op] = DType::Int16;
-  }
-  return layers;
-}
-
-// Takes back, from the least sensitive layer up, whatever the floor turns out not to need.
-Plan FloorSearch::narrowed(Plan layers, std::span<const OpId> wide, Margins margins) const {
-  if (!floor_.is_set()) {
-    const double work = work_for_narrowing / static_cast<double>(trials_.size() * trials_.front().size());
-    wide = wide.last(affordable_samples(source_, work, 0, wide.size()));
-  }
-  std::size_t done = 0;
-  const auto try_type = [&](OpId op, DType dtype) {
-    Plan changed = layers;
-    changed[op] = dtype;
-    if (reaches(changed, margins)) layers = std::move(changed);
-  };
-  for (const OpId op : wide | std::views::reverse) {
-    try_type(op, scheme_.layers.at(op));
-    context_.progress("reaching the floor", ++done, 2 * wide.size());
-  }
-  for (const OpId op : wide | std::views::reverse) {
-    if (!layers.contains(op) && scheme_.widenable.contains(op)) try_type(op, DType::Int16);
-    context_.progress("reaching the floor", ++done, 2 * wide.size());
-  }
-  return layers;
-}
-
-std::optional<Plan> FloorSearch::run(const std::map<OpId, double>& sensitivities) const {
-  const std::vector<OpId> order = ranked(sensitivities);
-  const std::span<const OpId> candidates(order);
-  for (const Margins margins : {Margins{users_margin_db(), well_clear_db}, {margin_for_luck_db, too_close_db}, {}}) {
-    if (!reaches(widened(candidates), margins)) continue;
-    if (reaches(scheme_.layers, margins)) return scheme_.layers;
-    std::size_t too_few = 0;
-    std::size_t enough = candidates.size();
-    while (enough - too_few > 1) {
-      const std::size_t middle = (too_few + enough) / 2;
-      (reaches(widened(candidates.first(middle)), margins) ? enough : too_few) = middle;
+  for (const Segment& segment : wide) {
+    // A model with nothing quantised is not an answer.
+    const bool goes_to_float = to_float_ && layers.size() > segment.layers.size();
+    for (const OpId op : segment.layers) {
+      if (goes_to_float) layers.erase(op);
+      else if (scheme_.wider.contains(op)) layers[op] = scheme_.wider.at(op);
     }
-    return narrowed(widened(candidates.first(enough)), candidates.first(enough), margins);
   }
-  return reaches(scheme_.layers, {}) ? std::optional(scheme_.layers) : std::nullopt;
+  return layers;
 }
 
-std::string FloorSearch::what_was_reached(const std::map<OpId, double>& sensitivities) const {
-  const auto worst_score = [&](const Plan& layers) {
-    const Model model = scheme_.build(source_, layers);
-    std::vector<metrics::Score> scores;
-    scores.reserve(trials_.size());
-    for (const Trial& trial : trials_) scores.push_back(trial.measure(model, {context_.jobs()}));
+Plan FloorSearch::fewest_widened(Goal goal) const {
+  std::size_t too_few = 0;
+  std::size_t enough = segments_.size();
+  while (enough - too_few > 1) {
+    const std::size_t middle = (too_few + enough) / 2;
+    (reaches(widened(std::span(segments_).first(middle)), goal) ? enough : too_few) = middle;
+  }
+  // The last one is known to be needed, but it may have made quieter ones before it needless.
+  std::vector<Segment> wide(segments_.begin(), segments_.begin() + static_cast<std::ptrdiff_t>(enough));
+  const std::size_t tries = std::min(enough - 1, most_taken_back);
+  for (std::size_t done = 1; done <= tries; ++done) {
+    std::vector<Segment> fewer = wide;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(enough - 1 - done));
+    if (reaches(widened(fewer), goal)) wide = std::move(fewer);
+    context_.progress("reaching the floor", done, tries);
+  }
+  return widened(wide);
+}
+
+std::optional<Plan> FloorSearch::search() const {
+  const Scores widest = measure(widened(segments_));
+  double telling_db = enough_.telling_db + margin_for_luck_db;
+  for (const metrics::Score& score : widest) telling_db = std::min(telling_db, score.telling_db() - settling_db);
+  const double clear_db = meets(plain_, {-HUGE_VAL, too_close_db}) ? too_close_db : well_clear_db;
+  for (const Goal goal : {Goal{enough_.users_margin_db, clear_db, telling_db},
+                          {margin_for_luck_db, too_close_db, telling_db},
+                          {0, 0, telling_db}}) {
+    if (meets(widest, goal)) return meets(plain_, goal) ? scheme_.layers : fewest_widened(goal);
+  }
+  return std::nullopt;
+}
+
+std::optional<Plan> FloorSearch::run() {
+  plain_ = measure(scheme_.layers);
+  if (!meets(plain_, enough_) && !scheme_.layers.empty() && (settings_.mixed || settings_.floor.is_set())) {
+    rank_segments();
+    const bool is_int8 = settings_.mode == Mode::Int8;
+    to_float_ = false;
+    if (!settings_.has_integer_activations() || (is_int8 && settings_.fallback != Fallback::Float32)) {
+      if (auto layers = search()) return layers;
+    }
+    to_float_ = settings_.fallback != Fallback::Int16;
+    if (auto layers = to_float_ ? search() : std::nullopt) return layers;
+  }
+  return meets(plain_, {}) ? std::optional(scheme_.layers) : std::nullopt;
+}
+
+std::string FloorSearch::what_was_reached() const {
+  const auto worst = [&](const Scores& scores) {
     return to_string(*std::ranges::min_element(scores, {}, [&](const metrics::Score& score) {
-      return std::pair(!missed_floor(score, floor_), score.sqnr_db());
+      return std::pair(!missed_floor(score, settings_.floor), score.sqnr_db());
     }));
   };
-  const std::string plain = "quantising every layer reached " + worst_score(scheme_.layers);
-  const std::vector<OpId> order = ranked(sensitivities);
-  if (order.empty()) return plain;
+  const std::string plain = "quantising every layer reached " + worst(plain_);
+  if (segments_.empty()) return plain;
   return fmt::format("{}, and {} reached {}", plain,
-                     allows_float_ ? "keeping all but one in float" : "16 bits wherever possible",
-                     worst_score(widened(order)));
+                     to_float_ ? "keeping nearly all in float" : "16 bits wherever possible",
+                     worst(measure(widened(segments_))));
 }
 
 }  // namespace tflpipe::quantizer

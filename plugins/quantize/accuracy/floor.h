@@ -1,46 +1,52 @@
 #pragma once
 
-#include "accuracy/trial.h"
-#include "scheme.h"
-#include "settings.h"
+#include "accuracy/segments.h"
 
 namespace tflpipe::quantizer {
 
-/// Finds few layers to keep in 16 bits or float so that the model reaches the user's floor, or else the default one.
+/// Finds few layers to widen so that the model reaches the user's floor or, with none, keeps its task.
 class FloorSearch {
  public:
   /// The floor must hold on each of `trials`.
   FloorSearch(const Model& source, const Scheme& scheme, const Settings& settings, std::vector<Trial> trials,
               PassContext& context);
 
-  /// Whether the floor holds with every layer quantised, and with some to spare.
-  bool is_needless() const;
-  /// The layers to quantise; nothing if the floor is out of reach.
-  std::optional<Plan> run(const std::map<OpId, double>& sensitivities) const;
-  /// What the narrowest and the widest choice reach.
-  std::string what_was_reached(const std::map<OpId, double>& sensitivities) const;
+  /// The layers to quantise; nothing if the user's floor or the default one is out of reach.
+  std::optional<Plan> run();
+  /// What the narrowest and the widest choice reach, after `run`.
+  std::string what_was_reached() const;
 
  private:
   /// A search stops at the first choice that passes, and so would fit the luck of its samples. It aims higher.
-  struct Margins {
-    double users_db = 0;
-    double default_db = 0;
+  struct Goal {
+    double users_margin_db = 0;
+    double default_margin_db = 0;
+    /// For `Score::telling_db`.
+    double telling_db = -HUGE_VAL;
   };
+  using Scores = std::vector<metrics::Score>;
 
-  double users_margin_db() const;
-  bool reaches(const Plan& layers, Margins margins) const;
-  /// The layers that may be widened, the most sensitive first.
-  std::vector<OpId> ranked(const std::map<OpId, double>& sensitivities) const;
-  /// With these layers at the widest type allowed.
-  Plan widened(std::span<const OpId> wide) const;
-  Plan narrowed(Plan layers, std::span<const OpId> wide, Margins margins) const;
+  Scores measure(const Plan& layers) const;
+  bool meets(const Scores& scores, Goal goal) const;
+  /// As `meets`, but it stops at the first trial that fails.
+  bool reaches(const Plan& layers, Goal goal) const;
+  void rank_segments();
+  Plan widened(std::span<const Segment> wide) const;
+  std::optional<Plan> search() const;
+  Plan fewest_widened(Goal goal) const;
 
   const Model& source_;
   const Scheme& scheme_;
-  metrics::Floor floor_;
-  bool allows_float_;
+  const Settings& settings_;
   std::vector<Trial> trials_;
   PassContext& context_;
+  /// What needs no widening.
+  Goal enough_;
+  Scores plain_;
+  /// The most rewarding to widen first.
+  std::vector<Segment> segments_;
+  /// Whether widening means float, rather than the scheme's next wider type.
+  bool to_float_ = true;
 };
 
 }  // namespace tflpipe::quantizer

@@ -11,13 +11,8 @@ namespace {
 double element_count(Tensor tensor) { return static_cast<double>(tensor.shape().element_count()); }
 
 double work_to_run(const Model& model) {
-  constexpr double per_result_element = 20;
-  constexpr double per_operator = 20'000;
-  auto work = static_cast<double>(macs(model)) + 1;
-  for (const Op op : all_ops(model)) {
-    work += per_operator;
-    for (const Tensor result : op.outputs()) work += per_result_element * element_count(result);
-  }
+  double work = 1;
+  for (const Op op : all_ops(model)) work += work_of(op);
   return work;
 }
 
@@ -33,6 +28,14 @@ double work_to_prepare(const Model& model) {
 }
 
 }  // namespace
+
+double work_of(Op op) {
+  constexpr double per_result_element = 20;
+  constexpr double per_operator = 20'000;
+  double work = static_cast<double>(macs(op)) + per_operator;
+  for (const Tensor result : op.outputs()) work += per_result_element * element_count(result);
+  return work;
+}
 
 std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most) {
   return std::max(fewest, static_cast<std::size_t>(std::min(work / work_to_run(model), static_cast<double>(most))));

@@ -7,6 +7,9 @@
 
 namespace tflpipe::quantizer {
 
+/// To run it once.
+double work_of(Op op);
+
 /// How many runs of the model, within the given limits, take about `work`.
 std::size_t affordable_samples(const Model& model, double work, std::size_t fewest, std::size_t most);
 

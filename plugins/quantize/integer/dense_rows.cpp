@@ -39,9 +39,13 @@ Outcome dense_as_convolution(Op dense, Rewriter& rewriter) {
 
 }  // namespace
 
-bool needs_row_scales(Op dense) {
+bool can_convolve(Op dense) {
   const Shape& result = dense.output().shape();
-  if (!result.has_rank() || std::ranges::count(result.dims(), true, &Dim::dynamic) > 1) return false;
+  return result.has_rank() && std::ranges::count(result.dims(), true, &Dim::dynamic) <= 1;
+}
+
+bool needs_row_scales(Op dense) {
+  if (!can_convolve(dense)) return false;
   std::vector<float> peaks = channel_peaks(dense.input(1).value(), 0);
   std::erase(peaks, 0.0F);
   double log_sum = 0;

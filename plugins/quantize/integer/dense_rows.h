@@ -8,6 +8,9 @@
 
 namespace tflpipe::quantizer {
 
+/// Whether the FULLY_CONNECTED can become a convolution.
+bool can_convolve(Op dense);
+
 /// For a float FULLY_CONNECTED: whether one scale would cost its rows much, and it can become a convolution.
 bool needs_row_scales(Op dense);
 

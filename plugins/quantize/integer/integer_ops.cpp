@@ -24,7 +24,7 @@ void subtract_from_bias(Op op, WeightLayout layout, const std::vector<float>& er
 class IntegerWriter {
  public:
   IntegerWriter(const Encodings& encodings, const Statistics& statistics, const IntegerOptions& options)
-      : encodings_(encodings), statistics_(statistics), options_(options) {}
+      : encodings_(encodings), statistics_(statistics), options_(options), weights_(options.learned) {}
 
   void write(Op op, DType dtype) {
     if (const auto shared = encodings_.shared_by(op)) write_shared_operands(op, *shared);
@@ -54,10 +54,12 @@ class IntegerWriter {
       subtract_from_bias(op, layout, errors->second);
     }
     const TensorStatistics* seen = options_.corrects_bias ? statistics_.find(data) : nullptr;
+    const bool is_narrow = options_.four_bit.contains(op);
     const bool is_per_axis =
-        !op.is(OpCode::FullyConnected) || (options_.per_axis_dense ? *options_.per_axis_dense : needs_row_scales(op));
-    quantize_weights_and_bias(op, input, encodings_.of(op.output(), dtype), is_per_axis,
-                              seen != nullptr ? &seen->channels : nullptr, weights_);
+        !op.is(OpCode::FullyConnected) ||
+        (options_.per_axis_dense ? *options_.per_axis_dense : (is_narrow && can_convolve(op)) || needs_row_scales(op));
+    quantize_weights_and_bias(op, input, encodings_.of(op.output(), dtype), is_narrow ? DType::Int4 : DType::Int8,
+                              is_per_axis, seen != nullptr ? &seen->channels : nullptr, weights_);
     op.set_input(layout.data, form_of(data, input, op));
   }
 

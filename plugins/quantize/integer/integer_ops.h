@@ -10,6 +10,9 @@ struct IntegerOptions {
   bool corrects_bias = false;
   RangePolicy ranges{};
   std::vector<metrics::Feedback> fed_back{};
+  std::shared_ptr<const LearnedWeights> learned = std::make_shared<LearnedWeights>();
+  /// The planned operators whose weights take four bits.
+  OpSet four_bit{};
   /// Mean errors to take off biases. They were measured with every layer quantised, and hold for no other plan.
   std::map<OpId, std::vector<float>> measured_errors{};
 };

@@ -1,6 +1,7 @@
 #include "integer/interface_ranges.h"
 
 #include "convert/conversions.h"
+#include "metadata/descriptions.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -33,8 +34,17 @@ std::optional<Range> InterfaceRanges::operator()(Tensor tensor) const {
   return seen != nullptr && !seen->unbounded ? std::optional(seen->range) : std::nullopt;
 }
 
+std::map<DType, std::set<TensorId>> integer_ports(const Model& model, const Settings& settings) {
+  std::map<DType, std::set<TensorId>> ports;
+  for (const Tensor port : ports_of(model)) {
+    if (settings.io_for(port) != DType::Float32) ports[settings.io_for(port)].insert(port);
+  }
+  return ports;
+}
+
 void share_state_scales(PassContext& context, std::span<const metrics::Feedback> fed_back) {
   const Graph graph = context.model().main();
+  metadata::Descriptions descriptions(context.model());
   for (const auto [from, to] : fed_back) {
     const Tensor output = graph.outputs().at(from);
     const Tensor input = graph.inputs().at(to);
@@ -44,16 +54,19 @@ void share_state_scales(PassContext& context, std::span<const metrics::Feedback>
     if (coming.range().width() > going.range().width()) {
       const Tensor successor = add_successor(output, coming);
       add_conversion(output, successor);
+      descriptions.hand_over(metadata::Side::Output, output, successor);
       graph.replace_output(static_cast<int>(from), successor);
     } else {
       const Tensor successor = add_successor(input, going);
       graph.replace_input(static_cast<int>(to), successor);
       add_conversion(successor, input);
+      descriptions.hand_over(metadata::Side::Input, input, successor);
       context.relate(input, successor, [from = input.type(), to = successor.type()](const Array& value) {
         return metrics::recoded(value, from, to);
       });
     }
   }
+  descriptions.write(context);
 }
 
 }  // namespace tflpipe::quantizer

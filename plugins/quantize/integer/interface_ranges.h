@@ -1,6 +1,7 @@
 #pragma once
 
 #include "calibration/statistics.h"
+#include "settings.h"
 
 namespace tflpipe::quantizer {
 
@@ -16,6 +17,9 @@ class InterfaceRanges {
   const Statistics& statistics_;
   std::map<TensorId, Range> state_;
 };
+
+/// The inputs and outputs that are to be integers, by type.
+std::map<DType, std::set<TensorId>> integer_ports(const Model& model, const Settings& settings);
 
 /// An app copies the bytes of its state, so where the two ends are integers with different scales, the narrower end
 /// takes the other's.

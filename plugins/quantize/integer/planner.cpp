@@ -126,8 +126,9 @@ bool Planner::joins_unlike_parts(Op op) const {
 // The followers whose results only move on to float outputs. In float they cost no further conversion.
 OpSet Planner::float_tail(const std::vector<Op>& followers) const {
   OpSet tail;
-  if (settings_.io != DType::Float32 || settings_.strict) return tail;
+  if (settings_.strict) return tail;
   const auto stays_in_tail = [&](Tensor result) {
+    if (result.is_graph_output() && settings_.io_for(result) != DType::Float32) return false;
     return std::ranges::all_of(result.uses(), [&](const Use& use) { return tail.contains(use.op); });
   };
   for (const Op op : followers | std::views::reverse) {
@@ -138,7 +139,9 @@ OpSet Planner::float_tail(const std::vector<Op>& followers) const {
 
 std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) const {
   const int base_bits = bit_width(settings_.activation_type());
-  const int interface_bits = settings_.io == DType::Float32 ? any_bits : base_bits;
+  const auto interface_bits = [&](Tensor port) {
+    return settings_.io_for(port) == DType::Float32 ? any_bits : base_bits;
+  };
   const auto fixed_width = [&](Op op) {
     if (op.is(OpCode::Dequantize)) return bit_width(op.input(0).dtype());
     if (op.is(OpCode::Quantize)) return bit_width(op.output().dtype());
@@ -158,7 +161,7 @@ std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) co
       const Tensor input = op.input(index);
       const Op producer = input.producer();
       if (producer) bits = std::max(bits, arriving.contains(producer) ? arriving[producer] : fixed_width(producer));
-      else if (!input.is_constant()) bits = std::max(bits, interface_bits);
+      else if (!input.is_constant()) bits = std::max(bits, interface_bits(input));
       else if (input.shape().element_count() >= large_table) bits = std::max(bits, base_bits);
     }
   }
@@ -167,7 +170,7 @@ std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) co
     int wanted = any_bits;
     for (const Tensor result : op.outputs()) {
       if (!is_float32(result)) continue;
-      if (result.is_graph_output()) wanted = std::max(wanted, interface_bits);
+      if (result.is_graph_output()) wanted = std::max(wanted, interface_bits(result));
       for (const auto& [reader, index] : result.uses()) {
         wanted = std::max(wanted, widths.contains(reader) ? widths[reader] : fixed_width(reader));
       }

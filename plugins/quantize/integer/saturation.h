@@ -6,6 +6,12 @@
 
 namespace tflpipe::quantizer {
 
+/// Beyond this, x * sigmoid(x) is x or zero to eight bits.
+inline constexpr float swish_knee = 8;
+
+/// The x of a MUL that gives x * sigmoid(x); null for any other operator.
+Tensor swish_input(Op op);
+
 /// Whether clamping the operator's data comes to the same as clamping its results.
 bool commutes_with_clamping(Op op);
 

@@ -66,7 +66,7 @@ void correct_bias(Op op, const Array& exact, const Array& rounded, const Channel
 
 Tensor WeightCache::quantized(Tensor weights, DType dtype, const Quantization& quantization) {
   Tensor& made = made_[{weights, dtype, quantization.axis, quantization.scales}];
-  if (!made) made = add_quantized_constant(weights, weights.value(), dtype, quantization);
+  if (!made) made = add_quantized_weights(weights, dtype, quantization, *learned_);
   return made;
 }
 
@@ -98,21 +98,21 @@ void add_zero_bias(Op op) {
   op.set_input(layout.bias, bias);
 }
 
-void quantize_weights_and_bias(Op op, Encoding input, Encoding result, bool per_axis, const ChannelSums* input_channels,
-                               WeightCache& cache) {
+void quantize_weights_and_bias(Op op, Encoding input, Encoding result, DType dtype, bool per_axis,
+                               const ChannelSums* input_channels, WeightCache& cache) {
   const WeightLayout layout = *weight_layout(op.code());
   const Tensor weights = op.input(layout.weights);
   const Tensor bias = op.input(layout.bias);
   std::vector<float> biases = bias ? bias.value().to_floats() : std::vector<float>();
 
   Quantization quantization = symmetric_quantization(
-      weights.value(), DType::Int8, per_axis ? std::optional(layout.output_channel_axis) : std::nullopt);
+      weights.value(), dtype, per_axis ? std::optional(layout.output_channel_axis) : std::nullopt);
   make_room_for_bias(quantization, biases, input);
   if (input.dtype == DType::Int8)
     make_room_for_sums(quantization, weights.value(), layout.output_channel_axis, biases, input);
   // LiteRT takes a multiplier under 2^-32 for zero, and a channel with dead weights would then lose its bias.
   for (float& scale : quantization.scales) scale = std::max(scale, std::ldexp(result.scale / input.scale, -30));
-  const Tensor rounded = cache.quantized(weights, DType::Int8, quantization);
+  const Tensor rounded = cache.quantized(weights, dtype, quantization);
   if (bias && input_channels != nullptr)
     correct_bias(op, weights.value(), rounded.real_value(), *input_channels, biases);
 

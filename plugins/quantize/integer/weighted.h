@@ -12,9 +12,13 @@ namespace tflpipe::quantizer {
 /// Integer forms of float weights. Operators that share weights go on sharing them, if their scales agree.
 class WeightCache {
  public:
+  explicit WeightCache(std::shared_ptr<const LearnedWeights> learned = std::make_shared<LearnedWeights>())
+      : learned_(std::move(learned)) {}
+
   Tensor quantized(Tensor weights, DType dtype, const Quantization& quantization);
 
  private:
+  std::shared_ptr<const LearnedWeights> learned_;
   std::map<std::tuple<TensorId, DType, int, std::vector<float>>, Tensor> made_;
 };
 
@@ -27,10 +31,10 @@ Tensor add_integer_bias(Tensor source, std::span<const float> bias, Encoding inp
 /// For an integer operator that has none.
 void add_zero_bias(Op op);
 
-/// Gives a convolution or dense operator int8 weights and an integer bias, at scales at which no kernel's sums
+/// Gives a convolution or dense operator weights of `dtype` and an integer bias, at scales at which no kernel's sums
 /// overflow. With `input_channels`, the bias also makes
 /// up for the mean error that rounding the weights would add to the result.
-void quantize_weights_and_bias(Op op, Encoding input, Encoding result, bool per_axis, const ChannelSums* input_channels,
-                               WeightCache& cache);
+void quantize_weights_and_bias(Op op, Encoding input, Encoding result, DType dtype, bool per_axis,
+                               const ChannelSums* input_channels, WeightCache& cache);
 
 }  // namespace tflpipe::quantizer

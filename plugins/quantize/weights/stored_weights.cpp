@@ -99,15 +99,25 @@ std::vector<int> chosen_weights(Op op, const Settings& settings) {
   return indices;
 }
 
+Settings for_halves(std::int64_t min_elements) {
+  Settings settings;
+  settings.mode = Mode::Float16;
+  settings.min_elements = min_elements;
+  return settings;
+}
+
 class WeightWriter {
  public:
-  explicit WeightWriter(const Settings& settings) : settings_(settings) {}
+  WeightWriter(const Settings& settings, const LearnedWeights& learned) : settings_(settings), learned_(learned) {}
 
-  void write(Op op) {
-    for (const int index : chosen_weights(op, settings_)) {
-      if (settings_.mode == Mode::Float16) feed_through_dequantize(op, index, half_form(op.input(index)));
+  void write(Op op, DType dtype) {
+    dtype_ = dtype;
+    for (const int index :
+         chosen_weights(op, dtype == DType::Float16 ? for_halves(settings_.min_elements) : settings_)) {
+      if (dtype == DType::Float16) feed_through_dequantize(op, index, half_form(op.input(index)));
       else if (fits_blocks(op)) feed_directly(op, index, block_form(op.input(index)));
-      else if (settings_.mode == Mode::WeightOnly || !has_hybrid_kernel(op, index)) feed_integers(op, index);
+      else if (settings_.mode == Mode::WeightOnly || dtype == DType::Int4 || !has_hybrid_kernel(op, index))
+        feed_integers(op, index);
       else if (is_lookup(op)) look_up_integers(op, index);
       else if (is_recurrent(op) || sums_fit(op, index))
         feed_directly(op, index, integer_form(op.input(index), hybrid_axis(op)));
@@ -147,28 +157,28 @@ class WeightWriter {
   }
 
   bool fits_blocks(Op op) const {
-    return settings_.block_size > 0 && op.is(OpCode::FullyConnected) &&
+    return dtype_ == DType::Int4 && settings_.block_size > 0 && op.is(OpCode::FullyConnected) &&
            op.input(1).shape()[-1] % settings_.block_size == 0;
   }
 
   Tensor integer_form(Tensor weights, std::optional<int> axis) {
-    Tensor& made = integers_[{weights, axis}];
+    Tensor& made = integers_[{weights, dtype_, axis}];
     if (!made) {
-      const Quantization quantization = symmetric_quantization(weights.value(), settings_.weight_type, axis);
-      made = add_quantized_constant(weights, weights.value(), settings_.weight_type, quantization);
+      const Quantization quantization = symmetric_quantization(weights.value(), dtype_, axis);
+      made = add_quantized_weights(weights, dtype_, quantization, learned_);
     }
     return made;
   }
 
   Tensor half_form(Tensor weights) {
-    Tensor& made = others_[weights];
+    Tensor& made = others_[{weights, dtype_}];
     if (!made) made = weights.graph().add_constant(to_half(weights.value()), {}, derived_name(weights, "half"));
     return made;
   }
 
   Tensor block_form(Tensor weights) {
     constexpr float least_half = 6e-8F;
-    Tensor& made = others_[weights];
+    Tensor& made = others_[{weights, dtype_}];
     if (made) return made;
     const Shape& shape = weights.shape();
     const Array blocks = weights.value().reshaped({shape.element_count() / settings_.block_size, settings_.block_size});
@@ -179,7 +189,8 @@ class WeightWriter {
     quantization.scales = scales.to_floats();
 
     const Graph graph = weights.graph();
-    made = graph.add_constant(quantize(blocks, DType::Int4, quantization).reshaped(shape), {},
+    const Array values = values_to_round(weights, DType::Int4, learned_).reshaped(blocks.shape());
+    made = graph.add_constant(quantize(values, DType::Int4, quantization).reshaped(shape), {},
                               derived_name(weights, "int4"));
     made.set_block_quantization(BlockQuantization{
         graph.add_constant(scales, {}, derived_name(weights, "scales")), {}, static_cast<int>(settings_.block_size)});
@@ -224,28 +235,45 @@ class WeightWriter {
   }
 
   const Settings& settings_;
-  std::map<std::pair<TensorId, std::optional<int>>, Tensor> integers_;
-  std::map<TensorId, Tensor> others_;
+  const LearnedWeights& learned_;
+  /// Of the operator that is being written.
+  DType dtype_ = DType::Int8;
+  std::map<std::tuple<TensorId, DType, std::optional<int>>, Tensor> integers_;
+  std::map<std::pair<TensorId, DType>, Tensor> others_;
   std::map<TensorId, Tensor> widened_;
 };
 
+void write_weights(Model& model, const Plan& plan, const Settings& settings, const LearnedWeights& learned) {
+  WeightWriter writer(settings, learned);
+  for (const Op op : all_ops(model)) {
+    if (const auto planned = plan.find(op); planned != plan.end()) writer.write(op, planned->second);
+  }
+  for (const Graph graph : model.graphs()) graph.remove_dead_code();
+}
+
 }  // namespace
 
-Scheme stored_weights_scheme(const Model& model, const Settings& settings, const OpSet& excluded) {
+Scheme stored_weights_scheme(const Model& model, const Settings& settings, const OpSet& excluded,
+                             std::shared_ptr<const LearnedWeights> learned) {
   Scheme scheme;
   for (const Op op : all_ops(model)) {
-    if (!excluded.contains(op) && !chosen_weights(op, settings).empty())
-      scheme.layers.emplace(op, settings.weight_type);
+    if (excluded.contains(op) || chosen_weights(op, settings).empty()) continue;
+    scheme.layers.emplace(op, settings.weight_type);
+    scheme.wider.emplace(op, settings.weight_type == DType::Int4 ? DType::Int8 : DType::Float16);
+    scheme.narrowable.insert(op);
   }
   scheme.complete = [](const Plan& layers) { return layers; };
-  scheme.apply = [&settings](Model& target, const Plan& plan) {
-    WeightWriter writer(settings);
-    for (const Op op : all_ops(target)) {
-      if (plan.contains(op)) writer.write(op);
-    }
-    for (const Graph graph : target.graphs()) graph.remove_dead_code();
+  scheme.apply = [&settings, learned = std::move(learned)](Model& target, const Plan& plan) {
+    write_weights(target, plan, settings, *learned);
   };
   return scheme;
+}
+
+void halve_weights(Model& model, const OpSet& ops) {
+  constexpr std::int64_t worth_an_operator = 1024;
+  Plan plan;
+  for (const OpId op : ops) plan.emplace(op, DType::Float16);
+  if (!plan.empty()) write_weights(model, plan, for_halves(worth_an_operator), {});
 }
 
 std::vector<Tensor> unrepresentable_weights(const Model& model, const Settings& settings) {
