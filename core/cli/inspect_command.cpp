@@ -66,7 +66,7 @@ int run_inspect(const Arguments& arguments) {
   std::optional<targets::Target> target;
   if (arguments.has("--target")) target = targets::load_target(arguments.get("--target"), arguments.get("--release"));
   const PassLibrary library(arguments.all("--plugin-path"));
-  const auto [path, file, model] = NamedModel(arguments.get("MODEL"), library);
+  const auto [path, file, model] = NamedModel(arguments.get("MODEL"), library, NamedModel::Malformed::Allow);
 
   if (arguments.has("--weights")) write_weights(model, library, arguments);
   const auto verdict = target ? std::optional(targets::judge(model, *target)) : std::nullopt;

@@ -9,7 +9,9 @@ namespace tflpipe::cli {
 
 /// A model that the user named, with the custom operators of the library's plugins. Its errors name the path.
 struct NamedModel {
-  NamedModel(std::string path, const PassLibrary& library);
+  enum class Malformed : std::uint8_t { Refuse, Allow };
+
+  NamedModel(std::string path, const PassLibrary& library, Malformed malformed = Malformed::Refuse);
 
   std::string path;
   Bytes file;

@@ -170,6 +170,36 @@ bool rearranges(Op op, int index) {
                     OpCode::StridedSlice, OpCode::Tile, OpCode::Transpose, OpCode::Unpack});
 }
 
+/// Whether the result is positive if the input is, as behind a filter bank and a small offset.
+bool keeps_sign(Op op, int index) {
+  using enum OpCode;
+  if (op.is_any({AveragePool2D, Mean, Sum})) return index == 0;
+  if (!op.is_any({Add, BatchMatMul, Conv2D, Div, FullyConnected, Mul})) return false;
+  const auto is_never_negative = [](Tensor other) {
+    if (!other.is_constant() || other.dtype() != DType::Float32) return !other;
+    const Array value = other.value();
+    return std::ranges::none_of(value.view<float>(), [](float element) { return element < 0; });
+  };
+  std::vector<Tensor> others = op.inputs();
+  others.erase(others.begin() + index);
+  return std::ranges::all_of(others, is_never_negative);
+}
+
+bool reaches_root_or_logarithm(Tensor tensor) {
+  std::set<int> seen;
+  for (std::vector<Tensor> pending{tensor}; !pending.empty();) {
+    const Tensor current = pending.back();
+    pending.pop_back();
+    if (!current || !seen.insert(current.id()).second) continue;
+    for (const auto& [op, index] : current.uses()) {
+      if (index == 0 && op.is_any({OpCode::Log, OpCode::Rsqrt, OpCode::Sqrt})) return true;
+      if (keeps_order(op, index) || rearranges(op, index) || keeps_sign(op, index))
+        std::ranges::copy(op.outputs(), std::back_inserter(pending));
+    }
+  }
+  return false;
+}
+
 void restrict_indices(Domain& domain, Sizes limits, bool in_order) {
   if (limits.empty()) return;
   if (!in_order || !domain.limits.empty()) {
@@ -186,7 +216,7 @@ Domain domain_of(Tensor tensor) {
     Tensor tensor;
     bool in_order;
   };
-  Domain domain;
+  Domain domain{.positive = is_float(tensor.dtype()) && reaches_root_or_logarithm(tensor)};
   std::vector<Visit> pending{{tensor, true}};
   std::set<std::pair<int, int>> seen;
   while (!pending.empty()) {

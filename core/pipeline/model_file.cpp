@@ -8,6 +8,7 @@
 
 #include "archive/archive.h"
 #include "files/read.h"
+#include "pipeline/malformed.h"
 #include "text/parse.h"
 #include "tflite/survey.h"
 #include "tflpipe/format.h"
@@ -81,7 +82,9 @@ Bytes read_model_file(const std::string& path) {
 
 Model load_model(const std::string& path) {
   try {
-    return read_tflite(read_model_file(path));
+    Model model = read_tflite(read_model_file(path));
+    refuse_malformed_operators(model);
+    return model;
   } catch (const ModelError& error) {
     throw ModelError(fmt::format("{}: {}", printable(path), error.what()));
   }

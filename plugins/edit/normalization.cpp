@@ -10,7 +10,6 @@
 #include "passes.h"
 #include "scaling/normalization.h"
 #include "tflpipe/error.h"
-#include "tflpipe/eval.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -61,31 +60,19 @@ TensorType raw_type(const TensorType& old, const Normalization& normalization) {
   return with_steps(scale, range.min - std::llround(low / scale));
 }
 
-/// Not every old step has a raw one, so the old values cannot be related to the new. Instead, the new operators must
-/// be within a step of the formula, and the model must give what the old one gives for their result.
-void expect_old_results(PassContext& context, const Model& old, Tensor raw, Tensor input,
-                        const Normalization& normalization) {
-  const Graph graph = raw.graph();
-  const Tensors inputs = graph.inputs();
-  const std::vector<Array> arguments = seeded_values(inputs);
-  std::vector<Array> old_arguments = arguments;
-  Array& value = old_arguments[std::ranges::find(inputs, raw) - inputs.begin()];
-  const Array exact = normalization.map(&Normalization::normalized, dequantize(value, raw.quantization()));
-  for (const Op op : graph.ops()) {
-    std::vector<Array> operands(op.input_count());
-    operands[0] = value;
-    value = evaluate(op, operands).front();
-    if (op.output() == input) break;
-  }
-  const auto is_near = [](std::int64_t a, std::int64_t b) { return std::abs(a - b) <= 1; };
-  if (!std::ranges::equal(value.to_ints(), quantize(exact, input.dtype(), input.quantization()).to_ints(), is_near)) {
-    throw CheckError(fmt::format("{} cannot be normalised to within one step", describe(raw)));
-  }
-  try {
-    context.expect(graph, arguments, Evaluator(old).run(old.graph(graph.id()), old_arguments));
-  } catch (const ModelError& error) {
-    context.warn(fmt::format("the old model cannot be run to check the result: {}", error.what()));
-  }
+/// Not every old step of a quantised input has a raw one. So the new input is fed the nearest, and the old one must
+/// then hold what the formula makes of that.
+void relate_values(PassContext& context, Tensor input, Tensor raw, const Normalization& normalization) {
+  const auto to_raw = [normalization, from = input.type(), to = raw.type()](const Array& value) {
+    return quantize(normalization.map(&Normalization::raw, dequantize(value, from.quantization)), to.dtype,
+                    to.quantization);
+  };
+  context.relate(input, raw, to_raw);
+  if (!input.type().is_quantized()) return;
+  context.relate(input, input, [to_raw, normalization, from = raw.type(), to = input.type()](const Array& value) {
+    const Array real = dequantize(to_raw(value), from.quantization);
+    return quantize(normalization.map(&Normalization::normalized, real), to.dtype, to.quantization);
+  });
 }
 
 void normalize(PassContext& context, Tensor input, const Normalization& normalization) {
@@ -105,13 +92,9 @@ void normalize(PassContext& context, Tensor input, const Normalization& normaliz
     description->fold({normalization.means, normalization.deviations}, raw.type());
   hand_over(descriptions, Side::Input, input, raw, "normalized");
 
-  if (type.is_quantized()) {
-    expect_old_results(context, old, raw, input, normalization);
-    if (!in_integers) context.warn(fmt::format("{} is normalised in float arithmetic", describe(raw)));
-  } else {
-    context.relate(input, raw,
-                   [normalization](const Array& value) { return normalization.map(&Normalization::raw, value); });
-  }
+  relate_values(context, input, raw, normalization);
+  if (type.is_quantized() && !in_integers)
+    context.warn(fmt::format("{} is normalised in float arithmetic", describe(raw)));
   context.note(fmt::format("{} now takes raw values, as {}", describe(raw), to_string(raw.type())));
   descriptions.write(context);
 }

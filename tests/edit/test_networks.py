@@ -48,9 +48,7 @@ def stored_shapes_hold(path):
 
 @pytest.mark.parametrize("model", TINY_NETWORKS, ids=model_id)
 def test_a_batch_equals_single_runs(model, tmp_path):
-    # The scrambled model's output is the same for every input, which shows nothing.
-    verification = "partial" if "scrambled" in model.name else "passed"
-    batched = edit("set-input-shape", model, tmp_path / "batch.tflite", verification, batch=4)
+    batched = edit("set-input-shape", model, tmp_path / "batch.tflite", batch=4)
     inputs = sample_inputs(batched)
 
     def single_runs():
@@ -62,16 +60,16 @@ def test_a_batch_equals_single_runs(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("model", "shape", "verification"),
+    ("model", "shape"),
     [
-        ("models/tinyml/tinymaix/mbnet128_0.25_f.tflite", [1, 96, 96, 3], "passed"),
-        ("models/tinyml/mlperf_vww_96_int8.tflite", [1, 128, 160, 3], "partial"),
-        ("raw-exports/unet.tflite", [1, 96, 128, 3], "partial"),
-        ("models/vision/palm_detection_lite_fp16.tflite", [1, 96, 128, 3], "partial"),
+        ("models/tinyml/tinymaix/mbnet128_0.25_f.tflite", [1, 96, 96, 3]),
+        ("models/tinyml/mlperf_vww_96_int8.tflite", [1, 128, 160, 3]),
+        ("raw-exports/unet.tflite", [1, 96, 128, 3]),
+        ("models/vision/palm_detection_lite_fp16.tflite", [1, 96, 128, 3]),
     ],
 )
-def test_a_resized_network_runs_and_agrees_with_the_evaluator(model, shape, verification, tmp_path):
-    resized = edit("set-input-shape", SHARED / model, tmp_path / "m.tflite", verification, shapes={"0": shape})
+def test_a_resized_network_runs_and_agrees_with_the_evaluator(model, shape, tmp_path):
+    resized = edit("set-input-shape", SHARED / model, tmp_path / "m.tflite", shapes={"0": shape})
     inputs = sample_inputs(resized)
     assert list(inputs[0].shape) == shape
     assert mismatches(run_tensorflow(resized, inputs), run_evaluator(resized, inputs), steps=0) == []

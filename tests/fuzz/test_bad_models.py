@@ -95,3 +95,11 @@ def test_a_division_by_zero_stays_behind_a_matrix_product(tmp_path):
     text = "%x = input f32[3,2]\n%k = input f32[2,3]\n%q = fully_connected %x, f32[2,2], _\n"
     text += "%p = batch_matmul %q, %k\n%y = div %p, 0.0\noutput %y"
     assert run_report("optimize", model(tmp_path, text), cwd=tmp_path)["steps"][0]["changes"] == 0
+
+
+def test_a_malformed_model_is_neither_merged_nor_compared(tflpipe, tmp_path):
+    (tmp_path / "bad.tfltext").write_text("%x = input f32[4]\n%y = add %x, f32[3] : f32[4]\noutput %y")
+    sound = model(tmp_path, "%x = input f32[4]\n%y = neg %x\noutput %y")
+    merge = ("--pass", "merge", "--set", "merge.model=bad.tfltext")
+    assert "malformed" in tflpipe("run", *merge, sound, status=3).stderr
+    assert "malformed" in tflpipe("diff", sound, "bad.tfltext", status=3).stderr

@@ -3,13 +3,15 @@
 from harness import plugin_folder, run_report
 
 SINE = "%x = input f32[4]\n%e = exp %x\n%y = sin %e\noutput %y\n"
+# No kernel draws random numbers, so a lossy change beside them cannot be measured.
+ACCEPT = ("--set", "verify.require=partial")
 
 
 def run(tmp_path, name, text=SINE, status=0):
     model = tmp_path / "model.tfltext"
     model.write_text(text)
     plugins = plugin_folder("driver")
-    return run_report("--pass", name, model, "--plugin-path", plugins, "-o", tmp_path / "out", status=status)
+    return run_report("--pass", name, model, "--plugin-path", plugins, "-o", tmp_path / "out", *ACCEPT, status=status)
 
 
 def test_rewrites_that_never_settle_are_named(tmp_path):

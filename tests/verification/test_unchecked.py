@@ -230,3 +230,16 @@ def test_state_that_the_app_keeps_is_fed_back(run, tmp_path):
     wrong = ("--pass", "fuse-relu6-as-relu", "--set", "verify.state=sum=old")
     run(text, *wrong, *samples(tmp_path, 5))
     run(text, *wrong, *samples(tmp_path, 30), status=4)
+
+
+def test_noise_for_a_logarithm_behind_a_filter_bank_is_positive(run):
+    text = "%x = input f32[64,2]\n%m = fully_connected %x, f32[2,2](1,0.5,0,2), _\n%l = log %m\n"
+    text += "%y = fully_connected %l, f32[64,2], _\n%s = sum %y, [0]\noutput %s"
+    report = run(text, "float16")
+    assert report["verification"]["status"] == "measured"
+
+
+def test_a_normalisation_is_checked_without_running_the_rest(run):
+    text = '%x = input u8[1,4,4,3]<0.0078125,128>\n%y = custom "Odd" %x : f32[2]\noutput %y'
+    scaling = ("--set", "fold-normalization.mean=120", "--set", "fold-normalization.std=100")
+    assert run(text, "--pass", "fold-normalization", *scaling)["verification"]["status"] == "passed"
