@@ -13,13 +13,12 @@ namespace {
 
 using metadata::Side;
 
-/// Rewrites may give an output another tensor with the same values. The old one is then of no further use.
-bool stands_for(Tensor output, Tensor old) {
-  const Tensor survivor = output.graph().tensor(old.id());
-  return output.name() == old.name() && output.type() == old.type() && (!survivor || survivor.uses().empty());
+/// A pass that promises to keep the interface may give an output another tensor with the same values.
+bool stands_for(Tensor output, Tensor old, Fidelity fidelity) {
+  return fidelity != Fidelity::ReshapesInterface && output.name() == old.name() && output.type() == old.type();
 }
 
-void match_ports(metadata::Descriptions& descriptions, Side side, Graph old_graph, Graph graph) {
+void match_ports(metadata::Descriptions& descriptions, Fidelity fidelity, Side side, Graph old_graph, Graph graph) {
   const std::vector<Tensor> old_ports = tensors_on(side, old_graph);
   std::vector<Tensor> newcomers = tensors_on(side, graph);
   std::vector<Tensor> leavers = old_ports;
@@ -27,7 +26,7 @@ void match_ports(metadata::Descriptions& descriptions, Side side, Graph old_grap
   std::erase_if(newcomers, [&](Tensor port) { return std::ranges::count(old_ports, port.id(), &Tensor::id) > 0; });
   Tensor lost;
   for (const Tensor old : leavers) {
-    const auto same = std::ranges::find_if(newcomers, [&](Tensor port) { return stands_for(port, old); });
+    const auto same = std::ranges::find_if(newcomers, [&](Tensor port) { return stands_for(port, old, fidelity); });
     if (side == Side::Output && same != newcomers.end()) {
       descriptions.hand_over(side, old, *same);
       newcomers.erase(same);
@@ -56,7 +55,8 @@ void check_counts(const Model& before, const Model& after) {
 
 }  // namespace
 
-std::vector<std::string> keep_described(const std::string& pass, const Model& before, Model& after) try {
+std::vector<std::string> keep_described(const std::string& pass, Fidelity fidelity, const Model& before,
+                                        Model& after) try {
   const Metadata* old_entry = metadata::find_entry(before);
   const Metadata* entry = metadata::find_entry(after);
   if (entry == nullptr) return {};
@@ -65,7 +65,7 @@ std::vector<std::string> keep_described(const std::string& pass, const Model& be
     metadata::Descriptions descriptions(before);
     for (const Graph old : before.graphs()) {
       for (const Side side : metadata::both_sides) {
-        if (const Graph graph = after.graph(old.id())) match_ports(descriptions, side, old, graph);
+        if (const Graph graph = after.graph(old.id())) match_ports(descriptions, fidelity, side, old, graph);
       }
     }
     news = descriptions.write(after);

@@ -40,9 +40,9 @@ std::vector<std::string> review_original(const Model& model) {
   return {};
 }
 
-std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, Model& after) {
+std::vector<std::string> review_step(const std::string& pass, Fidelity fidelity, const Model& before, Model& after) {
   const bool loses_plan = detail::Access::data(before).memory_plan && !detail::Access::data(after).memory_plan;
-  std::vector<std::string> warnings = keep_described(pass, before, after);
+  std::vector<std::string> warnings = keep_described(pass, fidelity, before, after);
   if (!loses_plan) return warnings;
   for (const Graph graph : after.graphs()) {
     if (std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) == 0) continue;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tflpipe/model.h"
+#include "tflpipe/pass.h"
 
 namespace tflpipe {
 
@@ -16,7 +16,7 @@ std::vector<std::string> review_original(const Model& model);
 /// For a step that has just changed `before` into `after`: has TFLITE_METADATA follow, unless the pass has rewritten it
 /// itself, and warns if the memory plan was dropped. Throws ModelError if the entry cannot be kept true, or an operator
 /// cannot do without the plan.
-std::vector<std::string> review_memory_plan(const std::string& pass, const Model& before, Model& after);
+std::vector<std::string> review_step(const std::string& pass, Fidelity fidelity, const Model& before, Model& after);
 
 /// Keeps `min_runtime_version` true after each step, so that exporters see the bytes that will be written.
 class StatedRuntime {

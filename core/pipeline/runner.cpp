@@ -238,8 +238,8 @@ class Run {
       return Settled::Unchanged;
     }
     const std::string& pass = state.pass.name;
+    warn(review_step(pass, state.claims.fidelity, *snapshot_, model_));
     if (options_.on_change) options_.on_change(static_cast<int>(steps_.size()), pass, model_);
-    warn(review_memory_plan(pass, *snapshot_, model_));
     if (const auto gaps = verifier_.check(pass, change, state.claims, can_do_without_changes(state)); !gaps.empty()) {
       warnings_.resize(earlier_warnings);
       steps_.pop_back();

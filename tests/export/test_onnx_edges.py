@@ -57,7 +57,7 @@ BY_TYPE = {
     "average_pool": (IMAGE + "%y = average_pool_2d %x {filter_height=2, filter_width=2}", "i8 u8 i16"),
     "bilinear": (IMAGE + "%y = resize_bilinear %x, [8,8]", "u8"),
     "idle_scale": (PAIR + "%y = maximum %x, %z", "i32<0.5,0>"),
-    "raw_product": (IMAGE + "%y = batch_matmul %x, %x {adj_y=true} : i32[4,4,4,4]", "i8<0.1,0> i8<0.1,9>"),
+    "raw_product": (IMAGE + "%y = batch_matmul %x, %x {adj_y=true} : i32[4,4,4,4]", "i8 i8<0.1,0> i8<0.1,9>"),
     "mean": (IMAGE + "%y = mean %x, [1,-1]", "i32 i64"),
     "largest": (IMAGE + "%y = reduce_max %x, [1,-1]", "i16 i64"),
     "mean_of_none": (EMPTY + "%y = mean %x, [1]", f"f32 i32 {QUANTISED}"),

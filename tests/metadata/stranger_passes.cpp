@@ -22,12 +22,13 @@ void negate_input(PassContext& context) {
   graph.add_op(OpCode::Neg, {&input, 1}, {&old, 1});
 }
 
-void negate_output(PassContext& context) {
+void skip_last_layer(PassContext& context) {
   const Graph graph = context.model().main();
   const Tensor old = graph.outputs()[0];
-  const Tensor output = Builder(graph).op(OpCode::Neg, {old});
+  const Tensor output = old.producer().input(0);
   output.set_name(old.name());
   graph.replace_output(0, output);
+  graph.remove_dead_code();
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ void negate_output(PassContext& context) {
 TFLPIPE_PLUGIN(registry) {
   for (const auto& [name, run] : {std::pair(std::string("reverse-outputs"), &reverse_outputs),
                                   std::pair(std::string("negate-input"), &negate_input),
-                                  std::pair(std::string("negate-output"), &negate_output)}) {
+                                  std::pair(std::string("skip-last-layer"), &skip_last_layer)}) {
     registry.add(
         {.name = name, .summary = "Changes the interface", .fidelity = Fidelity::ReshapesInterface, .run = run});
   }

@@ -185,6 +185,6 @@ def test_a_strangers_reordering_is_followed(model):
     assert model.outputs() == [FEATURES, SCORES]
 
 
-@pytest.mark.parametrize("side", ["input", "output"])
-def test_a_strangers_new_tensor_cannot_keep_the_old_description(model, side):
-    assert f"replaced the {side}" in model.run(f"negate-{side}", *STRANGER, status=3)["error"]
+@pytest.mark.parametrize(("name", "side"), [("negate-input", "input"), ("skip-last-layer", "output")])
+def test_a_strangers_new_tensor_cannot_keep_the_old_description(model, name, side):
+    assert f"replaced the {side}" in model.run(name, *STRANGER, status=3)["error"]

@@ -36,6 +36,8 @@ Layer::Layer(Op op, const WeightLayout& layout) : layout_(layout), weights_(requ
   const DType data = required_input(op, layout.data).dtype();
   const DType output = required_output(op).dtype();
   const Tensor bias = op.input(layout.bias);
+  if (op.is(OpCode::BatchMatMul) && data == DType::Int8 && output == DType::Int32)
+    throw NoKernelError("the evaluator has no kernel for a product with an int32 result");
   if (is_integer(weights_.dtype()) && weights_.quantization().empty() && !weights_.block_quantization()) {
     throw OperandError(fmt::format("{} has no scale", describe(weights_)));
   }
@@ -46,9 +48,7 @@ Layer::Layer(Op op, const WeightLayout& layout) : layout_(layout), weights_(requ
     real_clamp_ = float_clamp(op.get(attr::activation));
     return;
   }
-  if (weights_.block_quantization() || (op.is(OpCode::BatchMatMul) && output == DType::Int32)) {
-    throw NoKernelError("the evaluator has no integer kernel for block scales or an int32 result");
-  }
+  if (weights_.block_quantization()) throw NoKernelError("the evaluator has no integer kernel for block scales");
   const bool data_fits = data == DType::Int8 || data == DType::UInt8 || data == DType::Int16;
   const bool is_16x16 = data == DType::Int16 && weights_.dtype() == data;
   const bool weights_fit =
