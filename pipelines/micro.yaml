@@ -19,13 +19,34 @@ params:
     help: Typical inputs, as a .npy or .npz file or a folder of pictures, to quantise to int8 first
     default: null
   mean:
-    help: Calibration pictures become (pixel - mean) / std; the mean is 0 unless given
+    help: The data becomes (x - mean) / std; by default as the model's metadata says
     default: null
   std:
-    help: The std of (pixel - mean) / std; 255 unless given
+    help: The std of (x - mean) / std
     default: null
+  state:
+    help: Outputs that the firmware copies to inputs at each call, as OUTPUT=INPUT; or none
+    default: null
+  min_sqnr_db:
+    help: An accuracy floor in place of the default one, as the least signal-to-noise ratio of any output
+    default: null
+  min_agreement:
+    help: A floor, as the least share of samples with the float model's top class
+    default: null
+  min_accuracy:
+    help: A floor, as the least top-1 accuracy on the calibration file's labels
+    default: null
+  mixed:
+    help: Widen the layers that would cost the model its task; false for int8 alone, as NPUs need
+    default: true
+  fallback:
+    help: What a layer is widened to, one of int16-or-float32, int16 or float32
+    default: int16-or-float32
   io:
     help: The type of a quantised model's inputs and outputs; int8 takes a quarter of the RAM of float32
+    default: null
+  io_of:
+    help: "With calibration, other types for some inputs and outputs, by name, such as {scores: float32}"
     default: null
   name:
     help: What the header's identifiers start with; by default the file's name
@@ -46,6 +67,13 @@ steps:
       mean: ${mean}
       std: ${std}
       io: ${io}
+      io_of: ${io_of}
+      state: ${state}
+      min_sqnr_db: ${min_sqnr_db}
+      min_agreement: ${min_agreement}
+      min_accuracy: ${min_accuracy}
+      mixed: ${mixed}
+      fallback: ${fallback}
     when: ${calibration}
   - set-io-type:
       input: ${io}
@@ -74,3 +102,7 @@ steps:
       name: ${name}
       kernels: ${kernels}
       margin: ${margin}
+verify:
+  mean: ${mean}
+  std: ${std}
+  state: ${state}

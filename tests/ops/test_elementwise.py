@@ -164,6 +164,8 @@ def conversions():
     ]:
         yield Case("CAST", [Given(np.linspace(0, 99, 41).astype(source))], Type(target))
     yield Case("CAST", [wide_floats()], Type("int32"))
+    for target in ["uint8", "int16", "int32"]:
+        yield Case("CAST", [Given(np.array([256.5, -1.5, 300, 4e4, -4e4, 3e9, -3e9], np.float32))], Type(target))
     yield Case("CAST", [integers("int32", 50, low=-999, high=999)], Type("int8"))
     yield Case("CAST", [wide_floats()], Type("complex64"))
     for source, target, shape in [("float32", "int32", (3,)), ("int32", "uint8", (3,)), ("int16", "int32", (3, 2))]:

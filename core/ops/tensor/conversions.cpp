@@ -92,9 +92,11 @@ std::vector<double> reals(const Array& array) {
   return values;
 }
 
-/// Towards zero. What no int64 holds becomes the least one, as on x86.
-std::int64_t truncated(double value) {
-  return std::abs(value) < 0x1p63 ? static_cast<std::int64_t>(value) : std::numeric_limits<std::int64_t>::min();
+/// Towards zero, and saturating as LiteRT does. Its releases differ on NaN.
+std::int64_t truncated(double value, DType to) {
+  const IntegerRange range = bit_width(to) < 64 ? range_of(to) : IntegerRange{INT64_MIN, INT64_MAX};
+  if (value <= static_cast<double>(range.min)) return range.min;
+  return value < static_cast<double>(range.max) ? static_cast<std::int64_t>(value) : range.max;
 }
 
 void cast(Op op, Inputs in, Outputs out) {
@@ -116,7 +118,7 @@ void cast(Op op, Inputs in, Outputs out) {
   } else if (is_whole(to)) {
     Ints values(in[0].size());
     std::ranges::transform(reals(in[0]), values.begin(), [to](double value) {
-      return to == DType::Bool ? std::int64_t{value != 0} : truncated(value);
+      return to == DType::Bool ? std::int64_t{value != 0} : truncated(value, to);
     });
     out[0] = Array::from_ints(to, shape, values);
   } else {
