@@ -218,10 +218,17 @@ void Scheduler::wake() {
   if (!std::exchange(is_waking_, true)) alarm_ = loop_.after(0s, [this] { start_due_jobs(); });
 }
 
+// Publishing waits for the disk and not for a core, so the next job may run meanwhile.
+bool Scheduler::has_free_slot() const {
+  const std::size_t at_work =
+      std::ranges::count_if(attempts_, [](const auto& entry) { return !entry.second.is_concluding; });
+  return at_work < slots_ && attempts_.size() < 2 * slots_;
+}
+
 void Scheduler::start_due_jobs() {
   is_waking_ = true;
   auto next_due = Clock::time_point::max();
-  for (auto watch = watches_.begin(); !on_idle_ && watch != watches_.end() && attempts_.size() < slots_;) {
+  for (auto watch = watches_.begin(); !on_idle_ && watch != watches_.end() && has_free_slot();) {
     const bool has_work = watch->recipe.current() && !watch->queue.empty();
     const auto due = has_work ? std::max(watch->queue.begin()->first, watch->rests_until) : Clock::time_point::max();
     if (due > Clock::now()) {
@@ -349,6 +356,8 @@ void Scheduler::collect(const std::string& id, Exit exit) {
     return result;
   };
   attempt.step = loop_.in_background(finish, [this, id](Result result) { record(id, std::move(result)); });
+  attempt.is_concluding = true;
+  wake();
 }
 
 void Scheduler::record(const std::string& id, Result result) {

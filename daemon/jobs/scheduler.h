@@ -71,6 +71,7 @@ class Scheduler {
     /// Null while the attempt is being prepared.
     std::unique_ptr<JobProcess> process{};
     Subscription newer_content_check{};
+    bool is_concluding = false;
 
     void cancel() const;
   };
@@ -85,6 +86,7 @@ class Scheduler {
   std::string conflict_of(const std::string& id) const;
 
   void wake();
+  bool has_free_slot() const;
   void start_due_jobs();
   void begin(const std::string& id);
   void launch(const std::string& id, const Preparation& preparation);
