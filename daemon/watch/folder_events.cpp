@@ -1,6 +1,5 @@
 #include "watch/folder_events.h"
 
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include <array>

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/inotify.h>
+
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -8,8 +10,6 @@
 #include <utility>
 
 #include "files/descriptor.h"
-
-struct inotify_event;
 
 namespace tflpipe::daemon {
 
