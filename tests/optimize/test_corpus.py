@@ -15,8 +15,8 @@ pytestmark = [pytest.mark.corpus, pytest.mark.judge]
 RAW_EXPORTS = {row["model"]: row for row in table("raw-exports/BASELINE.tsv")}
 HAZARDS = {row["file"]: int(row["max_ops_after"]) for row in table("hazards/CASES.tsv")}
 RUNS = {row["path"]: not row["runs"].startswith("no") for row in table("models/MANIFEST.tsv")}
-# Without the rule that miscompiles it.
-CORRECT_TINYNN_OPS = {"tcn_audio": 64}
+# Without the rule that miscompiles tcn_audio, and the RELU in unet that the GPU delegate cannot take fused.
+CORRECT_TINYNN_OPS = {"tcn_audio": 64, "unet": 25}
 
 
 @pytest.fixture(scope="module")

@@ -91,7 +91,7 @@ Outcome recognize_clamp(Op outer, Editor& editor) {
     const Bounds bounds = first->bounds & second->bounds;
     if (const auto code = clamp_to(bounds)) {
       const Tensor clamped = editor.op(*code, {first->x});
-      const Outcome alone = editor.replace(outer, clamped);
+      Outcome alone = editor.replace(outer, clamped);
       if (alone.kind == Outcome::Kind::Changed) return alone;
       // More runtimes have the fused form, which needs `x` to have no other reader.
       editor.graph().remove(clamped.producer());
