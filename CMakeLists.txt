@@ -3,6 +3,7 @@ project(tflpipe VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Optimise, quantise, fit and export .tflite models, with evidence that they still compute the same")
 
 option(TFLPIPE_TESTS "Build the tests and benchmarks" OFF)
+option(TFLPIPE_DAEMON "Build tflpiped, which needs Linux" ON)
 option(TFLPIPE_WERROR "Treat warnings as errors" OFF)
 set(TFLPIPE_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
 
@@ -17,15 +18,15 @@ find_package(PkgConfig REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 
+include(cmake/PrecompiledHeader.cmake)
+
 add_subdirectory(sdk)
-tflpipe_add_each_subdirectory(libs)
 add_subdirectory(core)
 tflpipe_add_each_subdirectory(plugins)
-foreach(user core_pipeline core_view quantize_plugin)
-  target_link_libraries(${user} PRIVATE tflpipe_metrics)
-endforeach()
 tflpipe_ship_data(pipelines pipelines)
-add_subdirectory(daemon)
+if(TFLPIPE_DAEMON)
+  add_subdirectory(daemon)
+endif()
 add_subdirectory(packaging)
 
 if(TFLPIPE_TESTS)

@@ -24,15 +24,34 @@ function(tflpipe_add_each_subdirectory parent)
   endforeach()
 endfunction()
 
-# The current folder, libs/NAME, as the private static library tflpipe_NAME. It is included as "NAME/x.h".
-function(tflpipe_private_library name)
+# The current folder, core/NAME, as the object library core_NAME, which goes into libtflpipe unless it is OUTSIDE_ENGINE.
+# Its headers are included as "NAME/x.h" by whoever links tflpipe_NAME. That target's include path holds a link to this
+# folder alone, so a floor cannot see one that it does not stand ON.
+function(tflpipe_floor name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OUTSIDE_ENGINE" "" "ON;LIBRARIES;EXCEPT")
+  set(window ${PROJECT_BINARY_DIR}/floors/${name})
+  file(MAKE_DIRECTORY ${window})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${window}/${name} SYMBOLIC)
+  list(TRANSFORM arg_ON PREPEND tflpipe_)
+  add_library(tflpipe_${name} INTERFACE)
+  target_include_directories(tflpipe_${name} INTERFACE ${window})
+  target_link_libraries(tflpipe_${name} INTERFACE tflpipe_headers ${arg_ON})
+
   tflpipe_sources(sources .)
-  add_library(tflpipe_${name} STATIC ${sources})
-  target_include_directories(tflpipe_${name} PUBLIC ${PROJECT_SOURCE_DIR}/libs)
-  target_link_libraries(tflpipe_${name} PUBLIC tflpipe_headers PRIVATE fmt::fmt ${ARGN})
+  foreach(source IN LISTS arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "/${source}$")
+  endforeach()
+  add_library(core_${name} OBJECT ${sources})
+  target_link_libraries(core_${name} PRIVATE tflpipe_${name} fmt::fmt ${arg_LIBRARIES})
+  if(NOT arg_OUTSIDE_ENGINE)
+    # The programs and shipped plugins call more of the engine than the SDK declares.
+    set_target_properties(core_${name} PROPERTIES CXX_VISIBILITY_PRESET default)
+    target_compile_options(core_${name} PRIVATE -fno-semantic-interposition)
+    target_link_libraries(tflpipe PRIVATE core_${name})
+  endif()
 endfunction()
 
-# The current folder as a plugin that is installed with the program.
+# The current folder as a plugin that is installed with the program. It may link the floors that it needs.
 function(tflpipe_shipped_plugin name)
   tflpipe_sources(sources .)
   tflpipe_add_plugin(${name}_plugin ${sources})

@@ -9,8 +9,8 @@
 #include <set>
 
 #include "commands/command.h"
+#include "support/yaml/parse.h"
 #include "tflpipe/bytes.h"
-#include "yaml/parse.h"
 
 namespace tflpipe::daemon {
 namespace {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "support/yaml/node.h"
 #include "system/event_loop.h"
 #include "system/file_tree.h"
 #include "system/log.h"
 #include "web/http_server.h"
-#include "yaml/node.h"
 
 namespace tflpipe::daemon {
 

@@ -24,6 +24,9 @@ params:
   std:
     help: The std of (x - mean) / std
     default: null
+  prepare:
+    help: "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"
+    default: null
   state:
     help: Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
@@ -63,6 +66,7 @@ steps:
       calibration: ${calibration}
       mean: ${mean}
       std: ${std}
+      prepare: ${prepare}
       state: ${state}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
@@ -75,4 +79,5 @@ steps:
 verify:
   mean: ${mean}
   std: ${std}
+  prepare: ${prepare}
   state: ${state}

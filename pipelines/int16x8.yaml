@@ -8,6 +8,9 @@ params:
   std:
     help: The std of (x - mean) / std
     default: null
+  prepare:
+    help: "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"
+    default: null
   state:
     help: Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
@@ -66,6 +69,7 @@ steps:
       calibration: ${calibration}
       mean: ${mean}
       std: ${std}
+      prepare: ${prepare}
       state: ${state}
       io: ${io}
       io_of: ${io_of}
@@ -86,4 +90,5 @@ steps:
 verify:
   mean: ${mean}
   std: ${std}
+  prepare: ${prepare}
   state: ${state}

@@ -24,6 +24,9 @@ params:
   std:
     help: The std of (x - mean) / std
     default: null
+  prepare:
+    help: "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"
+    default: null
   state:
     help: Outputs that the firmware copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
@@ -68,6 +71,7 @@ steps:
       std: ${std}
       io: ${io}
       io_of: ${io_of}
+      prepare: ${prepare}
       state: ${state}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
@@ -105,4 +109,5 @@ steps:
 verify:
   mean: ${mean}
   std: ${std}
+  prepare: ${prepare}
   state: ${state}

@@ -27,6 +27,9 @@ params:
   std:
     help: The std of (x - mean) / std
     default: null
+  prepare:
+    help: "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"
+    default: null
   state:
     help: Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
@@ -67,6 +70,7 @@ steps:
       calibration: ${calibration}
       mean: ${mean}
       std: ${std}
+      prepare: ${prepare}
       state: ${state}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
@@ -79,4 +83,5 @@ steps:
 verify:
   mean: ${mean}
   std: ${std}
+  prepare: ${prepare}
   state: ${state}

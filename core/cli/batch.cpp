@@ -9,9 +9,9 @@
 #include <map>
 #include <set>
 
-#include "files/listed_files.h"
-#include "files/stem.h"
 #include "pipeline/model_file.h"
+#include "support/files/listed_files.h"
+#include "support/files/stem.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::cli {

@@ -8,10 +8,10 @@
 
 #include "cli/command.h"
 #include "cli/named_model.h"
-#include "data/scaling.h"
-#include "pipeline/litert_bridge.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
+#include "verify/data/scaling.h"
+#include "verify/litert_bridge.h"
 #include "view/interface_diff.h"
 #include "view/statistics.h"
 #include "view/table.h"

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "cli/signals.h"
-#include "files/folder.h"
-#include "files/name_lock.h"
+#include "support/files/folder.h"
+#include "support/files/name_lock.h"
 #include "tflpipe/format.h"
 
 namespace tflpipe::cli {

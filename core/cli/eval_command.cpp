@@ -5,10 +5,10 @@
 #include "cli/command.h"
 #include "cli/named_model.h"
 #include "cli/npz_output.h"
-#include "data/input_arrays.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/samples.h"
+#include "verify/data/input_arrays.h"
 
 namespace tflpipe::cli {
 namespace {

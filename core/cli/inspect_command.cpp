@@ -6,9 +6,9 @@
 #include "cli/command.h"
 #include "cli/named_model.h"
 #include "cli/npz_output.h"
-#include "targets/verdict.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
+#include "transform/verdict.h"
 #include "view/description.h"
 #include "view/drawing.h"
 

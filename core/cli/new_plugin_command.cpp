@@ -5,10 +5,10 @@
 #include <filesystem>
 
 #include "cli/command.h"
-#include "files/read.h"
-#include "files/staged_file.h"
-#include "pipeline/installation.h"
 #include "pipeline/pass_library.h"
+#include "support/files/read.h"
+#include "support/files/staged_file.h"
+#include "support/installation.h"
 
 namespace tflpipe::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "cli/signals.h"
-#include "files/name_lock.h"
 #include "pipeline/model_file.h"
+#include "support/files/name_lock.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::cli {

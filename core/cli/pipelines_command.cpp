@@ -2,9 +2,9 @@
 
 #include "cli/advice.h"
 #include "cli/command.h"
-#include "files/read.h"
 #include "pipeline/resolve.h"
-#include "yaml/parse.h"
+#include "support/files/read.h"
+#include "support/yaml/parse.h"
 
 namespace tflpipe::cli {
 namespace {

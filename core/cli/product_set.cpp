@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include "files/staged_file.h"
+#include "support/files/staged_file.h"
 
 namespace tflpipe::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/batch.h"
-#include "files/listed_files.h"
-#include "files/name_lock.h"
+#include "support/files/listed_files.h"
+#include "support/files/name_lock.h"
 #include "tflpipe/bytes.h"
 
 namespace tflpipe::cli {

@@ -8,7 +8,7 @@
 
 #include "cli/product_set.h"
 #include "cli/signals.h"
-#include "files/digest.h"
+#include "support/files/digest.h"
 #include "tflpipe/format.h"
 #include "view/report_page.h"
 

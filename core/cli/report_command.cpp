@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "cli/command.h"
-#include "files/digest.h"
-#include "files/read.h"
 #include "pipeline/model_file.h"
+#include "support/files/digest.h"
+#include "support/files/read.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
 #include "view/report_page.h"

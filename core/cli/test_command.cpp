@@ -6,8 +6,8 @@
 
 #include "cli/command.h"
 #include "cli/signals.h"
-#include "files/read.h"
-#include "testkit/text_case.h"
+#include "cli/testkit/text_case.h"
+#include "support/files/read.h"
 
 namespace tflpipe::cli {
 namespace {

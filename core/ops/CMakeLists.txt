@@ -1,9 +1,7 @@
 find_path(GEMMLOWP_INCLUDE_DIR gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
-tflpipe_core_part(ops)
+tflpipe_floor(ops ON ir LIBRARIES Eigen3::Eigen)
 target_include_directories(core_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
 
-find_package(Eigen3 REQUIRED NO_MODULE)
-target_link_libraries(core_ops PRIVATE Eigen3::Eigen)
 # These hold the elementwise loops, which are vectorised only with both options.
 set_source_files_properties(
   tensor/arithmetic.cpp tensor/conversions.cpp tensor/functions.cpp tensor/quantized_arithmetic.cpp

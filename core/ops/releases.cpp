@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "graph/op_version.h"
+#include "ir/op_version.h"
 #include "ops/releases.h"
 #include "tflpipe/facts.h"
 

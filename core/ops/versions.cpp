@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "graph/op_version.h"
+#include "ir/op_version.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "metadata/attachments.h"
-#include "metadata/descriptions.h"
+#include "format/metadata/attachments.h"
+#include "format/metadata/descriptions.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe {

@@ -6,13 +6,13 @@
 #include <cmath>
 #include <set>
 
-#include "graph/storage.h"
+#include "ir/storage.h"
 #include "ops/definition.h"
 #include "ops/operand_error.h"
 #include "ops/releases.h"
-#include "pipeline/model_change.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
+#include "verify/model_change.h"
 
 namespace tflpipe {
 namespace {

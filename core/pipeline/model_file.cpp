@@ -6,11 +6,11 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cerrno>
 
-#include "archive/archive.h"
-#include "files/read.h"
+#include "format/text/parse.h"
+#include "format/tflite/survey.h"
 #include "pipeline/malformed.h"
-#include "text/parse.h"
-#include "tflite/survey.h"
+#include "support/archive/archive.h"
+#include "support/files/read.h"
 #include "tflpipe/format.h"
 
 namespace tflpipe {

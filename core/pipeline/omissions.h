@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/evidence.h"
-#include "pipeline/model_change.h"
 #include "pipeline/step_state.h"
+#include "verify/evidence.h"
+#include "verify/model_change.h"
 
 namespace tflpipe {
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
+#include "support/yaml/node.h"
 #include "tflpipe/option.h"
-#include "yaml/node.h"
 
 namespace tflpipe {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "pipeline/option_values.h"
-#include "yaml/parse.h"
+#include "support/yaml/parse.h"
 
 namespace tflpipe {
 namespace {

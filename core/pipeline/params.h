@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "yaml/node.h"
+#include "support/yaml/node.h"
 
 namespace tflpipe {
 

@@ -4,7 +4,7 @@
 
 #include "pipeline/pass_library.h"
 #include "pipeline/step_state.h"
-#include "rewrite/driver.h"
+#include "transform/rewrite/driver.h"
 
 namespace tflpipe {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <filesystem>
 
-#include "pipeline/installation.h"
 #include "pipeline/plugin_file.h"
+#include "support/installation.h"
 
 namespace tflpipe {
 

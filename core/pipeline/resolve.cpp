@@ -10,8 +10,8 @@
 #include "pipeline/option_values.h"
 #include "pipeline/params.h"
 #include "pipeline/setting.h"
+#include "support/yaml/parse.h"
 #include "tflpipe/installation.h"
-#include "yaml/parse.h"
 
 namespace tflpipe {
 namespace {

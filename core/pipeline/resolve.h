@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "pipeline/pass_library.h"
-#include "pipeline/verify_settings.h"
 #include "tflpipe/pipeline.h"
+#include "verify/verify_settings.h"
 
 namespace tflpipe {
 

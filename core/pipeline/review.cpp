@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-#include "graph/storage.h"
+#include "ir/storage.h"
 #include "pipeline/described_interface.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"

@@ -7,16 +7,16 @@
 #include <cmath>
 #include <list>
 
-#include "files/digest.h"
 #include "pipeline/malformed.h"
 #include "pipeline/model_file.h"
 #include "pipeline/omissions.h"
 #include "pipeline/resolve.h"
 #include "pipeline/review.h"
-#include "pipeline/verifier.h"
-#include "placement/arena.h"
+#include "support/files/digest.h"
+#include "targets/placement/arena.h"
 #include "tflpipe/format.h"
 #include "tflpipe/installation.h"
+#include "verify/verifier.h"
 
 namespace tflpipe {
 namespace {

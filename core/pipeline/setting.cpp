@@ -4,7 +4,7 @@
 
 #include <boost/algorithm/string/trim.hpp>
 
-#include "yaml/parse.h"
+#include "support/yaml/parse.h"
 
 namespace tflpipe {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "yaml/node.h"
+#include "support/yaml/node.h"
 
 namespace tflpipe {
 

@@ -6,8 +6,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "lowering/source.h"
-#include "text/joined.h"
+#include "format/text/joined.h"
+#include "targets/source.h"
 #include "tflpipe/facts.h"
 #include "view/statistics.h"
 #include "view/wording.h"

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <memory>
 
-#include "files/child.h"
-#include "files/descriptor.h"
+#include "support/files/child.h"
+#include "support/files/descriptor.h"
 #include "tflpipe/error.h"
 #include "view/drawing.h"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "metadata/document.h"
-#include "metadata/subgraph.h"
-#include "text/joined.h"
+#include "format/metadata/document.h"
+#include "format/metadata/subgraph.h"
+#include "format/text/joined.h"
 #include "view/table.h"
 
 namespace tflpipe::view {

@@ -2,7 +2,7 @@
 
 #include <kainjow/mustache.hpp>
 
-#include "files/read.h"
+#include "support/files/read.h"
 #include "tflpipe/error.h"
 #include "tflpipe/installation.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "placement/arena.h"
+#include "targets/placement/arena.h"
 #include "tflpipe/error.h"
 #include "view/drawing.h"
 #include "view/memory_plot.h"

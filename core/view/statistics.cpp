@@ -4,9 +4,9 @@
 #include <limits>
 #include <set>
 
-#include "archive/archive.h"
-#include "lowering/source.h"
-#include "placement/arena.h"
+#include "support/archive/archive.h"
+#include "targets/placement/arena.h"
+#include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 

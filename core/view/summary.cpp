@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "placement/arena.h"
-#include "text/joined.h"
+#include "format/text/joined.h"
+#include "targets/placement/arena.h"
 #include "tflpipe/facts.h"
 #include "view/description.h"
 #include "view/metadata_view.h"

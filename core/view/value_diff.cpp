@@ -9,10 +9,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "data/scaling.h"
-#include "pipeline/trial.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/samples.h"
+#include "verify/data/scaling.h"
+#include "verify/trial.h"
 #include "view/wording.h"
 
 namespace tflpipe::view {

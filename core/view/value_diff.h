@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/comparison.h"
 #include "tflpipe/model.h"
 #include "tflpipe/samples.h"
+#include "verify/comparison.h"
 
 namespace tflpipe::view {
 

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 #include "tflpipe/facts.h"
 #include "view/description.h"
 #include "view/statistics.h"

@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "files/read.h"
-#include "files/staged_file.h"
+#include "support/files/read.h"
+#include "support/files/staged_file.h"
 #include "tflpipe/installation.h"
 
 namespace tflpipe::daemon {

@@ -4,9 +4,9 @@
 
 #include "cluster/launcher_exit.h"
 #include "cluster/ticket.h"
-#include "files/digest.h"
 #include "jobs/products.h"
 #include "jobs/publish.h"
+#include "support/files/digest.h"
 #include "system/file_systems.h"
 #include "system/writers.h"
 

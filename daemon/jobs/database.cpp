@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 #include "system/file_systems.h"
 
 namespace tflpipe::daemon {

@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "files/listed_files.h"
-#include "files/read.h"
-#include "files/stem.h"
 #include "jobs/task.h"
+#include "support/files/listed_files.h"
+#include "support/files/read.h"
+#include "support/files/stem.h"
 
 namespace tflpipe::daemon {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "files/digest.h"
+#include "support/files/digest.h"
 
 namespace tflpipe::daemon {
 

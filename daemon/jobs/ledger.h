@@ -3,9 +3,9 @@
 #include <optional>
 #include <set>
 
-#include "files/descriptor.h"
 #include "jobs/database.h"
 #include "jobs/job.h"
+#include "support/files/descriptor.h"
 
 namespace tflpipe::daemon {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "files/digest.h"
-#include "files/staged_file.h"
-#include "files/stem.h"
 #include "jobs/job.h"
+#include "support/files/digest.h"
+#include "support/files/staged_file.h"
+#include "support/files/stem.h"
 
 namespace tflpipe::daemon {
 

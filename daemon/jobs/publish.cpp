@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "files/digest.h"
-#include "files/listed_files.h"
-#include "files/name_lock.h"
-#include "files/read.h"
-#include "files/staged_file.h"
+#include "support/files/digest.h"
+#include "support/files/listed_files.h"
+#include "support/files/name_lock.h"
+#include "support/files/read.h"
+#include "support/files/staged_file.h"
 
 namespace tflpipe::daemon {
 namespace {

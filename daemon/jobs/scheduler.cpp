@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "files/name_lock.h"
 #include "jobs/job_log.h"
 #include "jobs/policy.h"
 #include "jobs/products.h"
 #include "jobs/workspace.h"
+#include "support/files/name_lock.h"
 
 namespace tflpipe::daemon {
 namespace {

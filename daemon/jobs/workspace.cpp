@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <random>
 
-#include "files/digest.h"
+#include "support/files/digest.h"
 
 namespace tflpipe::daemon {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 #include "system/event_loop.h"
 #include "tflpipe/value.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 
 namespace tflpipe::daemon {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "files/descriptor.h"
-#include "files/digest.h"
+#include "support/files/descriptor.h"
+#include "support/files/digest.h"
 
 namespace tflpipe::daemon {
 namespace {

@@ -26,7 +26,7 @@ namespace process = boost::process::v1;
 namespace process = boost::process;
 #endif
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 
 namespace tflpipe::daemon {
 namespace {

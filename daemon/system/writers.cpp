@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 #include "system/file_systems.h"
 
 namespace tflpipe::daemon {

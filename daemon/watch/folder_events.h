@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 
 namespace tflpipe::daemon {
 

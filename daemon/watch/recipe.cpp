@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "files/digest.h"
+#include "support/files/digest.h"
 #include "system/file_tree.h"
 #include "system/writers.h"
 #include "tflpipe/installation.h"

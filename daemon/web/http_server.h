@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "files/descriptor.h"
+#include "support/files/descriptor.h"
 #include "system/event_loop.h"
 
 namespace tflpipe::daemon {

@@ -7,7 +7,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "files/read.h"
+#include "support/files/read.h"
 #include "tflpipe/installation.h"
 #include "web/documents.h"
 

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(edit tflpipe_files tflpipe_lowering tflpipe_metadata tflpipe_scaling)
+tflpipe_shipped_plugin(edit tflpipe_transform)

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "metadata/descriptions.h"
+#include "format/metadata/descriptions.h"
 #include "tflpipe/pass.h"
 
 namespace tflpipe::edit {

@@ -5,8 +5,8 @@
 #include "encoding.h"
 #include "interface.h"
 #include "passes.h"
-#include "scaling/raw_pixels.h"
 #include "tflpipe/error.h"
+#include "transform/scaling/raw_pixels.h"
 
 namespace tflpipe::edit {
 namespace {

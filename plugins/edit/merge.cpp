@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "encoding.h"
-#include "metadata/adoption.h"
-#include "metadata/half_floats.h"
+#include "format/metadata/adoption.h"
+#include "format/metadata/half_floats.h"
 #include "passes.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "files/read.h"
+#include "format/metadata/attachments.h"
+#include "format/metadata/document.h"
 #include "interface.h"
-#include "metadata/attachments.h"
-#include "metadata/document.h"
 #include "passes.h"
+#include "support/files/read.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::edit {

@@ -8,8 +8,8 @@
 #include "channel_axis.h"
 #include "encoding.h"
 #include "passes.h"
-#include "scaling/normalization.h"
 #include "tflpipe/error.h"
+#include "transform/scaling/normalization.h"
 
 namespace tflpipe::edit {
 namespace {

@@ -6,8 +6,8 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 
-#include "lowering/source.h"
 #include "passes.h"
+#include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/facts.h"

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(firmware tflpipe_ctext tflpipe_placement)
+tflpipe_shipped_plugin(firmware tflpipe_targets)

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "ctext/ctext.h"
-#include "placement/head.h"
 #include "resolver.h"
+#include "support/ctext.h"
+#include "targets/placement/head.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
 

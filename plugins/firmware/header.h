@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "placement/options.h"
+#include "targets/placement/options.h"
 #include "tflpipe/model.h"
 
 namespace tflpipe::firmware {

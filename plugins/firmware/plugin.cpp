@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "ctext/ctext.h"
 #include "header.h"
 #include "resolver.h"
+#include "support/ctext.h"
 
 namespace tflpipe::firmware {
 namespace {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <optional>
 
-#include "placement/kernel_needs.h"
+#include "targets/placement/kernel_needs.h"
 
 namespace tflpipe::firmware {
 namespace {

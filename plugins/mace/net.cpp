@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "placement/solve.h"
-#include "placement/validate.h"
+#include "targets/placement/solve.h"
+#include "targets/placement/validate.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::mace {

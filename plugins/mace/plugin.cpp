@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "files.h"
-#include "lowering/source.h"
 #include "rewrites.h"
+#include "targets/source.h"
 #include "translate.h"
 
 namespace tflpipe::mace {

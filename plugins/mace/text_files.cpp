@@ -3,8 +3,8 @@
 #include <array>
 #include <set>
 
-#include "ctext/ctext.h"
 #include "files.h"
+#include "support/ctext.h"
 
 namespace tflpipe::mace {
 namespace {

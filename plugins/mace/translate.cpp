@@ -6,8 +6,8 @@
 #include <numbers>
 #include <unordered_map>
 
-#include "lowering/source.h"
 #include "net_builder.h"
+#include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 

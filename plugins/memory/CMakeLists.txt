@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(memory tflpipe_placement)
+tflpipe_shipped_plugin(memory tflpipe_transform)

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "placement/options.h"
+#include "targets/placement/options.h"
 #include "tiling/recipe.h"
 
 namespace tflpipe::memory {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "placement/arena.h"
-#include "placement/operands.h"
-#include "placement/schedule.h"
-#include "placement/solve.h"
-#include "placement/validate.h"
 #include "sharing.h"
+#include "targets/placement/arena.h"
+#include "targets/placement/operands.h"
+#include "targets/placement/solve.h"
+#include "targets/placement/validate.h"
 #include "tflpipe/error.h"
+#include "transform/schedule.h"
 
 namespace tflpipe::memory {
 namespace {

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <random>
 
-#include "placement/arena.h"
-#include "placement/head.h"
-#include "placement/solve.h"
 #include "sweep.h"
+#include "targets/placement/arena.h"
+#include "targets/placement/head.h"
+#include "targets/placement/solve.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/samples.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "placement/kernel_needs.h"
+#include "targets/placement/kernel_needs.h"
 
 namespace tflpipe::memory {
 

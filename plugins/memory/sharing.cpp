@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "placement/operands.h"
 #include "sweep.h"
+#include "targets/placement/operands.h"
 
 namespace tflpipe::memory {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "placement/head.h"
 #include "rules.h"
+#include "targets/placement/head.h"
 
 namespace tflpipe::memory {
 

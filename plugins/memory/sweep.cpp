@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "placement/head.h"
-#include "placement/operands.h"
+#include "targets/placement/head.h"
+#include "targets/placement/operands.h"
 #include "tflpipe/builder.h"
 
 namespace tflpipe::memory {

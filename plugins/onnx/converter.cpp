@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "lowering/source.h"
 #include "ops/families.h"
 #include "prepare.h"
+#include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"

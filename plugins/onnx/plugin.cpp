@@ -6,7 +6,7 @@
 
 #include "file.h"
 #include "interface.h"
-#include "lowering/source.h"
+#include "targets/source.h"
 #include "tflpipe/samples.h"
 
 namespace tflpipe::onnx {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 

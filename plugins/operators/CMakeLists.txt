@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(operators tflpipe_custom_ops)
+tflpipe_shipped_plugin(operators tflpipe_format)

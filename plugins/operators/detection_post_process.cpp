@@ -8,7 +8,7 @@
 #include <cmath>
 #include <iterator>
 
-#include "custom_ops/options.h"
+#include "format/custom_options.h"
 #include "operators.h"
 #include "tflpipe/error.h"
 

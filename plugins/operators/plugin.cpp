@@ -2,7 +2,7 @@
 
 #include "tflpipe/plugin.h"
 
-#include "custom_ops/options.h"
+#include "format/custom_options.h"
 #include "operators.h"
 
 TFLPIPE_PLUGIN(registry) {

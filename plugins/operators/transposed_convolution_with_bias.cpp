@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "custom_ops/options.h"
+#include "format/custom_options.h"
 #include "operators.h"
 #include "tflpipe/error.h"
 

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(optimize tflpipe_targets tflpipe_placement Boost::headers)
+tflpipe_shipped_plugin(optimize tflpipe_transform Boost::headers)

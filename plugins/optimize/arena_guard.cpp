@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "match/operands.h"
-#include "placement/head.h"
-#include "placement/solve.h"
+#include "targets/placement/head.h"
+#include "targets/placement/solve.h"
 
 namespace tflpipe::optimize {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "placement/problem.h"
+#include "targets/placement/problem.h"
 #include "tflpipe/pass.h"
 
 namespace tflpipe::optimize {

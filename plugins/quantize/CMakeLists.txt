@@ -1,5 +1,4 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-tflpipe_shipped_plugin(quantize tflpipe_lowering tflpipe_metadata tflpipe_scaling Eigen3::Eigen)
+tflpipe_shipped_plugin(quantize tflpipe_verify Eigen3::Eigen)
 # These loops see every weight, or every activation of every sample, and -O2 leaves them scalar.
 set_source_files_properties(calibration/histogram.cpp calibration/statistics.cpp channels.cpp encoding.cpp
                             PROPERTIES COMPILE_OPTIONS -O3)

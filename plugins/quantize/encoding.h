@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "metrics/energy.h"
 #include "plan.h"
+#include "verify/metrics/energy.h"
 
 namespace tflpipe::quantizer {
 

@@ -26,6 +26,7 @@ struct QuantizeOptions {
       "mean",
       "The data becomes (x - mean) / std; one value, or one a channel; by default as the model's metadata says"};
   Option<Reals> deviation{"std", "See mean"};
+  Option<Words> prepare{"prepare", "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"};
   Option<Words> state{"state", "Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none"};
   Option<std::string> io =
       Option<std::string>("io", "The type of the inputs and outputs, for int8 and int16x8", "float32")
@@ -79,7 +80,7 @@ struct QuantizeOptions {
                         "Also write each quantised operator as two one-operator models, float and quantised", false};
 
   std::vector<OptionSpec> all() const {
-    return {mode,         calibration,  mean,       deviation,      state,         io,          io_of,
+    return {mode,         calibration,  mean,       deviation, prepare,      state,         io,          io_of,
             strict,       include,      exclude,    per_axis_dense, weights,       block_size,  min_elements,
             equalize,     correct_bias, fit_ranges, learn_rounding, drop_outliers, min_sqnr_db, min_agreement,
             min_accuracy, mixed,        fallback,   size,           layers,        op_pairs};
@@ -93,7 +94,7 @@ struct QuantizeOptions {
     const std::optional<Path> data = context.get(calibration);
     return {.mode = chosen,
             .calibration = data ? std::optional(data->path) : std::nullopt,
-            .scaling = {context.get(mean), context.get(deviation)},
+            .scaling = {context.get(mean), context.get(deviation), context.get(prepare)},
             .state = context.get(state),
             .io = *parse_dtype(context.get(io)),
             .io_of = types,

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "metrics/score.h"
 #include "plan.h"
 #include "tflpipe/samples.h"
+#include "verify/metrics/score.h"
 
 namespace tflpipe::quantizer {
 

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(target tflpipe_targets tflpipe_placement)
+tflpipe_shipped_plugin(target tflpipe_transform)

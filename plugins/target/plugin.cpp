@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "placement/options.h"
-#include "targets/legalize.h"
+#include "targets/placement/options.h"
 #include "targets/problems.h"
-#include "targets/verdict.h"
 #include "tflpipe/format.h"
+#include "transform/legalize.h"
+#include "transform/verdict.h"
 
 namespace tflpipe::targets {
 namespace {

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(tinymaix tflpipe_ctext tflpipe_lowering tflpipe_placement)
+tflpipe_shipped_plugin(tinymaix tflpipe_targets)

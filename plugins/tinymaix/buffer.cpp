@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "placement/solve.h"
-#include "placement/validate.h"
+#include "targets/placement/solve.h"
+#include "targets/placement/validate.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::tinymaix {

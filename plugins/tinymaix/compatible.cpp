@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 #include "tflpipe/builder.h"
 
 namespace tflpipe::tinymaix {

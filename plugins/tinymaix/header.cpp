@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "ctext/ctext.h"
+#include "support/ctext.h"
 
 namespace tflpipe::tinymaix {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <span>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 
 namespace tflpipe::tinymaix {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "int8.h"
-#include "lowering/source.h"
+#include "targets/source.h"
 
 namespace tflpipe::tinymaix {
 namespace {

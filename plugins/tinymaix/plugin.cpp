@@ -7,9 +7,9 @@
 #include "buffer.h"
 #include "compatible.h"
 #include "header.h"
-#include "lowering/source.h"
 #include "options.h"
 #include "rewrites.h"
+#include "targets/source.h"
 #include "translate.h"
 
 namespace tflpipe::tinymaix {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "lowering/source.h"
 #include "options.h"
+#include "targets/source.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/pass.h"
 

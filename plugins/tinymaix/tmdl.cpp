@@ -8,7 +8,7 @@
 #include <limits>
 #include <numeric>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 
 namespace tflpipe::tinymaix {
 namespace {

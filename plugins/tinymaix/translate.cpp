@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "layers.h"
-#include "lowering/source.h"
+#include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"

@@ -1,1 +1,1 @@
-tflpipe_unit_tests(files LIBRARIES tflpipe_files)
+tflpipe_unit_tests(files LIBRARIES tflpipe_support)

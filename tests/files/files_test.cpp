@@ -5,9 +5,9 @@
 #include <array>
 #include <filesystem>
 
-#include "files/digest.h"
-#include "files/read.h"
-#include "files/staged_file.h"
+#include "support/files/digest.h"
+#include "support/files/read.h"
+#include "support/files/staged_file.h"
 
 namespace tflpipe::files {
 namespace {

@@ -1,5 +1,5 @@
 add_executable(mutation_sweep mutation_sweep.cpp mutate.cpp)
-target_link_libraries(mutation_sweep PRIVATE tflpipe tflpipe_files fmt::fmt)
+target_link_libraries(mutation_sweep PRIVATE tflpipe tflpipe_support fmt::fmt)
 set_target_properties(mutation_sweep PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 # One program for all targets; TFLPIPE_FUZZ_TARGET picks one. Without libFuzzer it is only compiled.

@@ -13,8 +13,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "files/staged_file.h"
 #include "mutate.h"
+#include "support/files/staged_file.h"
 
 namespace {
 

@@ -1,1 +1,1 @@
-tflpipe_unit_tests(memory LIBRARIES tflpipe_placement)
+tflpipe_unit_tests(memory LIBRARIES tflpipe_transform)

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <random>
 
-#include "placement/schedule.h"
-#include "placement/solve.h"
-#include "placement/validate.h"
+#include "targets/placement/solve.h"
+#include "targets/placement/validate.h"
+#include "transform/schedule.h"
 
 namespace tflpipe::placement {
 namespace {

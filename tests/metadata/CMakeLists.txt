@@ -1,2 +1,2 @@
-tflpipe_unit_tests(metadata LIBRARIES tflpipe_metadata)
+tflpipe_unit_tests(metadata LIBRARIES tflpipe_format)
 tflpipe_test_plugin(stranger stranger_passes.cpp)

@@ -1,8 +1,8 @@
-#include "metadata/document.h"
+#include "format/metadata/document.h"
 
 #include <gtest/gtest.h>
 
-#include "metadata/normalization.h"
+#include "format/metadata/normalization.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::metadata {

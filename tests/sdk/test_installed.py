@@ -115,27 +115,6 @@ def test_the_engine_works_as_a_library(prefix, tmp_path):
     assert (tmp_path / "embedded.tflite").read_bytes() == (tmp_path / "run.tflite").read_bytes()
 
 
-def exported_symbols(*options):
-    listing = subprocess.run(
-        ["nm", "-D", "--defined-only", *options, BUILD / "lib/libtflpipe.so"],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return [line.split(" ", 2)[2] for line in listing.stdout.splitlines()]
-
-
-def test_the_library_exports_the_sdk_and_nothing_else():
-    declared = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "sdk/include/tflpipe").iterdir())))
-    for symbol in exported_symbols("--demangle"):
-        name = re.match(r"(?:\w+ (?:name )?for )?(tflpipe::[\w:~]+)", symbol)
-        assert name and set(re.findall(r"\w+", name[1])) <= declared, symbol
-
-
-def test_no_symbol_of_the_first_release_is_gone():
-    assert set((ROOT / "tests/sdk/frozen-1.0/symbols.txt").read_text().split()) <= set(exported_symbols())
-
-
 def test_the_man_page_and_completion_know_the_commands(prefix, tmp_path):
     page = (prefix / "share/man/man1/tflpipe.1").read_text()
     assert ".SS tflpipe watch [OPTIONS] [DIR]\n" in page

@@ -1,1 +1,1 @@
-tflpipe_unit_tests(yaml LIBRARIES tflpipe_yaml)
+tflpipe_unit_tests(yaml LIBRARIES tflpipe_support)

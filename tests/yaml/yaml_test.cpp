@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "yaml/parse.h"
+#include "support/yaml/parse.h"
 
 namespace tflpipe::yaml {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <complex>
 
-#include "graph/nearest_step.h"
+#include "ir/nearest_step.h"
 #include "ops/tensor/families.h"
 #include "ops/tensor/steps.h"
 

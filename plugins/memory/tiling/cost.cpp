@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "placement/arena.h"
+#include "targets/placement/arena.h"
 
 namespace tflpipe::memory {
 namespace {

@@ -4,9 +4,9 @@
 #include <bit>
 #include <numeric>
 
-#include "placement/arena.h"
-#include "placement/operands.h"
 #include "sharing.h"
+#include "targets/placement/arena.h"
+#include "targets/placement/operands.h"
 #include "tflpipe/builder.h"
 
 namespace tflpipe::memory {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "custom_ops/options.h"
+#include "format/custom_options.h"
 #include "ops/families.h"
 #include "ops/suppression.h"
 #include "tflpipe/builder.h"

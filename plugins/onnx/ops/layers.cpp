@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "custom_ops/options.h"
+#include "format/custom_options.h"
 #include "ops/dynamic_range.h"
 #include "ops/families.h"
 #include "tflpipe/builder.h"

@@ -6,7 +6,7 @@
 #include <array>
 #include <limits>
 
-#include "lowering/source.h"
+#include "targets/source.h"
 
 namespace tflpipe::onnx {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "metrics/yardstick.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/pass.h"
 #include "tflpipe/samples.h"
+#include "verify/metrics/yardstick.h"
 
 namespace tflpipe::quantizer {
 

@@ -7,10 +7,10 @@
 #include <cmath>
 
 #include "convert/conversions.h"
-#include "lowering/source.h"
-#include "metadata/descriptions.h"
-#include "metadata/half_floats.h"
+#include "format/metadata/descriptions.h"
+#include "format/metadata/half_floats.h"
 #include "plan.h"
+#include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "encoding.h"
-#include "metrics/state.h"
 #include "tflpipe/pass.h"
 #include "tflpipe/samples.h"
+#include "verify/metrics/state.h"
 
 namespace tflpipe::quantizer {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "metadata/picture.h"
+#include "format/metadata/picture.h"
 #include "plan.h"
-#include "scaling/raw_pixels.h"
 #include "tflpipe/error.h"
+#include "transform/scaling/raw_pixels.h"
 
 namespace tflpipe::quantizer {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "convert/interface.h"
-#include "metadata/descriptions.h"
+#include "format/metadata/descriptions.h"
 
 namespace tflpipe::quantizer {
 

@@ -1,7 +1,7 @@
 #include "integer/interface_ranges.h"
 
 #include "convert/conversions.h"
-#include "metadata/descriptions.h"
+#include "format/metadata/descriptions.h"
 
 namespace tflpipe::quantizer {
 namespace {

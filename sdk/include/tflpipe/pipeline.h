@@ -23,7 +23,7 @@ struct ResolvedPipeline;
 
 /// What `--set` and `--plugin-path` give.
 struct PipelineSettings {
-  /// `PARAM=VALUE` or `PASS.OPTION=VALUE`, with values in YAML.
+  /// `PARAM=VALUE` or `PASS.OPTION=VALUE`; paths and names as typed, anything else in YAML.
   std::vector<std::string> set{};
   /// Plugins, or folders of them, to load besides the shipped ones.
   std::vector<std::string> plugin_path{};
@@ -86,8 +86,5 @@ class TFLPIPE_API Pipeline {
   explicit Pipeline(std::shared_ptr<const detail::ResolvedPipeline> resolved) : resolved_(std::move(resolved)) {}
   std::shared_ptr<const detail::ResolvedPipeline> resolved_;
 };
-
-/// The `tflpipe` program itself. Returns its exit status.
-TFLPIPE_API int run_command_line(int argc, char** argv);
 
 }  // namespace tflpipe

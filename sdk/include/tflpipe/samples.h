@@ -20,6 +20,8 @@ TFLPIPE_API Array seeded_value(Tensor tensor, const Shape& shape, std::uint64_t 
 struct PictureScaling {
   std::vector<double> mean{};
   std::vector<double> std{};
+  /// What else the app does to its data, in the words of the option `prepare`, such as `letterbox` and `bgr`.
+  std::vector<std::string> prepare{};
 };
 
 /// A user's inputs for a graph, read as they are needed.

@@ -1,1 +1,0 @@
-tflpipe_core_part(rewrite)

@@ -1,0 +1,12 @@
+pkg_check_modules(libarchive REQUIRED IMPORTED_TARGET GLOBAL libarchive)
+pkg_check_modules(yaml_cpp REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp)
+tflpipe_floor(support EXCEPT pictures/decoder.cpp
+  LIBRARIES Boost::headers PkgConfig::libarchive PkgConfig::xxhash PkgConfig::yaml_cpp ${CMAKE_DL_LIBS})
+set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS TFLPIPE_VERSION="${PROJECT_VERSION}")
+
+# A module that is loaded when pictures are read: linking the decoders would slow the start of every run.
+pkg_check_modules(GraphicsMagick REQUIRED IMPORTED_TARGET GraphicsMagick)
+add_library(tflpipe_pictures MODULE pictures/decoder.cpp)
+target_link_libraries(tflpipe_pictures PRIVATE PkgConfig::GraphicsMagick Boost::headers)
+add_dependencies(tflpipe tflpipe_pictures)
+install(TARGETS tflpipe_pictures LIBRARY DESTINATION lib)

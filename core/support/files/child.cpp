@@ -1,0 +1,36 @@
+#include "support/files/child.h"
+
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "support/files/descriptor.h"
+
+namespace tflpipe::files {
+
+int run_child(std::vector<std::string> command, const std::array<int, 3>& streams, std::optional<int> cpu_seconds) {
+  std::vector<char*> arguments(command.size() + 1);
+  for (std::size_t index = 0; index < command.size(); ++index) arguments[index] = command[index].data();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw FileError("start", command[0], error);
+
+  if (cpu_seconds) {
+    const rlimit limit{static_cast<rlim_t>(*cpu_seconds), static_cast<rlim_t>(*cpu_seconds)};
+    prlimit(child, RLIMIT_CPU, &limit, nullptr);
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace tflpipe::files

@@ -1,0 +1,18 @@
+#include "support/files/stem.h"
+
+#include <strings.h>
+
+#include <filesystem>
+
+namespace tflpipe::files {
+
+std::string stem_of(const std::string& model_path) {
+  std::filesystem::path name = std::filesystem::path(model_path).filename();
+  const auto ends_in = [&](const char* extension) { return ::strcasecmp(name.extension().c_str(), extension) == 0; };
+  if (ends_in(".tflite")) return name.stem();
+  name = name.stem();
+  if (ends_in(".tar")) name = name.stem();
+  return ends_in(".tflite") ? name.stem() : name;
+}
+
+}  // namespace tflpipe::files

@@ -1,0 +1,1 @@
+tflpipe_floor(transform ON targets)

@@ -1,0 +1,152 @@
+// Constants in the plain form that every runtime reads.
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "targets/operands.h"
+#include "targets/source.h"
+#include "tflpipe/error.h"
+#include "tflpipe/eval.h"
+#include "tflpipe/facts.h"
+#include "transform/lowerings/lowering.h"
+
+namespace tflpipe::targets {
+namespace {
+
+// Folding may unpack weights, but should not turn a few bytes into a huge tensor.
+constexpr std::int64_t free_folded_bytes = 1 << 20;
+constexpr std::int64_t most_folded_growth = 16;
+
+Values fold_constants(Op op, const Builder& builder, const Limits&) {
+  std::int64_t allowed_bytes = free_folded_bytes;
+  for (const Tensor input : op.inputs()) {
+    if (input && !input.is_constant()) return {};
+    if (input) allowed_bytes += most_folded_growth * input.type().byte_size();
+  }
+  const auto too_large = [&](Tensor output) { return output.type().byte_size() > allowed_bytes; };
+  if (op.has_effects() || !op.subgraphs().empty() || std::ranges::any_of(op.outputs(), too_large)) return {};
+  Values values;
+  try {
+    for (const Array& value : evaluate(op)) {
+      values.push_back(builder.constant(value, op.output(static_cast<int>(values.size())).quantization()));
+    }
+  } catch (const ModelError&) {
+    return {};
+  }
+  return values;
+}
+
+/// A copy of the operator on other constants; `convert` gives null for one that should stay.
+Values with_constants(Op op, const Builder& builder, const std::function<Tensor(Tensor)>& convert) {
+  std::vector<Tensor> inputs = op.inputs();
+  for (Tensor& input : inputs) {
+    if (const Tensor converted = input.is_constant() ? convert(input) : Tensor()) input = converted;
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
+}
+
+Values densify_weights(Op op, const Builder& builder, const Limits&) {
+  if (op.is(OpCode::Densify)) return {};
+  return with_constants(op, builder, [&](Tensor constant) {
+    return constant.is_sparse() ? builder.constant(constant.value(), constant.quantization()) : Tensor();
+  });
+}
+
+Values widen_weights(Op op, const Builder& builder, const Limits&) {
+  if (!weights_of(op)) return {};
+  const bool is_float_layer = activations_of(op).dtype() == DType::Float32;
+  return with_constants(op, builder, [&](Tensor constant) {
+    if (is_float_layer && constant.dtype() == DType::Float16) return builder.constant(constant.real_value());
+    const bool narrow = constant.dtype() == DType::Int4 || constant.dtype() == DType::Int2;
+    if (!narrow || is_float_layer || constant.block_quantization()) return Tensor();
+    return builder.constant(Array::from_ints(DType::Int8, constant.shape(), constant.value().to_ints()),
+                            constant.quantization());
+  });
+}
+
+Values dequantize_weights(Op op, const Builder& builder, const Limits&) {
+  const bool looks_up = op.is(OpCode::EmbeddingLookup) && op.output().dtype() == DType::Float32;
+  if (!is_hybrid(op) && !looks_up) return {};
+  std::vector<Tensor> inputs = op.inputs();
+  for (const int index : data_inputs(op)) {
+    const Tensor weights = lowering::kernel_weights(op, index);
+    const bool packed = weights.type().is_quantized() || weights.block_quantization();
+    if (packed && weights.is_constant()) inputs[index] = builder.constant(weights.real_value());
+  }
+  if (inputs == op.inputs()) return {};
+  return builder.copy(op, inputs, Attributes(op.attributes()).set(attr::asymmetric_quantize_inputs, false)).outputs();
+}
+
+Values narrow_constant_indices(Op op, const Builder& builder, const Limits&) {
+  std::vector<Tensor> inputs = op.inputs();
+  for (const int index : int64_index_inputs(op)) {
+    const auto values = constant_ints(inputs[index]);
+    if (!values || !std::ranges::all_of(*values, [](std::int64_t value) { return std::in_range<std::int32_t>(value); }))
+      return {};
+    inputs[index] = builder.constant(Array::from_ints(DType::Int32, inputs[index].shape(), *values));
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
+}
+
+Values add_zero_bias(Op op, const Builder& builder, const Limits&) {
+  const WeightLayout layout = *weight_layout(op.code());
+  const Tensor data = op.input(layout.data);
+  const Tensor weights = op.input(layout.weights);
+  if (op.input(layout.bias) || !data || !weights) return {};
+  const bool wide = data.dtype() == DType::Int16 && op.get(attr::quantized_bias_type) != DType::Int32;
+  std::vector<Tensor> inputs = op.inputs();
+  inputs.resize(std::max<std::size_t>(inputs.size(), layout.bias + 1));
+  inputs[layout.bias] = lowering::zero_bias(builder, data, weights, weights.shape()[layout.output_channel_axis],
+                                            wide ? DType::Int64 : DType::Int32);
+  return builder.copy(op, inputs).outputs();
+}
+
+Values lower_version(Op op, const Builder& builder, const Limits&) {
+  if (op.is(OpCode::Custom) || operator_version(op) <= required_version(op)) return {};
+  const Op copy = builder.copy(op, op.inputs());
+  copy.set_version(required_version(copy));
+  return copy.outputs();
+}
+
+}  // namespace
+
+Tensor constant_channels(const Builder& builder, Tensor constant, int axis, std::int64_t begin, std::int64_t count) {
+  std::vector<std::int64_t> indices(count);
+  std::iota(indices.begin(), indices.end(), begin);
+  Quantization quantization = constant.quantization();
+  if (quantization.is_per_axis() && quantization.axis == axis) {
+    quantization = {{}, {}, axis};
+    for (const std::int64_t index : indices) {
+      quantization.scales.push_back(constant.quantization().scale(index));
+      quantization.zero_points.push_back(constant.quantization().zero_point(index));
+    }
+  }
+  return builder.constant(constant.value().gathered(axis, indices), quantization);
+}
+
+std::vector<Lowering> weight_lowerings() {
+  using enum OpCode;
+  return {
+      {"lower-version", "Declare the lowest version that an operator needs", {}, lower_version},
+      {"fold-constants",
+       "Work out an operator on constants, such as the DEQUANTIZE of float16 weights",
+       {},
+       fold_constants},
+      {"densify-weights", "Store sparse weights densely", {}, densify_weights},
+      {"widen-weights", "Store int4 weights as int8, and float16 ones as float32", {}, widen_weights},
+      {"narrow-constant-indices", "Store int64 indices, axes and amounts as int32", {}, narrow_constant_indices},
+      {"add-zero-bias",
+       "Give a layer with no bias one of zeros",
+       {Conv2D, DepthwiseConv2D, FullyConnected, TransposeConv},
+       add_zero_bias},
+      {"dequantize-weights",
+       "Run a dynamic-range layer in float32, which no longer rounds its activations",
+       {},
+       dequantize_weights,
+       Lowering::Needs::Nothing,
+       true},
+  };
+}
+
+}  // namespace tflpipe::targets

@@ -1,0 +1,91 @@
+#include "verify/metrics/score.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tflpipe::metrics {
+namespace {
+
+// A classifier is judged by its answers. Softmax makes much of small errors: MobileNet V1 keeps its accuracy at 12 dB.
+constexpr double most_confidence_lost = 0.1;
+// Scores that are ranked must still resemble the original's, since apps put thresholds on them.
+constexpr double least_ranked_sqnr_db = 6;
+
+std::optional<std::string> ruin_of(const PartScore& part, double margin_db) {
+  const double least = part.role == Role::Values ? default_floor_db : least_ranked_sqnr_db;
+  if (part.sqnr_db < least + margin_db && part.bears_on_task()) {
+    return fmt::format("{} reaches {:.1f} dB of signal over noise, and needs {:g}", part.name, part.sqnr_db, least);
+  }
+  if (part.classes && 1 - part.classes->confidence_kept() > most_confidence_lost / std::pow(10, margin_db / 20)) {
+    return fmt::format("{} keeps its top class {:.1f}% of the time, which costs about {:.0f}% of its right answers",
+                       part.name, 100 * part.classes->agreement(), 100 * (1 - part.classes->confidence_kept()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+const PartScore* Score::worst() const {
+  const auto found = std::ranges::min_element(
+      parts, {}, [](const PartScore& part) { return std::pair(part.role == Role::Negligible, part.sqnr_db); });
+  return found == parts.end() ? nullptr : &*found;
+}
+
+double Score::telling_db() const {
+  // An output may hardly vary on these samples, and is then judged by its size after all.
+  constexpr double most_discount_db = 25;
+  // Several anchors see each object, and one is enough: YOLOX finds 98% of its boxes again at 12 dB.
+  constexpr double detection_allowance_db = 5;
+  double least = most_decibels;
+  for (const PartScore& part : parts) {
+    const double allowance_db = part.role == Role::Detections ? detection_allowance_db : 0;
+    if (part.bears_on_task())
+      least = std::min(least, std::max(part.variation_db, part.sqnr_db - most_discount_db) + allowance_db);
+  }
+  return least;
+}
+
+const ClassTally* Score::classes() const {
+  for (const PartScore& part : parts) {
+    if (part.classes) return &*part.classes;
+  }
+  return nullptr;
+}
+
+std::string to_string(const Score& score) {
+  std::string text = fmt::format("{:.1f} dB", score.sqnr_db());
+  const ClassTally* classes = score.classes();
+  if (classes == nullptr) return text;
+  text += fmt::format(", top-1 agreement {:.1f}%", 100 * classes->agreement());
+  if (const auto accuracy = classes->accuracy()) text += fmt::format(", accuracy {:.1f}%", 100 * *accuracy);
+  return text;
+}
+
+std::optional<std::string> missed_floor(const Score& score, const Floor& floor, double margin_db) {
+  if (floor.sqnr_db && score.worst() != nullptr && score.sqnr_db() < *floor.sqnr_db + margin_db) {
+    return fmt::format("{} reaches {:.1f} dB, but min_sqnr_db is {:g}", score.worst()->name, score.sqnr_db(),
+                       *floor.sqnr_db);
+  }
+  const ClassTally* classes = score.classes();
+  const double agreement = classes != nullptr ? classes->agreement() : 0;
+  const double accuracy = classes != nullptr ? classes->accuracy().value_or(0) : 0;
+  if (floor.agreement && agreement < *floor.agreement)
+    return fmt::format("top-1 agreement is {:.4g}, but min_top1_agreement is {:g}", agreement, *floor.agreement);
+  if (floor.accuracy && accuracy < *floor.accuracy)
+    return fmt::format("accuracy is {:.4g}, but min_accuracy is {:g}", accuracy, *floor.accuracy);
+  return std::nullopt;
+}
+
+std::optional<std::string> ruin(const Score& score, const Floor& floor, double margin_db) {
+  if (floor.sqnr_db) return std::nullopt;
+  std::vector<PartScore> parts = score.parts;
+  if (floor.names_classes()) std::erase_if(parts, [](const PartScore& part) { return part.classes.has_value(); });
+  std::ranges::stable_sort(parts, {}, &PartScore::sqnr_db);
+  for (const PartScore& part : parts) {
+    if (auto finding = ruin_of(part, margin_db)) return finding;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tflpipe::metrics

@@ -1,1 +1,0 @@
-tflpipe_private_library(custom_ops)

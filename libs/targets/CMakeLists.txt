@@ -1,2 +1,0 @@
-tflpipe_private_library(targets tflpipe_custom_ops tflpipe_lowering tflpipe_placement tflpipe_yaml)
-tflpipe_ship_data(${PROJECT_SOURCE_DIR}/targets targets)
