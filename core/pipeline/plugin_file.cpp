@@ -63,10 +63,10 @@ const PluginInfo& open_plugin(const std::string& file) {
   if (!library.has("tflpipe_plugin")) throw refusal("is not a tflpipe plugin: it has no TFLPIPE_PLUGIN entry");
   const PluginInfo* info = library.get<const PluginInfo*()>("tflpipe_plugin")();
   if (info == nullptr) throw refusal("has an entry that returns nothing");
-  if (info->sdk_version == 0 || info->sdk_version > sdk_version) {
-    throw refusal(fmt::format(
-        "was built for SDK version {}, but this tflpipe has version {}; update tflpipe or rebuild the plugin",
-        info->sdk_version, sdk_version));
+  if (info->sdk_version != sdk_version) {
+    throw refusal(fmt::format("was built for SDK version {}, but this tflpipe has version {}; rebuild the plugin{}",
+                              info->sdk_version, sdk_version,
+                              info->sdk_version > sdk_version ? ", or update tflpipe" : ""));
   }
   if (std::string_view(info->standard_library) != standard_library) {
     throw refusal(fmt::format("was built with the C++ standard library {}, but tflpipe uses {}; rebuild it with that",

@@ -13,7 +13,8 @@ struct Options {
   Option<std::vector<double>> mean{"mean",
                                    "The data becomes (x - mean) / std; by default as the model's metadata says"};
   Option<std::vector<double>> std{"std", "See mean"};
-  Option<std::vector<std::string>> prepare{"prepare", "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"};
+  Option<std::vector<std::string>> prepare{
+      "prepare", "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"};
   Option<std::vector<std::string>> state{"state",
                                          "Outputs that the app feeds back at each call, as OUTPUT=INPUT; or none"};
   Option<std::optional<std::int64_t>> samples =
@@ -42,12 +43,19 @@ T read(const Value& values, const Option<T>& option) {
 
 std::vector<OptionSpec> VerifySettings::options() {
   const Options all;
-  return {all.data,         all.mean,
-          all.std, all.prepare,          all.state,
-          all.samples,      all.memory,
-          all.tolerance,    all.tolerance_steps,
-          all.min_sqnr_db,  all.min_top1_agreement,
-          all.min_accuracy, all.require};
+  return {all.data,
+          all.mean,
+          all.std,
+          all.prepare,
+          all.state,
+          all.samples,
+          all.memory,
+          all.tolerance,
+          all.tolerance_steps,
+          all.min_sqnr_db,
+          all.min_top1_agreement,
+          all.min_accuracy,
+          all.require};
 }
 
 VerifySettings VerifySettings::from(const Value& values) {

@@ -26,7 +26,8 @@ struct QuantizeOptions {
       "mean",
       "The data becomes (x - mean) / std; one value, or one a channel; by default as the model's metadata says"};
   Option<Reals> deviation{"std", "See mean"};
-  Option<Words> prepare{"prepare", "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"};
+  Option<Words> prepare{"prepare",
+                        "What else the app does to its data, such as [letterbox, bgr]; see the manual's page on data"};
   Option<Words> state{"state", "Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none"};
   Option<std::string> io =
       Option<std::string>("io", "The type of the inputs and outputs, for int8 and int16x8", "float32")
@@ -80,10 +81,10 @@ struct QuantizeOptions {
                         "Also write each quantised operator as two one-operator models, float and quantised", false};
 
   std::vector<OptionSpec> all() const {
-    return {mode,         calibration,  mean,       deviation, prepare,      state,         io,          io_of,
-            strict,       include,      exclude,    per_axis_dense, weights,       block_size,  min_elements,
-            equalize,     correct_bias, fit_ranges, learn_rounding, drop_outliers, min_sqnr_db, min_agreement,
-            min_accuracy, mixed,        fallback,   size,           layers,        op_pairs};
+    return {mode,          calibration,  mean,         deviation,  prepare,        state,         io,
+            io_of,         strict,       include,      exclude,    per_axis_dense, weights,       block_size,
+            min_elements,  equalize,     correct_bias, fit_ranges, learn_rounding, drop_outliers, min_sqnr_db,
+            min_agreement, min_accuracy, mixed,        fallback,   size,           layers,        op_pairs};
   }
 
   Settings read(const PassContext& context) const {

@@ -39,7 +39,8 @@ def fit(bench: Bench, model: str, overlap: str, target: float) -> Fit:
         int(row["smallest_arena_bytes"]) for row in table("reference/arena-baseline.tsv") if row["model"] == model
     ]
     fitted = bench.folder / overlap / Path(model).name
-    report = run_report("micro", SHARED / model, "--set", "ram=min", "--set", f"overlap={overlap}", "-o", fitted)
+    settings = ["--set", "ram=min", "--set", "kernels=reference", "--set", f"overlap={overlap}"]
+    report = run_report("micro", SHARED / model, *settings, "-o", fitted)
     seconds, arena = step(report, "fit-memory")["ms"] / 1000, step(report, "fit-memory")["details"]
     share, macs = arena["total_bytes"] / stock, report["before"]["macs"]
     print(

@@ -21,7 +21,7 @@ namespace detail {
 struct Registrations;
 }
 
-/// Rises whenever the SDK gains something. A host loads plugins built for its own version or any earlier one.
+/// Rises with each release whose SDK differs. A plugin that was built for another version is told to rebuild.
 inline constexpr std::uint32_t sdk_version = 2;
 
 /// Names the C++ library whose strings and vectors cross the boundary.
