@@ -256,9 +256,8 @@ void find_unplanned_scratch(const Model& model, placement::Kernels kernels, std:
     if (std::ranges::count(reached, graph) > 0) continue;
     for (const Op op : graph.ops()) {
       if (placement::kernel_needs(op, kernels).scratch.empty()) continue;
-      Problem problem{
-          op, {}, Kind::NeedsOneSignature, "it needs scratch memory in a subgraph that the main one never runs"};
-      problems.push_back(std::move(problem));
+      problems.push_back(
+          {op, {}, Kind::NeedsOneSignature, "it needs scratch memory in a subgraph that the main one never runs"});
     }
   }
 }
