@@ -5,7 +5,7 @@ import zipfile
 import judge
 import pytest
 from harness import SHARED, corpus, model_id, run_tflpipe, table
-from tflite.wire import read_model
+from tflite import wire
 
 pytestmark = pytest.mark.corpus
 
@@ -35,10 +35,24 @@ def zip_contents(path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+def test_the_schema_is_the_published_format():
+    """wire.py and tflpipe share the schema, so a wrong number in it would not show in any other comparison."""
+    published = {}
+    for row in table("reference/tflite-wire-format.tsv"):
+        published.setdefault(row["kind"], []).append(row)
+    for kind, ours in (("value", wire.ENUMS), ("member", wire.UNIONS)):
+        entries = {(owner, *entry) for owner, numbers in ours.items() for entry in numbers.items()}
+        assert entries == {(row["owner"], row["name"], int(row["number"])) for row in published[kind]}
+    assert {(owner, *field) for owner, fields in wire.TABLES.items() for field in fields} == {
+        (row["owner"], row["name"], row["type"], row["default"], int(row["number"])) for row in published["field"]
+    }
+    assert all(wire.CODES[row["owner"]] == wire.SCALARS[row["type"]] for row in published["enum"])
+
+
 @pytest.mark.parametrize("path", MODELS, ids=model_id)
 def test_a_copy_is_equal_field_by_field(copies, path):
-    copy, alignments = read_model(copies(path))
-    assert copy == read_model(path)[0]
+    copy, alignments = wire.read_model(copies(path))
+    assert copy == wire.read_model(path)[0]
     assert alignments == {0}
     assert zip_contents(copies(path)) == zip_contents(path)
     assert copies(path, "second").read_bytes() == copies(path).read_bytes()
