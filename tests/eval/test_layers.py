@@ -1,16 +1,15 @@
-"""Convolutions, dense layers, pools, resizing and normalisations against TensorFlow, over seeded sizes and options.
+"""Convolutions, dense layers, pools, resizing and normalisations over seeded sizes and options.
 
 A test puts many unconnected operators in one model. Their stored shapes are empty, so both sides must infer them.
+NumPy judges how near an integer is to the exact result, and TensorFlow that it is the very one that its kernels give.
 """
 
 import random
 
 import judge
 import numpy as np
-import pytest
-from judge import Net, Type
-
-pytestmark = pytest.mark.judge
+from eval.numpy_net import NumpyNet, judged
+from judge import Type
 
 OPERATORS_PER_MODEL = 24
 ACTIVATIONS = ["NONE", "NONE", "RELU", "RELU6", "RELU_N1_TO_1"]
@@ -26,13 +25,16 @@ FORMS = {
     "int4": ("int8", "int4", "int32"),
     "dynamic-range": ("float32", "int8", "float32"),
 }
+# How far rounding may take a sum from its exact value, in steps. In 8 bits it is rounded before a shift and after it:
+# 1/4 + 1/2. In 16 bits it is rounded once, but by a factor that is itself up to one part in 32,768 off: 1/2 + 1.
+ROUNDING = {"float32": 0, "int8": 0.75, "uint8": 0.75, "int16": 1.5}
 
 
 class Layers:
     """A model under construction, in one of the FORMS."""
 
-    def __init__(self, form):
-        self.net, self.random, self.rng = Net(), random.Random(1), np.random.default_rng(1)
+    def __init__(self, net, form):
+        self.net, self.random, self.rng = net, random.Random(1), np.random.default_rng(1)
         self.dtype, self.weight_dtype, self.bias_dtype = FORMS[form]
         self.described = []
 
@@ -91,17 +93,22 @@ class Layers:
         self.net.output(self.net.op(kind, inputs, Type(dtype or self.dtype, [], quant), **options))
         self.described.append(([self.net.types[i].shape for i in inputs if i is not None], options))
 
-    def check(self, folder, kernels=None, steps=0):
+    def check(self, folder, kernels=None, steps=0, from_exact=None):
+        """Integers may be `steps` from TensorFlow's, and `from_exact` from NumPy's real values."""
         path, inputs = self.net.save(folder / "layers.tflite"), self.net.sample_inputs()
-        expected, actual = judge.run_tensorflow(path, inputs, kernels), judge.run_evaluator(path, inputs)
-        problems = [judge.mismatch(a, b, steps, 1e-5) for a, b in zip(expected, actual, strict=True)]
+        actual = judge.run_evaluator(path, inputs)
+        if isinstance(self.net, NumpyNet):
+            problems = self.net.problems(self.net.call(inputs), actual, from_exact or ROUNDING[self.dtype], 1e-5)
+        else:
+            expected = judge.run_tensorflow(path, inputs, kernels)
+            problems = [judge.mismatch(a, b, steps, 1e-5) for a, b in zip(expected, actual, strict=True)]
         assert [pair for pair in zip(problems, self.described, strict=True) if pair[0]] == []
-        assert sum(len(np.unique(values)) > 2 for values in expected) > len(expected) / 2
+        assert sum(len(np.unique(values)) > 2 for values in actual) > len(actual) / 2
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_conv_2d(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "int4", by_tensorflow=["dynamic-range"])
+def test_conv_2d(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
         options, kernel = layers.window("hw"), layers.pick([1, 1], [3, 3], layers.sizes(2, 1, 4))
         groups, depth = layers.pick(1, 1, 2, 3), layers.pick(*CHANNELS)
@@ -115,9 +122,9 @@ def test_conv_2d(form, tmp_path):
     layers.check(tmp_path)
 
 
-@pytest.mark.parametrize("form", ["float", "int8", "uint8", "16x8", "int4", "dynamic-range"])
-def test_depthwise_conv_2d(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8", "16x8", "int4", by_tensorflow=["dynamic-range"])
+def test_depthwise_conv_2d(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
         options, kernel = layers.window("hw"), layers.pick([3, 3], layers.sizes(2, 1, 5))
         multiplier, depth = layers.pick(1, 1, 2, 3), layers.pick(*CHANNELS)
@@ -144,16 +151,17 @@ def add_transposed(layers, kind, axes, dilates):
     layers.add(kind, inputs, layers.quantization(6 * depth**0.5), **options, **layers.bias_option())
 
 
-@pytest.mark.parametrize("form", ["float", "int8", "uint8", "16x8", "16x8-narrow-bias", "dynamic-range"])
-def test_transpose_conv(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", by_tensorflow=["dynamic-range"])
+def test_transpose_conv(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
         add_transposed(layers, "TRANSPOSE_CONV", "hw", dilates=False)
     layers.check(tmp_path)
 
 
-def test_3d_convolutions(tmp_path):
-    layers = Layers("float")
+@judged("float")
+def test_3d_convolutions(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL // 2):
         add_transposed(layers, "CONV_3D_TRANSPOSE", "dhw", dilates=True)
         options, kernel, depth = layers.window("dhw"), layers.sizes(3, 1, 3), layers.pick(1, 3, 8)
@@ -163,9 +171,9 @@ def test_3d_convolutions(tmp_path):
     layers.check(tmp_path)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_fully_connected(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "int4", by_tensorflow=["dynamic-range"])
+def test_fully_connected(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
         depth = layers.pick(*CHANNELS, 301)
         data = layers.input([*layers.sizes(layers.pick(0, 1, 2), 1, 9), depth])
@@ -176,9 +184,9 @@ def test_fully_connected(form, tmp_path):
     layers.check(tmp_path)
 
 
-@pytest.mark.parametrize("form", ["float", "int8", "16x8", "dynamic-range"])
-def test_batch_matmul(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "16x8", by_tensorflow=["dynamic-range"])
+def test_batch_matmul(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
         options = {name: layers.pick(True, False) for name in ("adj_x", "adj_y", "asymmetric_quantize_inputs")}
         rows, depth, columns = (layers.pick(*CHANNELS) for _ in range(3))
@@ -193,21 +201,22 @@ def test_batch_matmul(form, tmp_path):
     layers.check(tmp_path)
 
 
-@pytest.mark.parametrize("form", ["float", "int8", "uint8", "16x8"])
-def test_pools(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8", "16x8")
+def test_pools(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for kind in ["AVERAGE_POOL_2D", "MAX_POOL_2D"] + ["L2_POOL_2D"] * (form == "float"):
         for _ in range(OPERATORS_PER_MODEL):
             options, kernel = layers.window("hw", dilates=False), layers.sizes(2, 1, 5)
             image = layers.image(options, kernel, "hw", layers.pick(*CHANNELS))
             options |= {"filter_height": kernel[0], "filter_width": kernel[1]}
             layers.add(kind, [image], layers.net.types[image].quant, **options)
-    layers.check(tmp_path)
+    layers.check(tmp_path, from_exact=0.5)
 
 
-@pytest.mark.parametrize("form", ["float", "int8", "uint8", "16x8"])
-def test_resizing(form, tmp_path):
-    layers = Layers(form)
+# Integer kernels blend by places of 10 bits, which only TensorFlow defines.
+@judged("float", by_tensorflow=["int8", "uint8", "16x8"])
+def test_resizing(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for kind in ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"]:
         for _ in range(OPERATORS_PER_MODEL):
             image = layers.input([layers.pick(1, 2), *layers.sizes(2, 1, 9), layers.pick(*CHANNELS)])
@@ -221,9 +230,9 @@ def test_resizing(form, tmp_path):
 SOFTMAX_OUTPUTS = {"float": None, "int8": (1 / 256, -128), "uint8": (1 / 256, 0), "16x8": (1 / 32768, 0)}
 
 
-@pytest.mark.parametrize("form", SOFTMAX_OUTPUTS)
-def test_softmax(form, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8", by_tensorflow=["16x8"])
+def test_softmax(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
         shape = [*layers.sizes(layers.pick(0, 1, 3), 1, 6), layers.pick(*CHANNELS)]
         logits = layers.net.input(layers.dtype, shape, layers.quantization(layers.pick(2, 10, 50)))
@@ -232,9 +241,9 @@ def test_softmax(form, tmp_path):
     layers.check(tmp_path, steps=2 if form == "16x8" else 0)
 
 
-@pytest.mark.parametrize(("form", "top"), [("float", None), ("int8", 127), ("uint8", 255)])
-def test_log_softmax_and_l2_normalization(form, top, tmp_path):
-    layers = Layers(form)
+@judged("float", "int8", "uint8")
+def test_log_softmax_and_l2_normalization(new_net, form, tmp_path):
+    layers, top = Layers(new_net(), form), {"float": None, "int8": 127, "uint8": 255}[form]
     for _ in range(OPERATORS_PER_MODEL):
         shape = [*layers.sizes(layers.pick(1, 3), 1, 6), layers.pick(*CHANNELS)]
         values = layers.net.input(layers.dtype, shape, layers.quantization(layers.pick(2, 10, 50)))
@@ -243,8 +252,9 @@ def test_log_softmax_and_l2_normalization(form, top, tmp_path):
     layers.check(tmp_path)
 
 
-def test_local_response_normalization(tmp_path):
-    layers = Layers("float")
+@judged("float")
+def test_local_response_normalization(new_net, form, tmp_path):
+    layers = Layers(new_net(), form)
     for radius in range(6):
         image = layers.input([2, 3, 2, layers.pick(*CHANNELS)])
         options = {"radius": radius, "bias": 1.5, "alpha": 0.4, "beta": layers.pick(0.5, 0.75, 1.0)}
@@ -253,11 +263,11 @@ def test_local_response_normalization(tmp_path):
 
 
 def test_empty_batch(tmp_path):
-    net = Net()
+    net = NumpyNet()
     image = net.input("float32", [0, 4, 4, 3])
-    weights, bias = net.constant(np.ones([5, 3, 3, 3], np.float32)), net.constant([0.0] * 5)
+    weights, bias = net.constant(np.ones([5, 3, 3, 3]), "float32"), net.constant([0] * 5, "float32")
     net.output(net.op("CONV_2D", [image, weights, bias], Type(), padding="VALID", stride_h=1, stride_w=1))
-    net.output(net.op("FULLY_CONNECTED", [image, net.constant(np.ones([5, 3], np.float32)), bias], Type()))
+    net.output(net.op("FULLY_CONNECTED", [image, net.constant(np.ones([5, 3]), "float32"), bias], Type()))
     net.output(net.op("SOFTMAX", [image], Type(), beta=1.0))
     results = judge.run_evaluator(net.save(tmp_path / "empty.tflite"), net.sample_inputs())
     assert [values.shape for values in results] == [(0, 2, 2, 5), (0, 5), (0, 4, 4, 3)]

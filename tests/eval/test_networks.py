@@ -4,6 +4,7 @@ import judge
 import numpy as np
 import pytest
 from harness import SHARED, corpus, model_id, networks, table
+from quantizing import kinds_in
 
 pytestmark = pytest.mark.corpus
 
@@ -23,8 +24,6 @@ JUDGED = [
 ]
 # Only XNNPACK has this model's custom operator.
 KERNELS = {"selfie_segmentation_fp16": "BUILTIN"}
-# TFLite Micro works out the multiplier of MUL in double and TensorFlow in float, which shows in 16 bits.
-STEPS = {"int16_mul_add": 1}
 
 
 def numbered(arrays, prefix):
@@ -45,7 +44,9 @@ def test_agrees_with_tensorflow(model, tmp_path):
     inputs = judge.sample_inputs(model)
     expected = judge.run_tensorflow(model, inputs, KERNELS.get(model.stem))
     actual = judge.run_evaluator(model, inputs, tmp_path)
-    assert judge.mismatches(expected, actual, steps=STEPS.get(model.stem, 0)) == []
+    # TFLite Micro works out the multiplier of MUL in double and TensorFlow in float, which shows in 16 bits.
+    steps = 1 if any(values.dtype == np.int16 for values in expected) and "MUL" in kinds_in(model, "int16") else 0
+    assert judge.mismatches(expected, actual, steps=steps) == []
 
 
 @pytest.mark.judge

@@ -1,37 +1,43 @@
-"""LSTM, RNN and SVDF against TensorFlow, over several calls so that their state counts."""
+"""LSTM, RNN and SVDF against NumPy and TensorFlow, over several calls so that their state counts."""
 
 import itertools
 
 import judge
 import numpy as np
 import pytest
+from eval.numpy_net import NumpyNet, judged
 from judge import Net, Type
-
-pytestmark = pytest.mark.judge
 
 CALLS = 3
 BATCH, STEPS, INPUTS, CELLS, PROJECTED = 2, 4, 7, 10, 6
 GATES = range(4)
 
 
-def check(net, folder, steps=0):
+def stacked(calls):
+    return [np.stack(values) for values in zip(*calls, strict=True)]
+
+
+def check(net, folder, steps=0, from_exact=0):
+    """Integers may be `steps` from TensorFlow's, and `from_exact` from NumPy's real values."""
     path, calls = net.save(folder / "recurrent.tflite"), [net.sample_inputs(seed) for seed in range(CALLS)]
 
-    def run_all():
+    def run_tensorflow():
         runner = judge.interpreter(path)
-        return [np.stack(values) for values in zip(*[judge.invoke(runner, inputs) for inputs in calls], strict=True)]
+        return stacked(judge.invoke(runner, inputs) for inputs in calls)
 
-    expected = judge.in_child(run_all)
-    actual = judge.run_evaluator(path, [np.stack(values) for values in zip(*calls, strict=True)])
-    assert judge.mismatches(expected, actual, steps=steps) == []
-    assert all(len(np.unique(values)) > 5 for values in expected)
+    actual = judge.run_evaluator(path, stacked(calls))
+    if isinstance(net, NumpyNet):
+        assert net.problems(stacked(map(net.call, calls)), actual, from_exact) == [None] * len(actual)
+    else:
+        assert judge.mismatches(judge.in_child(run_tensorflow), actual, steps=steps) == []
+    assert all(len(np.unique(values)) > 5 for values in actual)
 
 
 class Floats:
     """Makes the operands of float layers, whose weights may be int8."""
 
-    def __init__(self, weight_dtype):
-        self.net, self.rng, self.weight_dtype = Net(), np.random.default_rng(2), weight_dtype
+    def __init__(self, net, weight_dtype):
+        self.net, self.rng, self.weight_dtype = net, np.random.default_rng(2), weight_dtype
 
     def vector(self, *shape):
         return self.net.constant(self.rng.uniform(-0.7, 0.7, shape), "float32")
@@ -72,10 +78,10 @@ def variants(count):
     return itertools.product([False, True], repeat=count)
 
 
-@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
+@judged("float32", by_tensorflow=["int8"])
 @pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
-def test_float_lstm(kind, weight_dtype, tmp_path):
-    floats = Floats(weight_dtype)
+def test_float_lstm(kind, new_net, form, tmp_path):
+    floats = Floats(new_net(), form)
     make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
     for index, (coupled, peepholes, projects, normalizes) in enumerate(variants(4)):
         options = {} if kind == "LSTM" else {"time_major": index % 3 == 0}
@@ -87,9 +93,9 @@ def test_float_lstm(kind, weight_dtype, tmp_path):
     check(floats.net, tmp_path)
 
 
-@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
-def test_bidirectional_lstm(weight_dtype, tmp_path):
-    floats = Floats(weight_dtype)
+@judged("float32", by_tensorflow=["int8"])
+def test_bidirectional_lstm(new_net, form, tmp_path):
+    floats = Floats(new_net(), form)
     make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
     for time_major, merged, projects in variants(3):
         # TensorFlow leaves part of a merged, batch-major output unwritten.
@@ -125,6 +131,7 @@ def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes):
     net.output(net.op(kind, inputs, Type("int8", [], state), intermediates=inner, **options))
 
 
+@pytest.mark.judge
 @pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
 def test_integer_lstm(kind, tmp_path):
     net, rng = Net(), np.random.default_rng(3)
@@ -134,6 +141,28 @@ def test_integer_lstm(kind, tmp_path):
     check(net, tmp_path)
 
 
+@pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
+def test_an_integer_lstm_follows_the_real_one(kind, tmp_path):
+    net, rng, state = NumpyNet(), np.random.default_rng(3), (1 / 128, -7)
+
+    def constant(dtype, top, scale):
+        return lambda *shape: net.constant(rng.integers(-top, top, shape), dtype, (scale, 0))
+
+    # The kernels take a bias to have the scale of the input times that of its weights.
+    make = {"weights": constant("int8", 127, 0.002), "peephole": constant("int16", 30000, 1e-5)}
+    make["bias"] = constant("int32", 30000, 0.02 * 0.002)
+    for coupled, peepholes in variants(2):
+        inputs = [net.input("int8", [BATCH, INPUTS] if kind == "LSTM" else [BATCH, STEPS, INPUTS], (0.02, 11))]
+        inputs += lstm_weights(make, coupled, peepholes, projects=False)
+        inputs += [net.variable("int8", [BATCH, CELLS], state), net.variable("int16", [BATCH, CELLS], (2**-11, 0))]
+        inner = [Type("int16", [0], (2**-12, 0))] * 4 + [Type("int8", [0], state)]
+        options = {"fused_activation_function": "TANH", "intermediates": inner}
+        net.output(net.op(kind, inputs + [None] * 4, Type("int8", [], state), **options))
+    # Half a step is the result's own rounding. The rest is that of the state, which these weights shrink at each step.
+    check(net, tmp_path, from_exact=1)
+
+
+@pytest.mark.judge
 def test_plain_integer_sequence_lstm_is_near_tensorflow(tmp_path):
     """This form follows TFLite Micro, whose sigmoid is another approximation; test_networks.py holds it to the bit."""
     net, rng = Net(), np.random.default_rng(4)
@@ -142,9 +171,9 @@ def test_plain_integer_sequence_lstm_is_near_tensorflow(tmp_path):
     check(net, tmp_path, steps=1)
 
 
-@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
-def test_rnn(weight_dtype, tmp_path):
-    floats = Floats(weight_dtype)
+@judged("float32", by_tensorflow=["int8"])
+def test_rnn(new_net, form, tmp_path):
+    floats = Floats(new_net(), form)
 
     def direction(units):
         return [floats.weights(units, INPUTS), floats.weights(units, units), floats.vector(units), floats.state(units)]
@@ -155,16 +184,16 @@ def test_rnn(weight_dtype, tmp_path):
         options["time_major"] = time_major
         floats.add("UNIDIRECTIONAL_SEQUENCE_RNN", [floats.input(time_major), *direction(CELLS)], **options)
         # TensorFlow's dynamic-range, time-major kernel for both directions disagrees with its own for one.
-        if time_major and weight_dtype == "int8":
+        if time_major and form == "int8":
             continue
         inputs = [floats.input(time_major), *direction(CELLS), *direction(PROJECTED), None, None, None]
         floats.add("BIDIRECTIONAL_SEQUENCE_RNN", inputs, 1 if merged else 2, merge_outputs=merged, **options)
     check(floats.net, tmp_path)
 
 
-@pytest.mark.parametrize("weight_dtype", ["float32", "int8"])
-def test_float_svdf(weight_dtype, tmp_path):
-    floats = Floats(weight_dtype)
+@judged("float32", by_tensorflow=["int8"])
+def test_float_svdf(new_net, form, tmp_path):
+    floats = Floats(new_net(), form)
     for rank, memory, activation in [(1, 1, "NONE"), (2, 2, "RELU"), (3, 5, "NONE")]:
         filters = CELLS * rank
         inputs = [floats.input(), floats.weights(filters, INPUTS), floats.weights(filters, memory)]
@@ -173,15 +202,19 @@ def test_float_svdf(weight_dtype, tmp_path):
     check(floats.net, tmp_path)
 
 
-def test_integer_svdf(tmp_path):
-    net, rng = Net(), np.random.default_rng(5)
+@judged("int8")
+def test_integer_svdf(new_net, form, tmp_path):
+    net, rng = new_net(), np.random.default_rng(5)
     for rank, memory in [(1, 2), (2, 5)]:
         inputs = [
-            net.input("int8", [BATCH, INPUTS], (0.01, 9)),
+            net.input(form, [BATCH, INPUTS], (0.01, 9)),
             net.constant(rng.integers(-127, 128, [CELLS * rank, INPUTS]), "int8", (0.005, 0)),
             net.constant(rng.integers(-9000, 9000, [CELLS * rank, memory]), "int16", (1e-4, 0)),
             net.constant(rng.integers(-(10**7), 10**7, CELLS), "int32", (3e-8, 0)),
             net.variable("int16", [BATCH, CELLS * rank * memory], (3e-4, 0)),
         ]
-        net.output(net.op("SVDF", inputs, Type("int8", [], (0.02, -20)), rank=rank, fused_activation_function="RELU"))
-    check(net, tmp_path)
+        # LiteRT demands RELU here, and does not apply it.
+        options = {"rank": rank, "fused_activation_function": "RELU" if new_net is Net else "NONE"}
+        net.output(net.op("SVDF", inputs, Type(form, [], (0.02, -20)), **options))
+    # Half a step for the result, and under a tenth for ten states that are each rounded to 3e-4.
+    check(net, tmp_path, from_exact=0.6)
