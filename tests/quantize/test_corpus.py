@@ -11,13 +11,14 @@ from quantizing import interpret, kinds_in, operators, run, save_inputs, sqnr_db
 pytestmark = [pytest.mark.corpus, pytest.mark.judge]
 
 SWEEP = "TFLPIPE_SWEEP" in os.environ
+# A pipeline, its parameters, and the significant bits of its narrowest type.
 MODES = {
-    "int8": ("int8", {}),
-    "int16x8": ("int16x8", {}),
-    "dynamic-range": ("dynamic-range", {}),
-    "weight-only": ("weight-only", {}),
-    "int4": ("weight-only", {"weights": "int4"}),
-    "float16": ("float16", {}),
+    "int8": ("int8", {}, 8),
+    "int16x8": ("int16x8", {}, 8),
+    "dynamic-range": ("dynamic-range", {}, 8),
+    "weight-only": ("weight-only", {}, 8),
+    "int4": ("weight-only", {"weights": "int4"}, 4),
+    "float16": ("float16", {}, 11),
 }
 
 
@@ -41,18 +42,29 @@ def is_quantized(path):
     return bool(kinds_in(path, "int8") | kinds_in(path, "uint8"))
 
 
-@pytest.mark.parametrize("path", chosen("dtln_1_fp32 recommendation_lstm tflm_mnist_lstm_fp32 vit"), ids=model_id)
+def floor_db(bits):
+    """The manual calls 8-bit results ruined under 15 dB, and any under 6. Each bit halves the error, which is 6 dB."""
+    return max(15 + 6 * (bits - 8), 6)
+
+
+# No output of these follows a choice, such as the order of boxes, that the least error could change.
+CONTINUOUS = "dtln_1_fp32 recommendation_lstm tflm_mnist_lstm_fp32 vit"
+
+
+@pytest.mark.parametrize("path", chosen(CONTINUOUS), ids=model_id)
 def test_a_float_network_runs_in_each_mode(tmp_path, path):
     if is_quantized(path):
         pytest.skip("it is quantised already")
     inputs, expected = samples_for(path, 2)
     data = save_inputs(tmp_path / "data.npz", *inputs)
-    for mode, (pipeline, params) in MODES.items():
+    for mode, (pipeline, params, bits) in MODES.items():
         extra = {"calibration": data, "layers": False, "state": "none"} if pipeline.startswith("int") else {}
         outputs = interpret(run(pipeline, path, tmp_path / f"{mode}.tflite", **params, **extra).path, inputs)
         pairs = [(a, b) for a, b in zip(expected, outputs, strict=True) if a.dtype.kind == "f" and a.shape == b.shape]
-        print(path.stem, mode, [f"{sqnr_db(a, b):.0f} dB" for a, b in pairs])
         assert all(np.isfinite(b).all() for a, b in pairs if np.isfinite(a).all()), mode
+        if path.stem in CONTINUOUS.split():
+            assert [b.shape for b in outputs] == [a.shape for a in expected], mode
+            assert min(sqnr_db(a, b) for a, b in pairs) > floor_db(bits), mode
 
 
 # Noise drives most quantised networks past their ranges, where float does not follow. These stay within theirs.
@@ -84,4 +96,8 @@ def test_uint8_becomes_int8(tmp_path, io):
 
     with np.load(SHARED / "quantization/calibration.npz") as arrays:
         pictures = arrays["input_0"][:16].repeat(5, axis=1).repeat(5, axis=2).repeat(3, axis=3)[:, 6:134, 6:134]
-    assert sqnr_db(interpret(path, [pictures * 2 - 1])[0], interpret(converted, [pictures * 2 - 1])[0]) > 12
+    real = run("float32", path, tmp_path / "float.tflite").path
+    exact, before, after = (interpret(model, [pictures * 2 - 1])[0] for model in (real, path, converted))
+    assert sqnr_db(before, after) > floor_db(8)
+    # Weights that become symmetric lose at most one bit, which is 6 dB.
+    assert sqnr_db(exact, after) > sqnr_db(exact, before) - 6

@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from harness import corpus, model_id, run_tflpipe
+from harness import EXAMPLES, corpus, model_id, run_tflpipe
+from tflite.test_corpus_copy import REFUSED
+from tflite.wire import read_model
 
 EVERYTHING = r"""graph 0 "main"
 %0"a \"name\"\x0a\\" = input f32[?,?3,64]
@@ -102,11 +104,26 @@ def structure(path):
     return model["subgraphs"], sorted(model["signatures"], key=lambda signature: signature["key"])
 
 
+READABLE = [
+    path for path in corpus("models/features", "models/tinyml", "models/audio", "hazards") if path.stem not in REFUSED
+]
+
+
 @pytest.mark.corpus
-@pytest.mark.parametrize("path", corpus("models/features", "models/tinyml", "models/audio", "hazards"), ids=model_id)
+@pytest.mark.parametrize("path", READABLE, ids=model_id)
 def test_printing_and_parsing_gives_the_same_graph(tmp_path, path):
-    text = run_tflpipe("inspect", path, "--text", status=None)
-    if text.returncode == 3:
-        pytest.skip("the file is refused")
-    (tmp_path / "m.tfltext").write_text(text.stdout)
+    (tmp_path / "m.tfltext").write_text(run_tflpipe("inspect", path, "--text").stdout)
     assert structure(tmp_path / "m.tfltext") == structure(path)
+
+
+def test_a_model_printed_with_its_constants_comes_back_bit_for_bit(tflpipe, tmp_path):
+    def operators(path):
+        """As the file has them, read without tflpipe, with each tensor in the place of its number."""
+        (graph,) = read_model(path)[0]["subgraphs"]
+        tensors = [*graph["tensors"], None]
+        return [op | {end: [tensors[i] for i in op[end]] for end in ("inputs", "outputs")} for op in graph["operators"]]
+
+    original = EXAMPLES / "models/raw_export.tflite"
+    (tmp_path / "m.tfltext").write_text(tflpipe("inspect", original, "--text", "--constants").stdout)
+    tflpipe("run", "copy", "m.tfltext")
+    assert operators(tmp_path / "out/m.tflite") == operators(original)
