@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 from harness import ROOT, run_report, run_tflpipe
 
-SCHEMA = (ROOT / "libs/metadata/metadata.fbs").read_text()
+SCHEMA = (ROOT / "core/format/metadata/metadata.fbs").read_text()
 IMAGENET = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
 CLASSIFIER = """
 %x = input f32[1,6,6,3]
