@@ -1,12 +1,10 @@
 #include <fmt/core.h>
 
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <map>
 
 #include "cli/command.h"
+#include "cli/data_flags.h"
 #include "cli/named_model.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
@@ -44,26 +42,6 @@ Tolerance tolerance_of(const Arguments& arguments) {
     throw UsageError(fmt::format("--tolerance takes a number such as 1e-3, not '{}'", printable(text)));
   }
   return tolerance;
-}
-
-/// One number, or several with commas between them, perhaps in brackets as `--set` takes them.
-std::vector<double> numbers_of(const Arguments& arguments, const std::string& flag) {
-  if (!arguments.has(flag)) return {};
-  if (!arguments.has("--input"))
-    throw UsageError(fmt::format("{} scales the samples of --input, which is not given", flag));
-  const std::string text = arguments.get(flag);
-  std::vector<std::string> words;
-  boost::split(words, boost::trim_copy_if(text, boost::is_any_of("[]")), boost::is_any_of(","));
-  std::vector<double> numbers;
-  for (std::string& word : words) {
-    boost::trim(word);
-    const auto parsed = std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back());
-    if (parsed.ec != std::errc() || parsed.ptr != word.data() + word.size()) {
-      throw UsageError(
-          fmt::format("{} takes a number, or one a channel with commas between, not '{}'", flag, printable(text)));
-    }
-  }
-  return numbers;
 }
 
 struct Diff {
@@ -183,7 +161,7 @@ std::string values_text(const view::ValueDiff& values) {
 
 int run_diff(const Arguments& arguments) {
   const Tolerance tolerance = tolerance_of(arguments);
-  const PictureScaling scaling{numbers_of(arguments, "--mean"), numbers_of(arguments, "--std")};
+  const PictureScaling scaling = preparation_of(arguments).value_or(PictureScaling());
   const PassLibrary library(arguments.all("--plugin-path"));
   Diff diff{Side(arguments.get("A"), library), Side(arguments.get("B"), library)};
   diff.interface = view::diff_interfaces(diff.a.model, diff.b.model);
@@ -206,22 +184,23 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  return {"diff",
-          "Compare two models' interfaces, operators, costs and values",
-          {{"A", "", "The first model", Count::Required},
-           {"B", "", "The second model", Count::Required},
-           {"--json", "", "Print the differences as one line of JSON"},
-           {"--input", "DATA", "Compare on these samples, a .npy or .npz file or a folder of pictures, not on noise"},
-           {"--mean", "NUMBERS",
-            "The samples become (x - mean) / std; one value, or one a channel (default: as A's metadata says)"},
-           {"--std", "NUMBERS", "See --mean"},
-           {"--tolerance", "SHARE",
-            "How far floats may differ, as a share of their tensor's largest value (default: 1e-4)"},
-           {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},
-           {"--latency", "", "Also time both in your own LiteRT or TensorFlow"},
-           plugin_path_parameter()},
-          run_diff,
-          {"model.tflite faster.tflite --latency"}};
+  return {
+      "diff",
+      "Compare two models' interfaces, operators, costs and values",
+      {{"A", "", "The first model", Count::Required},
+       {"B", "", "The second model", Count::Required},
+       {"--json", "", "Print the differences as one line of JSON"},
+       {"--input", "DATA", "Compare on these samples, not on noise: arrays, pictures, sound, CSV or raw .bin files"},
+       mean_parameter(),
+       std_parameter(),
+       prepare_parameter(),
+       {"--tolerance", "SHARE",
+        "How far floats may differ, as a share of their tensor's largest value (default: 1e-4)"},
+       {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},
+       {"--latency", "", "Also time both in your own LiteRT or TensorFlow"},
+       plugin_path_parameter()},
+      run_diff,
+      {"model.tflite faster.tflite --latency"}};
 }
 
 }  // namespace tflpipe::cli

@@ -1,4 +1,5 @@
-tflpipe_floor(verify ON transform LIBRARIES Boost::filesystem Threads::Threads ${CMAKE_DL_LIBS})
+find_library(CSV_LIBRARY csv REQUIRED)
+tflpipe_floor(verify ON transform LIBRARIES Boost::filesystem Threads::Threads ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 if(TFLPIPE_SANITIZE MATCHES fuzzer)
   target_compile_definitions(core_verify PRIVATE TFLPIPE_FUZZING)
 endif()

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import zipfile
 
 import numpy as np
 from harness import ROOT, run_tflpipe
@@ -23,20 +24,27 @@ def folder_of(parent, picture, name="a.png", **options):
     return parent / "pictures"
 
 
-def model(folder, name, text, normalization=None):
-    """A .tflite file; with a mean and a std, its metadata gives them for its one input."""
+def with_metadata(folder, name, text, graph):
+    """A .tflite file, with `graph` as the metadata of its graph unless that is None."""
     (folder / f"{name}.tfltext").write_text(text)
     steps = ["copy"]
-    if normalization:
-        mean, std = (np.ravel(values).tolist() for values in normalization)
-        unit = {"options_type": "NormalizationOptions", "options": {"mean": mean, "std": std}}
-        graph = {"input_tensor_metadata": [{"process_units": [unit]}], "output_tensor_metadata": [{}]}
+    if graph:
         (folder / "entry.json").write_text(json.dumps({"subgraph_metadata": [graph]}))
-        schema = ROOT / "libs/metadata/metadata.fbs"
+        schema = ROOT / "core/format/metadata/metadata.fbs"
         subprocess.run(["flatc", "--binary", "--no-warnings", schema, "entry.json"], cwd=folder, check=True)
         steps = ["--pass", "set-metadata", "--set", "set-metadata.entry_files={TFLITE_METADATA: entry.bin}"]
     run_tflpipe("run", *steps, f"{name}.tfltext", "-o", f"{name}.tflite", cwd=folder)
     return folder / f"{name}.tflite"
+
+
+def model(folder, name, text, normalization=None):
+    """A .tflite file; with a mean and a std, its metadata gives them for its one input."""
+    graph = None
+    if normalization:
+        mean, std = (np.ravel(values).tolist() for values in normalization)
+        unit = {"options_type": "NormalizationOptions", "options": {"mean": mean, "std": std}}
+        graph = {"input_tensor_metadata": [{"process_units": [unit]}], "output_tensor_metadata": [{}]}
+    return with_metadata(folder, name, text, graph)
 
 
 def echo(input_type):
@@ -62,3 +70,33 @@ def assert_fed(folder, input_type, data, expected, *flags, normalization=None, w
 def refusal(folder, input_type, data, *flags, normalization=None):
     given = model(folder, "echo", echo(input_type), normalization)
     return run_tflpipe("diff", given, given, "--input", data, *flags, status=2).stderr
+
+
+def evaluate(folder, graph, data, *flags, status=0):
+    """`graph` is a model's path, or the type of the input of one that echoes it."""
+    if isinstance(graph, str):
+        (folder / "echo.tfltext").write_text(echo(graph))
+        graph = folder / "echo.tfltext"
+    files = ["-o", folder / "out.npz", "--save-inputs", folder / "in.npz"]
+    return run_tflpipe("eval", graph, "--input", data, *files, *flags, status=status)
+
+
+def tensors(folder, graph, data, *flags):
+    """What `eval` makes of the data."""
+    evaluate(folder, graph, data, *flags)
+    return dict(np.load(folder / "in.npz"))
+
+
+def complaint(folder, graph, data, *flags):
+    return evaluate(folder, graph, data, *flags, status=2).stderr
+
+
+def described(folder, text, inputs, outputs, attached=None):
+    """A .tflite file with these tensor descriptions in its metadata, and files attached by name."""
+    graph = {"input_tensor_metadata": inputs, "output_tensor_metadata": outputs}
+    path = with_metadata(folder, "described", text, graph)
+    if attached:
+        with zipfile.ZipFile(path, "a") as archive:
+            for name, contents in attached.items():
+                archive.writestr(name, contents)
+    return path

@@ -101,25 +101,55 @@ OrientationType orientation_of(Image& picture, const Request& request) {
   return is_known ? static_cast<OrientationType>(number) : picture.orientation;
 }
 
+Picture resized(const Picture& picture, Size size, Fit::Filter filter) {
+  Trouble trouble;
+  if (filter != Fit::Filter::Bilinear) {
+    const FilterTypes smooth = filter == Fit::Filter::Bicubic ? CatromFilter : TriangleFilter;
+    return trouble.checked(ResizeImage(picture.get(), size.width, size.height,
+                                       filter == Fit::Filter::Nearest ? PointFilter : smooth, 1, &trouble));
+  }
+  // The library widens a filter as an axis shrinks. Its `blur` undoes that, for one axis at a time.
+  const auto blur = [](std::int64_t to, unsigned long from) {
+    return std::min(1.0, static_cast<double>(to) / static_cast<double>(from));
+  };
+  const Picture narrowed = trouble.checked(ResizeImage(picture.get(), size.width, picture->rows, TriangleFilter,
+                                                       blur(size.width, picture->columns), &trouble));
+  return trouble.checked(
+      ResizeImage(narrowed.get(), size.width, size.height, TriangleFilter, blur(size.height, picture->rows), &trouble));
+}
+
+/// Copies the part of the picture that lies within the request's pixels.
+void paste(const Picture& picture, const Placement& placement, const Request& request) {
+  std::ranges::fill(request.pixels, request.fit.fill);
+  const std::int64_t left = std::max<std::int64_t>(placement.left, 0);
+  const std::int64_t right = std::min<std::int64_t>(placement.left + placement.size.width, request.width);
+  const std::int64_t bottom = std::min<std::int64_t>(placement.top + placement.size.height, request.height);
+  Trouble trouble;
+  for (std::int64_t row = std::max<std::int64_t>(placement.top, 0); row < bottom; ++row) {
+    unsigned char* start = &request.pixels[((row * request.width) + left) * request.channels.size()];
+    if (DispatchImage(picture.get(), left - placement.left, row - placement.top, right - left, 1,
+                      request.channels.c_str(), CharPixel, start, &trouble) == MagickFail) {
+      trouble.refuse();
+    }
+  }
+}
+
 void decode(const Request& request) {
   prepare_library();
   Picture picture = read(request);
   Trouble trouble;
   if (TransformColorspace(picture.get(), RGBColorspace) == MagickFail) trouble.refuse();
-  if (request.channels != 4) picture->matte = MagickFalse;
+  if (request.channels.size() != 4) picture->matte = MagickFalse;
 
   // Turning comes second, when the picture is small.
   const OrientationType orientation = orientation_of(*picture, request);
-  const bool lies_on_its_side = orientation >= LeftTopOrientation;
-  picture =
-      trouble.checked(ResizeImage(picture.get(), lies_on_its_side ? request.height : request.width,
-                                  lies_on_its_side ? request.width : request.height, TriangleFilter, 1, &trouble));
-  picture = trouble.checked(AutoOrientImage(picture.get(), orientation, &trouble));
-  const char* channels = request.channels == 1 ? "I" : request.channels == 3 ? "RGB" : "RGBA";
-  if (DispatchImage(picture.get(), 0, 0, request.width, request.height, channels, CharPixel, request.pixels.data(),
-                    &trouble) == MagickFail) {
-    trouble.refuse();
-  }
+  const auto turned = [&](Size size) {
+    return orientation >= LeftTopOrientation ? Size{size.width, size.height} : size;
+  };
+  const Size stored{static_cast<std::int64_t>(picture->rows), static_cast<std::int64_t>(picture->columns)};
+  const Placement placement = place(turned(stored), {request.height, request.width}, request.fit);
+  picture = resized(picture, turned(placement.size), request.fit.filter);
+  paste(trouble.checked(AutoOrientImage(picture.get(), orientation, &trouble)), placement, request);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "fit.h"
+
 namespace tflpipe::pictures {
 
 struct Request {
@@ -14,9 +16,10 @@ struct Request {
   std::string_view format;
   int height = 0;
   int width = 0;
-  /// Grey, RGB or RGBA.
-  int channels = 0;
-  /// Takes the rows of the picture, upright and stretched to that size, with each pixel's channels together.
+  /// A letter for each channel, such as `BGR`; `I` is grey.
+  std::string channels;
+  Fit fit;
+  /// Takes the rows of the picture, upright and fitted to that size, with each pixel's channels together.
   std::span<unsigned char> pixels;
 };
 

@@ -1,21 +1,16 @@
 #include "verify/data/array_file.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/endian/conversion.hpp>
-#include <cerrno>
-#include <cstdlib>
 #include <cstring>
-#include <filesystem>
 
 #include "support/archive/archive.h"
-#include "support/files/descriptor.h"
 #include "tflpipe/error.h"
 #include "tflpipe/samples.h"
+#include "verify/data/seekable_file.h"
 
 namespace tflpipe::data {
 namespace {
@@ -25,56 +20,7 @@ constexpr std::uint64_t max_bytes_at_once = std::uint64_t{2} << 30;
 constexpr std::size_t max_entries = 4096;
 constexpr std::size_t reorder_buffer_bytes = std::size_t{16} << 20;
 
-files::Descriptor open_data_file(const std::string& path) {
-  try {
-    return files::Descriptor::regular_file(path);
-  } catch (const files::FileError& error) {
-    throw UsageError(error.what());
-  }
-}
-
-files::Descriptor open_nameless_file() {
-  const std::string folder_name = std::filesystem::temp_directory_path();
-  std::string name = folder_name + "/tflpipe-XXXXXX";
-  files::Descriptor file = files::Descriptor::adopt(mkostemp(name.data(), O_CLOEXEC), folder_name);
-  unlink(name.c_str());
-  return file;
-}
-
 }  // namespace
-
-class SeekableFile {
- public:
-  explicit SeekableFile(const std::string& path) : file_(open_data_file(path)), size_(file_.size()) {}
-  /// An empty temporary file.
-  SeekableFile() : file_(open_nameless_file()) {}
-
-  int descriptor() const { return file_.number(); }
-  std::uint64_t size() const { return size_; }
-
-  std::string read(std::uint64_t offset, std::size_t count) const {
-    std::string bytes(count, '\0');
-    for (std::size_t done = 0; done < count;) {
-      const ssize_t got = pread(descriptor(), bytes.data() + done, count - done, static_cast<off_t>(offset + done));
-      if (got < 0) throw Error(fmt::format("cannot read the data file: {}", std::strerror(errno)));
-      if (got == 0) throw UsageError("the data file ends early");
-      done += got;
-    }
-    return bytes;
-  }
-  void append(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t put = write(descriptor(), bytes.data(), bytes.size());
-      if (put < 0) throw Error(fmt::format("cannot write a temporary file: {}", std::strerror(errno)));
-      bytes.remove_prefix(put);
-      size_ += put;
-    }
-  }
-
- private:
-  files::Descriptor file_;
-  std::uint64_t size_ = 0;
-};
 
 StoredArray::StoredArray(std::string name, std::string label, std::shared_ptr<SeekableFile> file, std::uint64_t offset,
                          std::uint64_t size, std::shared_ptr<SeekableFile>& scratch)
@@ -92,6 +38,19 @@ StoredArray::StoredArray(std::string name, std::string label, std::shared_ptr<Se
   if (!header_.fortran_order || shape().element_count() == 0) return;
   if (!scratch) scratch = std::make_shared<SeekableFile>();
   reorder_to_row_major(scratch);
+}
+
+StoredArray::StoredArray(std::string label, std::shared_ptr<SeekableFile> file, std::uint64_t offset, DType dtype,
+                         Shape shape)
+    : label_(std::move(label)),
+      file_(std::move(file)),
+      header_{dtype, std::move(shape), static_cast<std::size_t>(bit_width(dtype) / 8)},
+      start_(offset) {}
+
+StoredArray StoredArray::named(std::string name) const {
+  StoredArray copy = *this;
+  copy.name_ = std::move(name);
+  return copy;
 }
 
 std::size_t StoredArray::row_bytes() const { return shape().without(0).element_count() * header_.item_size; }
@@ -151,10 +110,12 @@ std::int64_t first_header_bytes(const SeekableFile& zip) {
   return 30 + boost::endian::load_little_u16(bytes) + boost::endian::load_little_u16(bytes + 2);
 }
 
-std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path) try {
-  archive::Reader zip(file.descriptor(), archive::Format::Zip, max_unpacked_bytes);
+std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string& path,
+                                    std::shared_ptr<SeekableFile>& unpacked) try {
+  const files::Descriptor descriptor = open_data_file(path);
+  archive::Reader zip(descriptor.number(), archive::Format::Zip, max_unpacked_bytes);
   if (!zip.is_open()) throw ModelError("it is cut short, or is not a .npz file");
-  auto unpacked = std::make_shared<SeekableFile>();
+  if (!unpacked) unpacked = std::make_shared<SeekableFile>();
   std::vector<StoredArray> arrays;
   while (const auto entry = zip.next()) {
     if (entry->name.ends_with(".DS_Store")) continue;
@@ -184,8 +145,8 @@ std::vector<StoredArray> unpack_npz(const SeekableFile& file, const std::string&
 }
 
 /// Each call of `np.save` on an open file adds an array to it.
-std::vector<StoredArray> open_npy(const std::shared_ptr<SeekableFile>& file, const std::string& path) {
-  std::shared_ptr<SeekableFile> scratch;
+std::vector<StoredArray> open_npy(const std::shared_ptr<SeekableFile>& file, const std::string& path,
+                                  std::shared_ptr<SeekableFile>& scratch) {
   std::vector<StoredArray> arrays{StoredArray("", printable(path), file, 0, file->size(), scratch)};
   if (arrays[0].stored_bytes() == file->size()) return arrays;
 
@@ -199,13 +160,13 @@ std::vector<StoredArray> open_npy(const std::shared_ptr<SeekableFile>& file, con
 
 }  // namespace
 
-std::vector<StoredArray> open_arrays(const std::string& path) {
+std::vector<StoredArray> open_arrays(const std::string& path, std::shared_ptr<SeekableFile>& scratch) {
   const auto file = std::make_shared<SeekableFile>(path);
   const std::string start = file->read(0, std::min<std::size_t>(file->size(), 4));
   // A zip with no entries is its end record alone, which libarchive does not recognise.
   if (start == "PK\5\6") return {};
-  if (start.starts_with("PK")) return unpack_npz(*file, path);
-  return open_npy(file, path);
+  if (start.starts_with("PK")) return unpack_npz(*file, path, scratch);
+  return open_npy(file, path, scratch);
 }
 
 }  // namespace tflpipe::data
@@ -214,7 +175,9 @@ namespace tflpipe {
 
 std::vector<NamedArray> read_arrays(const std::string& path) {
   std::vector<NamedArray> arrays;
-  for (const data::StoredArray& stored : data::open_arrays(path)) arrays.push_back({stored.name(), stored.whole()});
+  std::shared_ptr<data::SeekableFile> scratch;
+  for (const data::StoredArray& stored : data::open_arrays(path, scratch))
+    arrays.push_back({stored.name(), stored.whole()});
   return arrays;
 }
 

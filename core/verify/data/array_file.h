@@ -11,13 +11,17 @@ namespace tflpipe::data {
 
 class SeekableFile;
 
-/// An array of a .npy or .npz file that stays on disk and is read a few rows at a time, by any number of threads.
+/// An array that stays on disk and is read a few rows at a time, by any number of threads.
 class StoredArray {
  public:
   /// The .npy file that lies at `offset` in `file`. `label` is how messages name it. An array in column-major order
   /// is rewritten at the end of `scratch`, which is made if it is null.
   StoredArray(std::string name, std::string label, std::shared_ptr<SeekableFile> file, std::uint64_t offset,
               std::uint64_t size, std::shared_ptr<SeekableFile>& scratch);
+  /// Bare little-endian elements at `offset`, with no name.
+  StoredArray(std::string label, std::shared_ptr<SeekableFile> file, std::uint64_t offset, DType dtype, Shape shape);
+
+  StoredArray named(std::string name) const;
 
   const std::string& name() const { return name_; }
   const std::string& label() const { return label_; }
@@ -40,8 +44,14 @@ class StoredArray {
   std::uint64_t start_ = 0;
 };
 
-/// The arrays of a .npz file, unpacked into a temporary file, or those of a .npy file: one with no name, or
-/// `arr_0`, `arr_1`, ... if several were saved one after another. Throws UsageError.
-std::vector<StoredArray> open_arrays(const std::string& path);
+/// Arrays that hold the same samples, each for its own input, as those of a .npz file do.
+struct ArraySet {
+  std::string path;
+  std::vector<StoredArray> arrays;
+};
+
+/// The arrays of a .npz file, unpacked into `scratch`, which is made if it is null; or those of a .npy file: one with
+/// no name, or `arr_0`, `arr_1`, ... if several were saved one after another. Throws UsageError.
+std::vector<StoredArray> open_arrays(const std::string& path, std::shared_ptr<SeekableFile>& scratch);
 
 }  // namespace tflpipe::data

@@ -112,6 +112,15 @@ std::string names_of(const std::vector<StoredArray>& arrays) {
 
 }  // namespace
 
+Tensor input_keyed(Graph graph, const std::string& key) {
+  const std::vector<Tensor> inputs = graph.inputs();
+  if (const auto named = std::ranges::find(inputs, key, &Tensor::name); named != inputs.end()) return *named;
+  for (int index = 0; index < std::ssize(inputs); ++index) {
+    if (std::ranges::count(keys_of(graph, index), key) > 0) return inputs[index];
+  }
+  return {};
+}
+
 ArrayRoles roles_of(const std::vector<StoredArray>& arrays, Graph graph, std::span<const Tensor> fed_back,
                     const std::string& path) {
   const std::vector<Tensor> inputs = graph.inputs();

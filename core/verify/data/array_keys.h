@@ -18,6 +18,9 @@ struct ArrayRoles {
   std::vector<const StoredArray*> spare{};
 };
 
+/// The input that a key names; null if there is none.
+Tensor input_keyed(Graph graph, const std::string& key);
+
 /// Throws UsageError if an input that is not fed back has no array.
 ArrayRoles roles_of(const std::vector<StoredArray>& arrays, Graph graph, std::span<const Tensor> fed_back,
                     const std::string& path);

@@ -84,33 +84,49 @@ void refuse_non_finite(const Array& sample, std::size_t index, const StoredArray
 
 }  // namespace
 
-InputArrays::InputArrays(const std::string& path, Graph graph, DynamicBatch batch,
-                         const std::optional<PictureScaling>& scaling, std::span<const Tensor> fed_back) {
-  const std::vector<StoredArray> arrays = open_arrays(path);
-  const ArrayRoles roles = roles_of(arrays, graph, fed_back, path);
+InputArrays::InputArrays(std::span<const ArraySet> sets, Graph graph, DynamicBatch batch,
+                         const std::optional<PictureScaling>& scaling, std::span<const Tensor> fed_back)
+    : input_count_(graph.inputs().size()) {
+  for (const ArraySet& set : sets) add(set, graph, batch, fed_back);
+  if (scaling) choose_scalings(graph, *scaling, fed_back);
+}
+
+void InputArrays::add(const ArraySet& set, Graph graph, DynamicBatch batch, std::span<const Tensor> fed_back) {
+  const ArrayRoles roles = roles_of(set.arrays, graph, fed_back, set.path);
   const std::vector<Tensor> tensors = graph.inputs();
-  input_count_ = tensors.size();
+  const std::size_t before = set_ends_.empty() ? 0 : set_ends_.back();
   for (std::size_t place = 0; place < tensors.size(); ++place) {
-    if (roles.inputs[place].empty()) continue;
-    Input& input = inputs_.emplace_back(Input{place, tensors[place].type(), describe(tensors[place])});
-    for (const StoredArray* array : roles.inputs[place]) {
-      if (input.parts.empty() || !is_note(*array, input.parts[0].array, input.size, tensors)) input.add(*array, batch);
+    const std::vector<const StoredArray*>& arrays = roles.inputs[place];
+    if (arrays.empty()) continue;
+    auto input = std::ranges::find(inputs_, place, &Input::place);
+    if (input == inputs_.end())
+      input = inputs_.insert(input, Input{place, tensors[place].type(), describe(tensors[place])});
+    for (const StoredArray* array : arrays) {
+      if (array == arrays[0] || !is_note(*array, *arrays[0], input->size - before, tensors)) input->add(*array, batch);
     }
+  }
+  for (const Input& input : inputs_) {
     size_ = inputs_[0].size;
     if (input.size != size_) {
-      throw UsageError(fmt::format("{} holds {} samples, but {} holds {}", inputs_[0].parts[0].array.label(), size_,
-                                   input.parts[0].array.label(), input.size));
+      throw UsageError(fmt::format("{} holds {} samples, but {} holds {}", inputs_[0].parts.back().array.label(),
+                                   size_ - before, input.parts.back().array.label(),
+                                   std::max(input.size, before) - before));
     }
   }
   for (const StoredArray* array : roles.spare) {
-    if (inputs_.empty() || is_note(*array, inputs_[0].parts[0].array, size_, tensors)) continue;
+    if (inputs_.empty() || is_note(*array, inputs_[0].parts.back().array, size_ - before, tensors)) continue;
     throw UsageError(
         fmt::format("{} is for no input of the model. Join an input's samples into one array, with "
                     "np.concatenate; name the classes 'labels'; leave out the rest",
                     array->label()));
   }
-  if (roles.labels != nullptr) labels_ = *roles.labels;
-  if (scaling) choose_scalings(graph, *scaling, fed_back);
+  set_ends_.push_back(size_);
+  if (const auto classes = roles.labels == nullptr ? std::nullopt : classes_in(*roles.labels, size_ - before))
+    labels_.insert(labels_.end(), classes->begin(), classes->end());
+}
+
+std::size_t InputArrays::file_of(std::size_t index) const {
+  return std::ranges::upper_bound(set_ends_, index) - set_ends_.begin();
 }
 
 void InputArrays::choose_scalings(Graph graph, const PictureScaling& given, std::span<const Tensor> fed_back) {
@@ -207,14 +223,18 @@ bool InputArrays::has_sample_axis() const {
 }
 
 std::optional<std::vector<std::int64_t>> InputArrays::labels() const {
-  if (!labels_ || !is_real(labels_->dtype())) return std::nullopt;
-  const Shape& shape = labels_->shape();
-  if (static_cast<std::size_t>(shape.element_count()) == size_) return labels_->whole().to_ints();
-  if (shape.rank() != 2 || static_cast<std::size_t>(shape[0]) != size_ || shape[1] == 0) return std::nullopt;
+  return labels_.size() == size_ ? std::optional(labels_) : std::nullopt;
+}
+
+std::optional<std::vector<std::int64_t>> classes_in(const StoredArray& labels, std::size_t count) {
+  if (!is_real(labels.dtype())) return std::nullopt;
+  const Shape& shape = labels.shape();
+  if (static_cast<std::size_t>(shape.element_count()) == count) return labels.whole().to_ints();
+  if (shape.rank() != 2 || static_cast<std::size_t>(shape[0]) != count || shape[1] == 0) return std::nullopt;
 
   std::vector<std::int64_t> classes;
   for (std::int64_t row = 0; row < shape[0]; ++row) {
-    const std::vector<float> one_hot = labels_->rows(row, 1).to_floats();
+    const std::vector<float> one_hot = labels.rows(row, 1).to_floats();
     classes.push_back(std::ranges::max_element(one_hot) - one_hot.begin());
   }
   return classes;

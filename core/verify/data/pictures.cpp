@@ -1,28 +1,15 @@
 #include "verify/data/pictures.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-
-#include <boost/dll/runtime_symbol_info.hpp>
-#include <boost/dll/shared_library.hpp>
 
 #include "support/files/read.h"
 #include "tflpipe/error.h"
-#include "verify/data/picture_files.h"
+#include "verify/data/decoder_module.h"
 
 namespace tflpipe::data {
 namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{2} << 30;
-
-auto* load_decoder() try {
-  const boost::dll::shared_library module(
-      boost::dll::this_line_location().parent_path() / "libtflpipe_pictures.so",
-      boost::dll::load_mode::rtld_lazy | static_cast<boost::dll::load_mode::type>(RTLD_NODELETE));
-  return &module.get<decltype(pictures::tflpipe_decode_picture)>("tflpipe_decode_picture");
-} catch (const boost::system::system_error& error) {
-  throw Error(fmt::format("cannot load the picture decoder: {}", printable(error.what())));
-}
 
 PictureLayout layout_of(Tensor input) {
   const Shape& shape = input.shape();
@@ -35,20 +22,38 @@ PictureLayout layout_of(Tensor input) {
   return *layout;
 }
 
+std::string channels_for(Tensor input, int count, Preparation::Colours colours) {
+  using enum Preparation::Colours;
+  if (count == 1 && (colours == Rgb || colours == Bgr)) {
+    throw UsageError(fmt::format("prepare: '{}' needs three channels, but {} has one", colours == Rgb ? "rgb" : "bgr",
+                                 describe(input)));
+  }
+  const char* coloured = colours == Bgr ? "BGRA" : "RGBA";
+  return {count == 1 || colours == Grey ? "IIIA" : coloured, static_cast<std::size_t>(count)};
+}
+
 }  // namespace
 
-PictureFolder::PictureFolder(const std::string& folder, Tensor input, const PictureScaling& given)
-    : files_(list_pictures(folder)),
+Pictures::Pictures(const DataFiles& data, Tensor input, const PictureScaling& given, const Preparation& preparation)
+    : files_(data.files),
       type_(input.type()),
       layout_(layout_of(input)),
-      scaling_(scaling_for(input, DType::UInt8, given, "the pictures in " + printable(folder))),
-      decode_(load_decoder()) {}
+      channels_(channels_for(input, layout_.channels, preparation.colours)),
+      fit_(preparation.fit),
+      scaling_(scaling_for(input, DType::UInt8, given, "the pictures in " + printable(data.path))),
+      decode_(load_decoder<decltype(pictures::tflpipe_decode_picture)>("pictures", "tflpipe_decode_picture")) {
+  if (fit_.short_side != 0 && fit_.short_side < std::min(layout_.height, layout_.width)) {
+    throw UsageError(fmt::format("prepare: 'crop' resizes the short side to {}, which leaves no {} by {} pixels for {}",
+                                 fit_.short_side, layout_.height, layout_.width, describe(input)));
+  }
+}
 
-Array PictureFolder::pixels_of(const std::string& path) const try {
+Array Pictures::pixels_of(const std::string& path) const try {
   const Bytes file = files::read_file(path, max_file_bytes);
   Array pixels = Array::uninitialized(DType::UInt8, {layout_.height, layout_.width, layout_.channels});
-  const pictures::Request request{file.text(),      picture_format(file.text()),        layout_.height, layout_.width,
-                                  layout_.channels, pixels.mutable_view<std::uint8_t>()};
+  const pictures::Request request{
+      file.text(), picture_format(file.text()),        layout_.height, layout_.width, channels_,
+      fit_,        pixels.mutable_view<std::uint8_t>()};
   std::string reason = "it is cut short, or is not what its name says";
   if (!request.format.empty() && decode_(request, reason)) return pixels;
   throw UsageError(fmt::format("cannot read the picture {}: {}", printable(path), printable(reason)));
@@ -56,7 +61,7 @@ Array PictureFolder::pixels_of(const std::string& path) const try {
   throw UsageError(error.what());
 }
 
-Array PictureFolder::operator[](std::size_t index) const {
+Array Pictures::operator[](std::size_t index) const {
   Array pixels = pixels_of(files_.at(index));
   if (layout_.channels_first) pixels = pixels.transposed({2, 0, 1});
   pixels = pixels.reshaped(type_.shape.fixed());
