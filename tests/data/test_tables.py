@@ -51,6 +51,24 @@ def test_windows_of_rows_stay_within_a_class(tmp_path):
     assert made["input_0"].tolist() == [[[row, -row] for row in range(first, first + 3)] for first in (0, 2, 6)]
 
 
+def test_a_hop_does_not_make_a_spare_column_fit(tmp_path):
+    path = table(tmp_path, "9,1,2,3\n" * 4)
+    assert "has 4 columns of numbers" in complaint(tmp_path, "f32[1,4,3]", path, "--prepare", "hop=1")
+    assert tensors(tmp_path, "f32[1,12]", path, "--prepare", "hop=1,skip=1")["input_0"].tolist() == [[1, 2, 3] * 4]
+
+
+def test_a_row_below_the_header_is_data(tmp_path):
+    path = table(tmp_path, "a,b,c,kind\n0,1,2,target\n3,4,5,other\n")
+    assert tensors(tmp_path, INPUT, path)["input_0"].tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_tables_must_agree_on_the_order_of_columns(tmp_path):
+    (tmp_path / "b.csv").write_text("b,a,c\n2,1,3\n")
+    assert "b.csv has its columns in another order" in complaint(
+        tmp_path, INPUT, table(tmp_path, "a,b,c\n1,2,3\n").parent
+    )
+
+
 def test_whole_numbers_are_exact_integers_or_pixels(tmp_path):
     assert tensors(tmp_path, "i32[1,2]", table(tmp_path, "16777217,5\n"))["input_0"].tolist() == [[16777217, 5]]
     path = table(tmp_path, "0,51,102,255\n")

@@ -50,10 +50,14 @@ ArraySets::ArraySets(const DataFiles& data, Graph graph, std::span<const Tensor>
   const std::string labels_path = std::filesystem::path(data.path) / "labels.npy";
   if (files.size() > 1 && std::erase(files, labels_path) > 0) labels = open_arrays(labels_path, scratch).at(0);
 
+  std::map<int, std::vector<std::string>> columns;
   const auto open = [&](const std::string& file, Tensor input) -> std::vector<StoredArray> {
     if (data.form == Form::Arrays) return open_arrays(file, scratch);
     if (data.form == Form::Raw) return {open_raw_samples(file, input, preparation.dtype)};
     const CsvSamples table = read_csv_samples(file, input, preparation, scratch);
+    const std::vector<std::string>& usual = columns.try_emplace(input.id(), table.columns).first->second;
+    if (usual != table.columns && std::ranges::is_permutation(usual, table.columns))
+      throw UsageError(fmt::format("{} has its columns in another order than the tables before it", printable(file)));
     class_names.insert(class_names.end(), table.class_names.begin(), table.class_names.end());
     return {table.array};
   };

@@ -71,7 +71,8 @@ void find_header(CsvLayout& layout, const CsvRows& rows, const std::string& path
     return !is_comment(row) && !is_title && std::ranges::any_of(row.cells, is_number);
   });
   if (first == top.end()) throw UsageError(fmt::format("{} holds no rows of numbers", printable(path)));
-  if (!header_rows && first + 1 != top.end() && is_header(first[0], first[1], path)) ++first;
+  const bool has_names = std::any_of(top.begin(), first, [&](const CsvRow& row) { return row.cells.size() >= width; });
+  if (!header_rows && !has_names && first + 1 != top.end() && is_header(first[0], first[1], path)) ++first;
   layout.first_row = first->number;
   // A row of units may follow the names.
   for (const CsvRow& row : std::span(top.begin(), first)) {
@@ -142,7 +143,8 @@ std::size_t window_for(std::size_t values, Tensor input, bool has_hop) {
   const Shape shape = shape_of_samples(input, 1);
   const std::size_t whole = shape.element_count();
   if (values == 0 || whole % values != 0) return 0;
-  bool fits = has_hop;
+  // A flat input does not show how many values a row has; a hop says that it takes several rows.
+  bool fits = has_hop && std::cmp_equal(shape[-1], whole);
   for (std::size_t trailing = 1, axis = shape.rank(); axis-- > 0 && !fits;) {
     trailing *= shape[static_cast<int>(axis)];
     fits = trailing == values;

@@ -21,7 +21,7 @@ void append_values(std::vector<double>& values, const CsvRow& row, const CsvLayo
     if (!number || !(*number < HUGE_VAL)) {
       throw UsageError(fmt::format("row {} of {} has {} in {}, where a number is needed{}", row.number, printable(path),
                                    cell.empty() ? "nothing" : "'" + printable(cell) + "'", layout.column_name(column),
-                                   row.number == layout.first_row
+                                   row.number == layout.first_row && layout.header.empty()
                                        ? fmt::format("; if it is a header, add header={} to prepare", row.number)
                                        : ""));
     }
@@ -93,7 +93,11 @@ CsvSamples read_csv_samples(const std::string& path, Tensor input, const Prepara
   }
   const StoredArray array(printable(path), scratch, start, dtype, shape_of_samples(input, std::ssize(names)));
   if (std::ranges::count(names, "") > 0) names.clear();
-  return {array, names};
+  std::vector<std::string> columns;
+  for (const std::size_t column : layout.values) {
+    if (column < layout.header.size()) columns.push_back(layout.header[column]);
+  }
+  return {array, names, columns};
 }
 
 }  // namespace tflpipe::data

@@ -14,6 +14,8 @@ struct CsvSamples {
   StoredArray array;
   /// One for each sample, or none.
   std::vector<std::string> class_names;
+  /// The headings of the values, if it has any.
+  std::vector<std::string> columns;
 };
 
 /// Writes a table's samples for an input to the end of `scratch`. Throws UsageError, which names the row and column.
