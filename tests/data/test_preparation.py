@@ -53,6 +53,11 @@ def test_each_word(tmp_path, words, on_its_side):
     np.testing.assert_allclose(made[0], PREPARED[words], atol=2)
 
 
+def test_resized_pixels_are_rounded_to_the_nearest(tmp_path):
+    made = tensors(tmp_path, INPUT, folder_of(tmp_path, WIDE), *RAW, "--prepare", "filter=bilinear")["input_0"]
+    np.testing.assert_allclose(made[0], four_nearest(), atol=0.51)
+
+
 def test_a_tall_picture_for_a_wide_input_with_its_channels_first(tmp_path):
     tall = WIDE.transpose(Image.Transpose.TRANSPOSE)
     mean, std = (",".join(map(str, values)) for values in IMAGENET)

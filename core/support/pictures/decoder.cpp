@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <stdexcept>
+#include <vector>
 
 namespace tflpipe::pictures {
 namespace {
@@ -125,12 +126,15 @@ void paste(const Picture& picture, const Placement& placement, const Request& re
   const std::int64_t right = std::min<std::int64_t>(placement.left + placement.size.width, request.width);
   const std::int64_t bottom = std::min<std::int64_t>(placement.top + placement.size.height, request.height);
   Trouble trouble;
+  // The library would round down to 8 bits, and so darken the picture.
+  std::vector<std::uint16_t> fine((right - left) * request.channels.size());
   for (std::int64_t row = std::max<std::int64_t>(placement.top, 0); row < bottom; ++row) {
     unsigned char* start = &request.pixels[((row * request.width) + left) * request.channels.size()];
     if (DispatchImage(picture.get(), left - placement.left, row - placement.top, right - left, 1,
-                      request.channels.c_str(), CharPixel, start, &trouble) == MagickFail) {
+                      request.channels.c_str(), ShortPixel, fine.data(), &trouble) == MagickFail) {
       trouble.refuse();
     }
+    std::ranges::transform(fine, start, [](std::uint16_t value) { return (value + 128) / 257; });
   }
 }
 
