@@ -36,9 +36,12 @@ bool names_counter(const std::string& name) {
 /// pandas heads columns that have no names 0, 1, 2, ...
 bool counts_columns(const CsvRow& row) {
   std::size_t next = 0;
-  return std::ranges::all_of(
-             row.cells, [&](const std::string& cell) { return !is_number(cell) || cell == std::to_string(next++); }) &&
-         next > 1;
+  for (const std::string& cell : row.cells) {
+    if (!is_number(cell)) continue;
+    if (cell != std::to_string(next)) return false;
+    ++next;
+  }
+  return next > 1;
 }
 
 /// Whether the first row that holds numbers is a header all the same.
@@ -160,6 +163,7 @@ void choose_columns(CsvLayout& layout, const Survey& survey, const std::string& 
     return column < layout.header.size() && test(layout.header[column]);
   };
   std::vector<std::size_t> skipped;
+  skipped.reserve(preparation.skip.size());
   for (const std::string& name : preparation.skip) skipped.push_back(column_called(name, layout, count, path));
   if (!preparation.label.empty()) layout.label = column_called(preparation.label, layout, count, path);
   std::vector<std::size_t> texts;

@@ -81,7 +81,8 @@ CsvSamples read_csv_samples(const std::string& path, Tensor input, const Prepara
     if (const std::string before = std::exchange(name, class_name(row, layout)); before != name && layout.window > 1)
       rows_of_class = 0;
     append_values(window, row, layout, path);
-    if (++rows_of_class < layout.window || (rows_of_class - layout.window) % hop != 0) return;
+    ++rows_of_class;
+    if (rows_of_class < layout.window || (rows_of_class - layout.window) % hop != 0) return;
     window.erase(window.begin(), window.end() - static_cast<std::ptrdiff_t>(layout.window * layout.values.size()));
     scratch->append(as_array(window, dtype).bytes().text());
     names.push_back(name);
