@@ -12,6 +12,7 @@
 #include "tflpipe/eval.h"
 #include "tflpipe/samples.h"
 #include "verify/data/scaling.h"
+#include "verify/metrics/parts.h"
 #include "verify/trial.h"
 #include "view/wording.h"
 
@@ -93,23 +94,29 @@ class Pairing {
   std::unordered_map<Tensor, Tensor> pairs_;
 };
 
-/// The energy of an output, and of the second model's error in it.
-struct Energy {
-  double signal = 0;
-  double noise = 0;
+/// The second model's error in an output, over all calls.
+struct OutputError {
+  explicit OutputError(Tensor output) : output(output), form(output) {}
 
-  void add(const std::vector<float>& expected, const std::vector<float>& actual) {
-    for (std::size_t index = 0; index < expected.size(); ++index) {
-      signal += std::pow(expected[index], 2);
-      noise += std::pow(actual[index] - expected[index], 2);
-    }
+  /// What the tolerance lets pass beside the largest values may be all that a part of small ones holds.
+  bool exceeds(const Tolerance& tolerance, const metrics::Energy& part) const {
+    // Where large terms cancel, rounding alone leaves a small part less exact than the tolerance.
+    constexpr double beyond_rounding_db = 40;
+    return is_in_float && part.decibels() < beyond_rounding_db &&
+           std::sqrt(part.noise / part.count) > tolerance.relative * part.peak;
   }
 
-  std::optional<double> sqnr_db() const {
-    const double decibels = 10 * std::log10(signal / noise);
-    return std::isfinite(decibels) ? std::optional(decibels) : std::nullopt;
-  }
+  Tensor output;
+  metrics::OutputForm form;
+  metrics::PartTally tally;
+  /// In both models.
+  bool is_in_float = true;
 };
+
+ValueDifference difference_in(Tensor tensor, std::string how) {
+  const Op producer = tensor.producer();
+  return {tensor.name(), producer ? producer.kind() : "", tensor.is_graph_output(), std::move(how)};
+}
 
 class Differ {
  public:
@@ -155,14 +162,25 @@ class Differ {
 
   ValueDiff result() && {
     ValueDiff diff{compared_.size(), max_error_, {}, {gaps_.begin(), gaps_.end()}};
-    for (auto& [place, difference] : differences_) {
-      difference.sqnr_db = energies_[place].sqnr_db();
-      diff.differences.push_back(std::move(difference));
-    }
+    for (const auto& [place, error] : errors_) judge_parts(place, error);
+    for (auto& [place, difference] : differences_) diff.differences.push_back(std::move(difference));
     return diff;
   }
 
  private:
+  /// An output has the ratio of its worst part.
+  void judge_parts(std::size_t place, const OutputError& error) {
+    const std::vector<metrics::Part> parts = error.tally.parts(error.form);
+    const metrics::Part& worst =
+        *std::ranges::min_element(parts, {}, [](const metrics::Part& part) { return part.energy.decibels(); });
+    if (!worst.place.empty() && error.exceeds(tolerance_, worst.energy))
+      differences_.emplace(place, difference_in(error.output, "its small values differ"));
+    const auto difference = differences_.find(place);
+    if (difference == differences_.end() || std::abs(worst.energy.decibels()) >= metrics::most_decibels) return;
+    difference->second.sqnr_db = worst.energy.decibels();
+    if (!worst.place.empty()) difference->second.how += "; the worst part is that " + worst.place;
+  }
+
   /// An operator with no kernel gives values seeded by its results' names, and so the same in both models.
   RunHooks hooks(std::function<void(Tensor, const Array&)> observe) {
     return {std::move(observe), [this](Op op, const std::string& reason) {
@@ -224,13 +242,12 @@ class Differ {
     max_error_ = std::max(max_error_, comparison.relative_error);
     if (original.is_graph_output() && is_real(original.type()) && is_real(tensor.type()) &&
         value.shape().sizes() == expected->second.shape().sizes()) {
-      energies_[order_.at(original)].add(dequantize(expected->second, original.quantization()).to_floats(),
-                                         dequantize(value, tensor.quantization()).to_floats());
+      OutputError& error = errors_.try_emplace(order_.at(original), original).first->second;
+      error.tally.add(error.form, dequantize(expected->second, original.quantization()),
+                      dequantize(value, tensor.quantization()));
+      error.is_in_float = is_float(original.dtype()) && is_float(tensor.dtype());
     }
-    if (!comparison.mismatch) return;
-    const Op producer = original.producer();
-    differences_.emplace(order_.at(original), ValueDifference{original.name(), producer ? producer.kind() : "",
-                                                              original.is_graph_output(), *comparison.mismatch});
+    if (comparison.mismatch) differences_.emplace(order_.at(original), difference_in(original, *comparison.mismatch));
   }
 
   Evaluator first_;
@@ -243,7 +260,7 @@ class Differ {
   /// Each of its tensors' place in the order of execution.
   std::unordered_map<Tensor, std::size_t> order_;
   std::map<std::size_t, ValueDifference> differences_;
-  std::map<std::size_t, Energy> energies_;
+  std::map<std::size_t, OutputError> errors_;
   std::set<std::size_t> compared_;
   std::set<std::string> gaps_;
   double max_error_ = 0;

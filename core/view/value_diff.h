@@ -19,7 +19,7 @@ struct ValueDifference {
   std::string op;
   bool is_output = false;
   std::string how;
-  /// For an output of numbers, over all calls.
+  /// For an output of numbers: that of its worst part, over all calls.
   std::optional<double> sqnr_db{};
 };
 

@@ -56,6 +56,22 @@ def test_an_output_that_is_a_tenth_off_has_20_db(diff):
     assert difference["sqnr_db"] == pytest.approx(20, abs=1e-3)
 
 
+@pytest.mark.parametrize("size_of_scores", [1.0, 0.01], ids=["beyond the tolerance", "within it"])
+def test_a_detector_that_has_lost_its_scores_has_0_db(diff, size_of_scores):
+    graph = """
+%x = input f32[1,64,4]
+%boxes = mul %x, 300.0
+%chance = logistic %x
+%{0} = mul %chance, {1}
+%y = concatenation %boxes, %{0} {{axis=2}}
+output %y
+"""
+    result = diff(graph.format("scores", size_of_scores), graph.format("nothing", 0.0), status=4)
+    (difference,) = result["values"]["differences"]
+    assert difference["sqnr_db"] == pytest.approx(0, abs=1e-3)
+    assert "'scores'" in difference["difference"]
+
+
 def test_the_model_that_cannot_be_read_is_named(tflpipe, tmp_path):
     (tmp_path / "good.tfltext").write_text(CHAIN)
     (tmp_path / "bad.tflite").write_text("not a model at all")
