@@ -27,6 +27,12 @@ params:
   state:
     help: Outputs that the app copies to inputs at each call, as OUTPUT=INPUT; or none
     default: null
+  task:
+    help: "What the app makes of the outputs, such as [boxes, layout=yolox]; see the manual's page on accuracy"
+    default: null
+  min_score:
+    help: A floor, as the least score of the task, such as 95%
+    default: null
   min_sqnr_db:
     help: An accuracy floor in place of the default one, as the least signal-to-noise ratio of any output
     default: null
@@ -55,6 +61,8 @@ steps:
       std: ${std}
       prepare: ${prepare}
       state: ${state}
+      task: ${task}
+      min_score: ${min_score}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
       min_accuracy: ${min_accuracy}
@@ -65,3 +73,5 @@ verify:
   std: ${std}
   prepare: ${prepare}
   state: ${state}
+  task: ${task}
+  min_score: ${min_score}

@@ -41,6 +41,12 @@ params:
   drop_outliers:
     help: Leave out calibration samples that are far louder than the rest
     default: true
+  task:
+    help: "What the app makes of the outputs, such as [boxes, layout=yolox]; see the manual's page on accuracy"
+    default: null
+  min_score:
+    help: A floor, as the least score of the task, such as 95%
+    default: null
   min_sqnr_db:
     help: An accuracy floor in place of the default one, as the least signal-to-noise ratio of any output
     default: null
@@ -80,6 +86,8 @@ steps:
       equalize: ${equalize}
       correct_bias: ${correct_bias}
       drop_outliers: ${drop_outliers}
+      task: ${task}
+      min_score: ${min_score}
       min_sqnr_db: ${min_sqnr_db}
       min_agreement: ${min_agreement}
       min_accuracy: ${min_accuracy}
@@ -92,3 +100,5 @@ verify:
   std: ${std}
   prepare: ${prepare}
   state: ${state}
+  task: ${task}
+  min_score: ${min_score}

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tflpipe/error.h"
+#include "verify/metrics/tasks/words.h"
+#include "verify/metrics/worst_samples.h"
 #include "verify/model_change.h"
 #include "verify/trial.h"
 
@@ -57,6 +60,11 @@ Exam exam_for(Graph graph, const VerifySettings& settings, const LossHints& hint
   exam.count = std::min<std::size_t>(exam.count, settings.samples.value_or(exam.count));
   exam.fed_back = fed_back;
   exam.asks_for_classes = settings.min_top1_agreement || settings.min_accuracy;
+  // A pass hands on no labels with its samples, and has scored them itself.
+  const bool is_left_to_pass = !settings.task.empty() && metrics::TaskWords(settings.task).has("labels") &&
+                               !settings.data && hints.samples.count > 0 &&
+                               (hints.has_own_floor || !settings.min_score);
+  if (!is_left_to_pass) exam.task = settings.task;
   return exam;
 }
 
@@ -68,9 +76,14 @@ Loss measure_loss(const Model& reference, const Model& model, const VerifySettin
   const auto show_progress = [&](std::size_t done) {
     if (options.on_progress) options.on_progress("measuring", done, yardstick.size());
   };
-  Loss loss{.score = yardstick.measure(model, {options.jobs, hints.conversions, show_progress}),
-            .on_noise = !settings.data && hints.samples.count == 0,
+  const bool on_noise = !settings.data && hints.samples.count == 0;
+  const std::size_t shown = on_noise ? 0 : settings.worst_samples;
+  Loss loss{.score = yardstick.measure(model, {options.jobs, hints.conversions, show_progress, shown}),
+            .on_noise = on_noise,
             .is_closed_loop = yardstick.is_closed_loop()};
+  const bool is_bgr = std::ranges::count(settings.scaling.prepare, "bgr") > 0;
+  for (const metrics::WorstSample& sample : std::exchange(loss.score.worst_samples, {}))
+    loss.worst_samples.push_back(metrics::worst_sample_entry(sample, reference.main(), yardstick.task(), is_bgr));
   for (const std::string& output : loss.score.blind) loss.gaps.push_back(output + " held no finite value");
   if (loss.score.parts.empty() && !loss.gaps.empty()) throw ModelError(loss.gaps.back());
 
@@ -93,7 +106,8 @@ Loss measure_loss(const Model& reference, const Model& model, const VerifySettin
 }
 
 void check_gates(const Loss& loss, const VerifySettings& settings, const LossHints& hints) {
-  const metrics::Floor floor{settings.min_sqnr_db, settings.min_top1_agreement, settings.min_accuracy};
+  const metrics::Floor floor{settings.min_sqnr_db, settings.min_top1_agreement, settings.min_accuracy,
+                             settings.min_score};
   if (floor.accuracy && (loss.score.classes() == nullptr || !loss.score.classes()->accuracy()))
     throw UsageError("min_accuracy needs verify.data with a `labels` array, and a model that gives one class a sample");
   const std::string basis = fmt::format("on {} {}{}", loss.score.samples, loss.on_noise ? "seeded inputs" : "samples",

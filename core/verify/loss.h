@@ -27,6 +27,8 @@ struct Loss {
   bool is_closed_loop = false;
   /// What these figures do not cover.
   std::vector<std::string> gaps{};
+  /// For the report.
+  Value::List worst_samples{};
 };
 
 /// Runs both models on the pipeline's data, else on the offered samples, else on noise. Throws ModelError if either

@@ -95,6 +95,8 @@ void LossMeter::report(Value& verification, bool keeps_interface) const {
       parts.emplace_back(Value::Map{{"name", part.name}, {"sqnr_db", part.sqnr_db}});
     verification.set("parts", parts);
   }
+  if (score.task) verification.set("task", to_value(*score.task));
+  if (!loss_->worst_samples.empty()) verification.set("worst_samples", loss_->worst_samples);
   const metrics::ClassTally* classes = score.classes();
   if (classes == nullptr) return;
   // After a change of interface that lost nothing, the model was its own reference.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "verify/metrics/tasks/words.h"
+
 namespace tflpipe {
 namespace {
 
@@ -29,6 +31,12 @@ struct Options {
   Real min_top1_agreement = Real("min_top1_agreement", "The share of samples that must keep their class").within(0, 1);
   Real min_accuracy =
       Real("min_accuracy", "The share of samples that must get the class in the data's labels").within(0, 1);
+  Option<std::vector<std::string>> task{
+      "task", "What the app makes of the outputs, such as [boxes, layout=yolox]; see the manual's page on accuracy"};
+  Real min_score{"min_score", "The lowest score that the task may have: a share, or decibels for audio"};
+  Option<std::int64_t> worst_samples =
+      Option<std::int64_t>("worst_samples", "How many of the worst samples the report shows; 0 keeps your data out", 4)
+          .within(0, 32);
   Option<std::string> require =
       Option<std::string>("require", "The least verdict with which the run succeeds", "measured")
           .with_words({"passed", "measured", "partial"});
@@ -55,11 +63,15 @@ std::vector<OptionSpec> VerifySettings::options() {
           all.min_sqnr_db,
           all.min_top1_agreement,
           all.min_accuracy,
+          all.task,
+          all.min_score,
+          all.worst_samples,
           all.require};
 }
 
 VerifySettings VerifySettings::from(const Value& values) {
   const Options all;
+  metrics::check_task(read(values, all.task), read(values, all.min_score));
   return {
       .data = read(values, all.data),
       .scaling = {read(values, all.mean), read(values, all.std), read(values, all.prepare)},
@@ -71,6 +83,9 @@ VerifySettings VerifySettings::from(const Value& values) {
       .min_sqnr_db = read(values, all.min_sqnr_db),
       .min_top1_agreement = read(values, all.min_top1_agreement),
       .min_accuracy = read(values, all.min_accuracy),
+      .task = read(values, all.task),
+      .min_score = read(values, all.min_score),
+      .worst_samples = read(values, all.worst_samples),
       .require = static_cast<Require>(std::ranges::find(all.require.words, read(values, all.require)) -
                                       all.require.words.begin()),
   };

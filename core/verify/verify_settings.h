@@ -26,13 +26,17 @@ struct VerifySettings {
   std::optional<double> min_sqnr_db;
   std::optional<double> min_top1_agreement;
   std::optional<double> min_accuracy;
+  /// The words of a task, and the floor on its score.
+  std::vector<std::string> task;
+  std::optional<double> min_score;
+  std::int64_t worst_samples = 0;
   Require require = Require::Measured;
 
   static std::vector<OptionSpec> options();
   /// From a checked value for each of `options()`.
   static VerifySettings from(const Value& values);
 
-  bool has_gate() const { return min_sqnr_db || min_top1_agreement || min_accuracy; }
+  bool has_gate() const { return min_sqnr_db || min_top1_agreement || min_accuracy || min_score; }
 };
 
 }  // namespace tflpipe

@@ -10,6 +10,8 @@ namespace tflpipe::view {
 
 Value::List items_of(const Value& list) { return list.is_null() ? Value::List{} : list.as_list(); }
 
+bool has_layer_errors(const Value& step) { return step["details"]["layers"].kind() == Value::Kind::List; }
+
 std::vector<Declined> declined_in(const Value& step) {
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> causes;
   for (const Value& entry : items_of(step["declined"]))

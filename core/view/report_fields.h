@@ -14,6 +14,9 @@ namespace tflpipe::view {
 /// A report leaves its empty lists out.
 Value::List items_of(const Value& list);
 
+/// Whether a step's `details` list the errors of layers, as those of `quantize` do.
+bool has_layer_errors(const Value& step);
+
 /// A field of `before` and `after`.
 struct Figure {
   const char* field;

@@ -12,11 +12,13 @@
 #include "view/memory_plot.h"
 #include "view/page_template.h"
 #include "view/report_fields.h"
+#include "view/sample_panels.h"
 
 namespace tflpipe {
 namespace {
 
 using view::count_text;
+using view::has_layer_errors;
 using view::items_of;
 using view::size_text;
 using List = Value::List;
@@ -80,6 +82,12 @@ Value verification(const Value& result) {
     add("largest relative error", "max_error", 1, "{:.2g}");
   }
   add(result["measured_on"] == Value("data") ? "samples of real data" : "samples", "samples", 1, "{:.0f}");
+  if (const Value& task = result["task"]; !task["score"].is_null()) {
+    const double score = task["score"].as_real();
+    facts.emplace_back(Map{{"label", text_of(task["metric"])},
+                           {"value", task["unit"] == Value("dB") ? fmt::format("{:.1f} dB", score)
+                                                                 : fmt::format("{:.1f}%", 100 * score)}});
+  }
   add("signal over noise", "sqnr_db", 1, "{:.1f} dB");
   add("same top class", "top1_agreement", 100, "{:.1f}%");
   add("accuracy before", "accuracy_before", 100, "{:.2f}%");
@@ -96,8 +104,6 @@ List declined_rewrites(const Value& step) {
     rows.emplace_back(Map{{"rewrite", rewrite}, {"reason", reason}, {"where", where}});
   return rows;
 }
-
-bool has_layer_errors(const Value& step) { return step["details"]["layers"].kind() == Value::Kind::List; }
 
 List steps(const Value& report) {
   List rows;
@@ -142,6 +148,7 @@ Value layer_errors(const Value& report) {
     rows[rows[0].size() < most_layers_plotted ? 0 : 1].emplace_back(
         Map{{"name", view::shortened(text_of(layer["name"]), 44)},
             {"full_name", text_of(layer["name"])},
+            {"is_near", !layer["result"].is_null()},
             {"type", text_of(layer["type"])},
             {"precision", text_of(layer["precision"])},
             {"alone", bar(layer["sensitivity_db"])},
@@ -217,6 +224,7 @@ std::string render_report_page(const Value& report, const Model* before, const M
   }
   const std::string input = text_of(report["input"]);
   const List kinds = operator_kinds(report["before"], report["after"]);
+  const List samples = view::sample_panels(report["verification"]);
   return view::fill_template("report.html", Map{{"title", input.substr(input.find_last_of('/') + 1)},
                                                 {"input", input},
                                                 {"pipeline", text_of(report["pipeline"])},
@@ -227,6 +235,8 @@ std::string render_report_page(const Value& report, const Model* before, const M
                                                 {"products", texts_of(report["products"])},
                                                 {"figures", figures(report["before"], report["after"])},
                                                 {"verification", verification(report["verification"])},
+                                                {"has_samples", !samples.empty()},
+                                                {"samples", samples},
                                                 {"has_steps", !items_of(report["steps"]).empty()},
                                                 {"steps", steps(report)},
                                                 {"layers", layer_errors(report)},

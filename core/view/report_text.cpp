@@ -11,11 +11,14 @@ namespace {
 std::string verdict(const Value& verification) {
   const std::string& status = verification["status"].as_string();
   std::string text = status;
-  if (!verification["sqnr_db"].is_null()) {
-    text += fmt::format(", {:.1f} dB on {} {}", verification["sqnr_db"].as_real(), verification["samples"].as_int(),
+  const Value& task = verification["task"];
+  if (!task.is_null()) text += ", " + task["text"].as_string();
+  if (!verification["sqnr_db"].is_null()) text += fmt::format(", {:.1f} dB", verification["sqnr_db"].as_real());
+  if (!verification["sqnr_db"].is_null() || !task.is_null()) {
+    text += fmt::format(" on {} {}", verification["samples"].as_int(),
                         verification["measured_on"] == Value("noise") ? "seeded inputs" : "samples");
     if (!verification["closed_loop"].is_null()) text += " in a closed loop";
-    if (const Value& agreement = verification["top1_agreement"]; !agreement.is_null())
+    if (const Value& agreement = verification["top1_agreement"]; !agreement.is_null() && task.is_null())
       text += fmt::format(", with the same top class on {:.1f}% of them", 100 * agreement.as_real());
   } else if (const std::int64_t compared = verification["tensors_compared"].as_int(); compared > 0) {
     text += fmt::format(", {} tensor{} compared", compared, compared == 1 ? "" : "s");
@@ -25,6 +28,26 @@ std::string verdict(const Value& verification) {
                         100 * verification["accuracy_before"].as_real());
   }
   return status == "partial" ? text + ": " + verification["reason"].as_string() : text;
+}
+
+/// The first few of a step's layers, which are worst first.
+std::string harmful_layers(const Value& step) {
+  constexpr int most_listed = 3;
+  // A layer that alone leaves this much harms no task.
+  constexpr double harmless_db = 50;
+  if (step["pass"] != Value("quantize") || !has_layer_errors(step)) return {};
+  std::string lines;
+  for (int listed = 0; const Value& layer : step["details"]["layers"].as_list()) {
+    if (listed++ == most_listed) break;
+    const Value& alone = layer["sensitivity_db"];
+    if (alone.is_null() || alone.as_real() >= harmless_db) break;
+    lines += fmt::format("    {:>5.1f} dB  {} {}'{}', now {}\n", alone.as_real(), printable(layer["type"].as_string()),
+                         layer["result"].is_null() ? "" : "near ", printable(layer["name"].as_string()),
+                         printable(layer["precision"].as_string()));
+  }
+  return lines.empty()
+             ? ""
+             : "  quantize: the most harmful layers, with the outputs' ratio if each alone is quantised:\n" + lines;
 }
 
 }  // namespace
@@ -42,6 +65,7 @@ std::string summary_table(const Value& report) {
   for (const Value& step : report["steps"].as_list()) {
     for (const Value& note : items_of(step["notes"]))
       table += fmt::format("  {}: {}\n", step["pass"].as_string(), printable(note.as_string()));
+    table += harmful_layers(step);
   }
   constexpr std::size_t most_listed = 6;
   const Value::List& products = report["products"].as_list();

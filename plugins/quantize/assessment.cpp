@@ -21,6 +21,8 @@ constexpr double work_for_sensitivities = 2e9;
 constexpr double work_for_result = 2e9;
 constexpr double work_for_floor_step = 4e9;
 constexpr std::size_t most_samples = 500;
+// A task's score counts whole answers, so it takes more samples than a ratio does.
+constexpr std::size_t fewest_for_a_task = 32;
 // Errors in state take many frames to add up.
 constexpr std::size_t most_frames = 2000;
 
@@ -57,6 +59,20 @@ void tell_of_types(PassContext& context, const Settings& settings, const Model& 
                   text));
 }
 
+void drop_trials_with_nothing_to_score(std::vector<Trial>& trials, const Model& source, int jobs) {
+  std::string reason;
+  std::erase_if(trials, [&](const Trial& trial) {
+    const metrics::TaskScore own = trial.measure(source, {jobs}).task.value_or(metrics::TaskScore());
+    reason = own.detail;
+    return !own.value;
+  });
+  if (!trials.empty()) return;
+  throw UsageError(fmt::format(
+      "min_score cannot be measured, since {}. Check the words of task, and that the samples are typical and scaled as "
+      "the app scales them",
+      reason));
+}
+
 }  // namespace
 
 Assessment::Assessment(PassContext& context, const Settings& settings, const Calibration& calibration,
@@ -67,9 +83,12 @@ Assessment::Assessment(PassContext& context, const Settings& settings, const Cal
       source_(*recipe.source),
       statistics_(*recipe.statistics),
       scheme_(scheme),
-      test_(make_trial(context.model(), calibration.test_samples(),
-                       calibration.stream ? most_frames : affordable(work_for_result, 16, most_samples), settings,
-                       context.jobs())) {
+      test_(make_trial(
+          context.model(), calibration.test_samples(),
+          calibration.stream
+              ? most_frames
+              : affordable(work_for_result, settings.task.empty() ? 16 : 2 * fewest_for_a_task, most_samples),
+          settings, context.jobs())) {
   if (!settings.floor.names_classes()) return;
   const metrics::Score own = test_.first(1).measure(source_, {});
   if (own.classes() == nullptr)
@@ -81,14 +100,17 @@ Assessment::Assessment(PassContext& context, const Settings& settings, const Cal
 Plan Assessment::reach_floor() {
   std::vector<Trial> trials{test_};
   if (calibration_.held_out.size() > 0 && !calibration_.stream) {
-    trials.push_back(make_trial(context_.model(), calibration_.samples,
-                                affordable(work_for_floor_step, 8, most_samples), settings_, context_.jobs()));
+    trials.push_back(
+        make_trial(context_.model(), calibration_.samples,
+                   affordable(work_for_floor_step, settings_.task.empty() ? 8 : fewest_for_a_task, most_samples),
+                   settings_, context_.jobs()));
   }
   Scheme whole = scheme_;
   whole.apply = [this](Model& model, const Plan& plan) {
     scheme_.apply(model, plan);
     model = as_called(std::move(model));
   };
+  if (settings_.floor.score) drop_trials_with_nothing_to_score(trials, source_, context_.jobs());
   FloorSearch search(source_, whole, settings_, trials, context_);
   const std::optional<Plan> found = search.run();
   if (!found) {

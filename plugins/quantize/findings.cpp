@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "integer/planner.h"
+#include "layer_names.h"
 #include "tflpipe/error.h"
 #include "weights/stored_weights.h"
 
@@ -23,7 +24,11 @@ Op as_the_user_knows_it(const PassContext& context, Op op) {
 }
 
 Value entry_for(Op op) {
-  return Value::Map{{"name", op.output() ? op.output().name() : std::string()}, {"type", op.kind()}};
+  const std::string own = op.output() ? op.output().name() : std::string();
+  const std::string known = name_for_user(op);
+  Value entry = Value::Map{{"name", known}, {"type", op.kind()}};
+  if (known != own) entry.set("result", own);
+  return entry;
 }
 
 /// Such as `2 GELU, 1 SQRT`.
@@ -69,7 +74,8 @@ void report_float_ops(PassContext& context, const Recipe& recipe, const Settings
         planner.joins_unlike_parts(op) ? "it joins parts of unlike ranges" : "its neighbours are in float";
     entries.back().set("reason", obstacle.value_or(layers.contains(op) ? "the accuracy floor needs it" : by_place));
     if (!obstacle || excluded.contains(op)) continue;
-    if (unwanted.empty()) first_reason = fmt::format("{}: {}", describe(original), *obstacle);
+    if (unwanted.empty())
+      first_reason = fmt::format("{} '{}': {}", printable(op.kind()), printable(name_for_user(original)), *obstacle);
     ++unwanted[op.kind()];
   }
   context.report("left_in_float", entries);
@@ -88,7 +94,8 @@ void report_score(PassContext& context, const metrics::Score& score, const Calib
                                       {"agreement", classes != nullptr ? Value(classes->agreement()) : Value()},
                                       {"accuracy", classes != nullptr ? optional_value(classes->accuracy()) : Value()},
                                       {"float_accuracy",
-                                       classes != nullptr ? optional_value(classes->original_accuracy()) : Value()}});
+                                       classes != nullptr ? optional_value(classes->original_accuracy()) : Value()},
+                                      {"task", score.task ? to_value(*score.task) : Value()}});
   const char* samples =
       is_held_out ? "samples that calibration did not see" : "calibration samples (too few to set any aside)";
   context.note(fmt::format("{} on {} {}", to_string(score), score.samples,

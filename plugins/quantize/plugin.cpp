@@ -8,6 +8,7 @@
 #include "convert/uint8.h"
 #include "integer/lowering.h"
 #include "quantize.h"
+#include "verify/metrics/tasks/task.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -70,6 +71,9 @@ struct QuantizeOptions {
           .within(0, 1);
   Option<Real> min_accuracy =
       Option<Real>("min_accuracy", "A floor: the least top-1 accuracy on the calibration file's labels").within(0, 1);
+  Option<Words> task{
+      "task", "What the app makes of the outputs, such as [boxes, layout=yolox]; see the manual's page on accuracy"};
+  Option<Real> min_score{"min_score", "A floor: the least score of the task, as a share, or in decibels for audio"};
   Option<bool> mixed{
       "mixed", "Widen the layers that would cost the model its task; false for one type alone, as NPUs need", true};
   /// In the order of `Fallback`.
@@ -84,7 +88,8 @@ struct QuantizeOptions {
     return {mode,          calibration,  mean,         deviation,  prepare,        state,         io,
             io_of,         strict,       include,      exclude,    per_axis_dense, weights,       block_size,
             min_elements,  equalize,     correct_bias, fit_ranges, learn_rounding, drop_outliers, min_sqnr_db,
-            min_agreement, min_accuracy, mixed,        fallback,   size,           layers,        op_pairs};
+            min_agreement, min_accuracy, task,         min_score,  mixed,          fallback,      size,
+            layers,        op_pairs};
   }
 
   Settings read(const PassContext& context) const {
@@ -111,7 +116,9 @@ struct QuantizeOptions {
             .fit_ranges = context.get(fit_ranges),
             .learn_rounding = context.get(learn_rounding),
             .drop_outliers = context.get(drop_outliers),
-            .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy)},
+            .task = context.get(task),
+            .floor = {context.get(min_sqnr_db), context.get(min_agreement), context.get(min_accuracy),
+                      context.get(min_score)},
             .mixed = context.get(mixed) && !context.get(strict),
             .fallback = static_cast<Fallback>(std::ranges::find(fallback.words, context.get(fallback)) -
                                               fallback.words.begin()),
@@ -127,9 +134,10 @@ void check_combination(const Settings& settings) {
   };
   require(settings.calibration || !settings.has_integer_activations(),
           "int8 and int16x8 need calibration: typical inputs as a .npy or .npz file, or a folder of pictures");
-  require(
-      settings.calibration || (!settings.floor.names_classes() && settings.floor.sqnr_db <= metrics::default_floor_db),
-      "an accuracy floor needs calibration data to be measured on");
+  metrics::check_task(settings.task, settings.floor.score);
+  require(settings.calibration || (!settings.floor.names_classes() && !settings.floor.score &&
+                                   settings.floor.sqnr_db <= metrics::default_floor_db),
+          "an accuracy floor needs calibration data to be measured on");
   require((settings.io == DType::Float32 && settings.io_of.empty()) || settings.has_integer_activations(),
           "io can only be float32 in this mode");
   require(settings.weight_type != DType::Int4 || settings.mode == Mode::WeightOnly,
@@ -159,6 +167,8 @@ Pass quantize_pass() {
           .run = [options](PassContext& context) {
             const Settings settings = options.read(context);
             check_combination(settings);
+            // Words that do not suit the model are refused before the long work.
+            if (!settings.task.empty()) metrics::read_task(context.model().main(), settings.task);
             if (settings.mode == Mode::Float32) convert_to_float32(context);
             else quantize_model(context, settings);
           }};

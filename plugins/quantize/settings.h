@@ -40,6 +40,8 @@ struct Settings {
   bool fit_ranges = true;
   bool learn_rounding = true;
   bool drop_outliers = true;
+  /// The words of the task, if the user has named one.
+  std::vector<std::string> task;
   metrics::Floor floor;
   /// Whether layers may be widened when the user has set no floor.
   bool mixed = true;

@@ -1,11 +1,14 @@
 """The page of `run --html` and `tflpipe report`."""
 
+import base64
 import json
 import shutil
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from harness import SHARED
+from quantizing import normal
 
 NAME = "<img src=x onerror=alert(1)> &amp;"
 MODEL = f"""
@@ -23,15 +26,20 @@ class Page(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.open, self.tags, self.texts = [], [], []
+        self.open, self.tags, self.texts, self.pictures = [], [], [], []
         self.feed(html)
         assert self.open == []
 
     def handle_starttag(self, tag, attributes):
-        assert tag not in {"script", "img", "link", "iframe"}
+        assert tag not in {"script", "link", "iframe"}
+        if tag == "img":
+            head, text = dict(attributes)["src"].split(",")
+            assert head == "data:image/jpeg;base64"
+            self.pictures.append(base64.b64decode(text, validate=True))
+            attributes = [entry for entry in attributes if entry[0] != "src"]
         assert not [name for name, _ in attributes if name.startswith("on") or name.endswith(("src", "href"))]
         self.tags.append(tag)
-        if tag not in {"meta", "br", "input"}:
+        if tag not in {"meta", "br", "input", "img"}:
             self.open.append(tag)
 
     def handle_endtag(self, tag):
@@ -88,6 +96,33 @@ def test_layers_are_plotted_by_their_error(run, tflpipe, tmp_path):
     html = tflpipe("report", "r.json").stdout
     assert (html.count('bar bad" style="width: 10.0%'), html.count('bar good" style="width: 50.0%')) == (10, 20)
     assert "5 more" in Page(html).texts
+
+
+@pytest.mark.parametrize(
+    ("body", "shape", "task", "pictures", "shown"),
+    [
+        ("logistic %x", (300, 300, 1), "mask", 3, "<img"),
+        ("tanh %x", (16, 16, 3), "null", 3, "<img"),
+        ("reshape %x, [1,96,2]", (8, 8, 3), "landmarks", 2, "h0M"),
+        ("reshape %x, [1,32,6]", (8, 8, 3), "[boxes, layout=cxcywh]", 2, 'class="box"'),
+        ("softmax %x", (10,), "null", 0, "<td>class "),
+        ("tanh %x", (50000,), "null", 0, "<polyline"),
+    ],
+    ids=["masks", "pictures", "marks", "boxes", "classes", "curves"],
+)
+def test_the_worst_samples_stand_side_by_side(run, tflpipe, tmp_path, body, shape, task, pictures, shown):
+    np.save(tmp_path / "x.npy", np.abs(np.tanh(normal(6, *shape))))
+    model = f'%x = input f32{[1, *shape]}\n%y"{NAME}" = {body.replace("%x", "%bent")}\noutput %y'
+    model = model.replace("\n", "\n%bent = tanh %x\n", 1)
+    html = run("int8", "--set=calibration=x.npy", f"--set=task={task}", "--set=mixed=false", model=model)
+    section = html[html.index("The worst samples") : html.index("Live memory")]
+    assert section.count("<figcaption>original") == section.count("<figcaption>result") == 4
+    assert shown in section
+    assert len(section) < 200_000
+    page = Page(html)
+    assert len(page.pictures) == 4 * pictures
+    assert all(picture.startswith(b"\xff\xd8\xff") for picture in page.pictures)
+    assert html == tflpipe("report", "out/m.report.json").stdout
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 2}'])

@@ -11,6 +11,7 @@ namespace {
 constexpr double most_confidence_lost = 0.1;
 // Scores that are ranked must still resemble the original's, since apps put thresholds on them.
 constexpr double least_ranked_sqnr_db = 6;
+constexpr double least_sound_share = 0.9;
 
 std::optional<std::string> ruin_of(const PartScore& part, double margin_db) {
   const double least = part.role == Role::Values ? default_floor_db : least_ranked_sqnr_db;
@@ -24,7 +25,30 @@ std::optional<std::string> ruin_of(const PartScore& part, double margin_db) {
   return std::nullopt;
 }
 
+std::string value_text(const TaskScore& score, double value) {
+  return score.in_decibels ? fmt::format("{:.1f} dB", value) : fmt::format("{:.1f}%", 100 * value);
+}
+
+/// A share that is counted on a few samples is coarse, so each decibel of margin halves the loss that is allowed.
+bool reaches(const TaskScore& score, double floor, double margin_db) {
+  constexpr double rounding = 1e-12;
+  const double least = score.in_decibels ? floor + margin_db : 1 - ((1 - floor) / std::exp2(std::max(margin_db, 0.0)));
+  return score.value && *score.value >= (margin_db == -HUGE_VAL ? margin_db : least - rounding);
+}
+
 }  // namespace
+
+std::string to_string(const TaskScore& score) {
+  return fmt::format("{} {}{}", score.metric, score.value ? value_text(score, *score.value) : "unknown",
+                     score.detail.empty() ? "" : " (" + score.detail + ")");
+}
+
+Value to_value(const TaskScore& score) {
+  return Value::Map{{"metric", score.metric},
+                    {"score", score.value ? Value(*score.value) : Value()},
+                    {"unit", score.in_decibels ? "dB" : "share"},
+                    {"text", to_string(score)}};
+}
 
 const PartScore* Score::worst() const {
   const auto found = std::ranges::min_element(
@@ -56,6 +80,7 @@ const ClassTally* Score::classes() const {
 std::string to_string(const Score& score) {
   std::string text = fmt::format("{:.1f} dB", score.sqnr_db());
   const ClassTally* classes = score.classes();
+  if (score.task) return to_string(*score.task) + ", " + text;
   if (classes == nullptr) return text;
   text += fmt::format(", top-1 agreement {:.1f}%", 100 * classes->agreement());
   if (const auto accuracy = classes->accuracy()) text += fmt::format(", accuracy {:.1f}%", 100 * *accuracy);
@@ -67,6 +92,8 @@ std::optional<std::string> missed_floor(const Score& score, const Floor& floor, 
     return fmt::format("{} reaches {:.1f} dB, but min_sqnr_db is {:g}", score.worst()->name, score.sqnr_db(),
                        *floor.sqnr_db);
   }
+  if (floor.score && score.task && !reaches(*score.task, *floor.score, margin_db))
+    return fmt::format("{}, but min_score is {}", to_string(*score.task), value_text(*score.task, *floor.score));
   const ClassTally* classes = score.classes();
   const double agreement = classes != nullptr ? classes->agreement() : 0;
   const double accuracy = classes != nullptr ? classes->accuracy().value_or(0) : 0;
@@ -81,6 +108,9 @@ std::optional<std::string> ruin(const Score& score, const Floor& floor, double m
   if (floor.sqnr_db) return std::nullopt;
   std::vector<PartScore> parts = score.parts;
   if (floor.names_classes()) std::erase_if(parts, [](const PartScore& part) { return part.classes.has_value(); });
+  // Decibels only stand in for the task, so they cannot condemn a model that is seen to do it.
+  const bool does_task = score.task && !score.task->in_decibels && reaches(*score.task, least_sound_share, margin_db);
+  if (floor.score || does_task) std::erase_if(parts, [](const PartScore& part) { return part.is_read_by_task; });
   std::ranges::stable_sort(parts, {}, &PartScore::sqnr_db);
   for (const PartScore& part : parts) {
     if (auto finding = ruin_of(part, margin_db)) return finding;

@@ -4,24 +4,21 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "verify/metrics/choices.h"
 #include "verify/metrics/detections.h"
 #include "verify/metrics/parts.h"
+#include "verify/metrics/tasks/task.h"
+#include "verify/metrics/worst_samples.h"
 
 namespace tflpipe::metrics {
 namespace {
 
 // Sums depend on their order, so a block of samples is run side by side and then added up in turn.
 constexpr std::size_t block_samples = 64;
-
-bool is_real(Tensor tensor) { return is_float(tensor.dtype()) || tensor.type().is_quantized(); }
-
-bool holds_numbers(Tensor tensor) {
-  return is_real(tensor) || is_integer(tensor.dtype()) || tensor.dtype() == DType::Bool;
-}
 
 /// A tensor that is compared: an output, or what a choice is made among.
 struct Judged {
@@ -39,7 +36,7 @@ struct Judged {
     const bool is_ranked = candidate.op.is(OpCode::ArgMax) && candidate.op.output().is_graph_output();
     const bool shows_classes = form.ends_in_softmax() || is_ranked || (leads && labelled);
     if (!(leads && asked) && !(form.is_one_row && shows_classes)) return std::nullopt;
-    if (!is_real(tensor)) return ClassScores::ClassNumbers;
+    if (!is_real(tensor.type())) return ClassScores::ClassNumbers;
     return form.sources[0].is_probability() ? ClassScores::Probabilities : ClassScores::Logits;
   }
 };
@@ -69,7 +66,7 @@ struct OriginalGraph {
     output_count = outputs.size();
     for (std::size_t index = 0; index < output_count; ++index) {
       const Tensor output = outputs[index];
-      if (holds_numbers(output))
+      if (holds_numbers(output.dtype()))
         judged.push_back({output, "the output " + describe(output), OutputForm(output), index, {}, index == 0});
     }
     std::size_t result = output_count;
@@ -116,13 +113,13 @@ struct ChangedGraph {
     const auto has_kept = [&](Op choice) { return std::ranges::count(kept, choice) > 0; };
     // Indices and flags say less than the values that they come from, if those are at hand.
     const bool has_reals = std::ranges::any_of(original.judged, [&](const Judged& judged) {
-      return is_real(judged.tensor) && (!judged.candidate.op || has_kept(judged.candidate.op));
+      return is_real(judged.tensor.type()) && (!judged.candidate.op || has_kept(judged.candidate.op));
     });
     std::size_t result = original.output_count;
     for (std::size_t index = 0; index < original.judged.size(); ++index) {
       const Judged& judged = original.judged[index];
       if (!judged.candidate.op) {
-        if (is_real(judged.tensor) || !has_reals) result_of[index] = judged.result;
+        if (is_real(judged.tensor.type()) || !has_reals) result_of[index] = judged.result;
       } else if (has_kept(judged.candidate.op)) {
         graph.add_output(graph.op(judged.candidate.op.id()).input(judged.candidate.index));
         result_of[index] = result++;
@@ -235,25 +232,60 @@ struct Yardstick::Original {
 
 namespace {
 
+Outputs real_outputs(std::span<const Tensor> outputs, const std::vector<Array>& results) {
+  Outputs reals;
+  for (const Tensor output : outputs) {
+    const Array& result = results[reals.size()];
+    reals.push_back(holds_numbers(output.dtype()) ? dequantize(result, output.quantization()) : Array());
+  }
+  return reals;
+}
+
+/// What one sample has shown.
+struct Marks {
+  Tallies tallies;
+  Counts counts;
+  /// Of the main graph; empty unless they are wanted.
+  Answers answers;
+};
+
 /// A changed model that sits the exam.
 class Candidate {
  public:
-  Candidate(const Yardstick::Original& original, Model model, const Exam& exam, const Calling& calling)
-      : original_(original), model_(std::move(model)), exam_(exam), calling_(calling) {
+  Candidate(const Yardstick::Original& original, const Model& model, const Exam& exam, const Calling& calling,
+            const Task* task)
+      : original_(original), model_(model), exam_(exam), calling_(calling), task_(task) {
+    const int threads = original.threads(exam, calling.jobs);
+    if (wants_answers() && !original.graphs.at(model.main().id()).choices.empty()) {
+      free_main_ = model.main();
+      free_callers_ = Caller::team(model, exam, threads);
+    }
     for (const auto& [id, graph] : original.graphs) {
       if (model_.graph(id)) graphs_.try_emplace(id, graph, model_.graph(id));
     }
+    callers_ = Caller::team(model_, exam, threads);
   }
 
-  const Model& model() const { return model_; }
-
-  Tallies compare(const Yardstick::Answer& answer, const Yardstick::Means& means, Caller& caller) const {
-    Tallies tallies;
+  /// Each worker may call it on a thread of its own.
+  Marks compare(const Yardstick::Answer& answer, const Yardstick::Means& means, int worker) {
+    Marks marks;
+    Tallies& tallies = marks.tallies;
     for (std::size_t index = 0; index < answer.results.size(); ++index) {
       const Sample::Call& call = answer.sample.calls[index];
       const ChangedGraph& changed = graphs_.at(call.graph);
-      const std::vector<Array> results = run(call, answer.results[index], caller);
+      const std::vector<Array> results =
+          run(changed.graph, dictated_inputs(call, answer.results[index]), callers_[worker]);
       const bool is_main = call.graph == model_.main().id();
+      if (is_main && wants_answers()) {
+        const std::size_t count = original_.graphs.at(call.graph).output_count;
+        const std::vector<Tensor> ports = original_.model.main().outputs();
+        marks.answers = {real_outputs(std::span(ports).first(count), answer.results[index]),
+                         real_outputs(std::span(changed.outputs).first(count),
+                                      free_main_ ? run(free_main_, inputs_for(call), free_callers_[worker]) : results),
+                         answer.sample.label};
+        if (task_ != nullptr) marks.counts = task_->compare(marks.answers);
+        if (calling_.worst_samples == 0) marks.answers = {};
+      }
       std::vector<Compared> outputs;
       std::vector<Tally*> of_outputs;
       for (const auto& [place, result] : changed.result_of) {
@@ -275,11 +307,13 @@ class Candidate {
         ++of_outputs[head]->weighted_samples;
       }
     }
-    return tallies;
+    return marks;
   }
 
  private:
-  std::vector<Array> run(const Sample::Call& call, const std::vector<Array>& original_results, Caller& caller) const {
+  bool wants_answers() const { return task_ != nullptr || calling_.worst_samples > 0; }
+
+  std::vector<Array> inputs_for(const Sample::Call& call) const {
     const ChangedGraph& changed = graphs_.at(call.graph);
     std::vector<Array> inputs;
     for (const Tensor input : original_.graphs.at(call.graph).inputs) {
@@ -289,10 +323,20 @@ class Candidate {
       inputs.push_back(is_converted ? calling_.conversions.at(index)(call.inputs[index])
                                     : recoded(call.inputs[index], input.type(), type));
     }
+    return inputs;
+  }
+
+  std::vector<Array> dictated_inputs(const Sample::Call& call, const std::vector<Array>& original_results) const {
+    const ChangedGraph& changed = graphs_.at(call.graph);
+    std::vector<Array> inputs = inputs_for(call);
     for (const auto& [result, tensor] : changed.dictated)
       inputs.push_back(recoded(original_results[result], tensor.type(), changed.inputs[inputs.size()].type()));
+    return inputs;
+  }
+
+  static std::vector<Array> run(Graph graph, std::vector<Array> inputs, Caller& caller) {
     try {
-      return caller.call(changed.graph, std::move(inputs));
+      return caller.call(graph, std::move(inputs));
     } catch (const NoKernelError&) {
       throw;
     } catch (const ModelError& error) {
@@ -304,7 +348,12 @@ class Candidate {
   Model model_;
   const Exam& exam_;
   const Calling& calling_;
+  const Task* task_;
   std::map<int, ChangedGraph> graphs_;
+  std::vector<Caller> callers_;
+  /// A task is judged by the model's own choices, so a graph that makes any is also run as it is.
+  Graph free_main_;
+  std::vector<Caller> free_callers_;
 };
 
 void add_scores(const Judged& judged, const Tally& tally, Score& score) {
@@ -330,6 +379,33 @@ void add_scores(const Judged& judged, const Tally& tally, Score& score) {
   }
 }
 
+bool is_read_by(const Task* task, const Judged& judged) {
+  if (task == nullptr) return false;
+  const std::vector<Tensor> outputs = judged.tensor.graph().outputs();
+  return std::ranges::any_of(task->outputs(), [&](std::size_t output) {
+    return judged.candidate.op ? outputs[output].producer() == judged.candidate.op : output == judged.result;
+  });
+}
+
+/// All but its index and its inputs. It has `most_decibels` if nothing has changed.
+WorstSample rated(const Marks& marks, const OriginalGraph& main, int main_id, const Task* task) {
+  WorstSample sample{.answers = marks.answers};
+  if (task != nullptr) sample.task = task->score(marks.counts);
+  for (const auto& [place, tally] : marks.tallies) {
+    if (place.first != main_id) continue;
+    const Judged& judged = main.judged[place.second];
+    Score own{1};
+    add_scores(judged, tally, own);
+    std::erase_if(own.parts, [](const PartScore& part) { return !part.bears_on_task(); });
+    if (own.sqnr_db() >= sample.sqnr_db || main.judged[0].candidate.op) continue;
+    sample.sqnr_db = own.sqnr_db();
+    sample.output = (judged.candidate.op ? main.judged[0] : judged).result;
+    sample.holds_classes = own.classes() != nullptr && !judged.candidate.op && is_real(judged.tensor.type());
+  }
+  if (task != nullptr) sample.output = task->outputs()[0];
+  return sample;
+}
+
 }  // namespace
 
 Array recoded(const Array& value, const TensorType& from, const TensorType& to) {
@@ -337,7 +413,9 @@ Array recoded(const Array& value, const TensorType& from, const TensorType& to) 
 }
 
 Yardstick::Yardstick(const Model& original, Exam exam)
-    : original_(std::make_shared<Original>(original)), exam_(std::move(exam)) {}
+    : original_(std::make_shared<Original>(original)), exam_(std::move(exam)) {
+  if (!exam_.task.empty()) task_ = read_task(original.main(), exam_.task);
+}
 
 Sample Yardstick::sample(std::size_t index) const { return answers_ ? (*answers_)[index].sample : exam_.sample(index); }
 
@@ -358,28 +436,44 @@ Yardstick Yardstick::first(std::size_t count) const {
 }
 
 Score Yardstick::measure(const Model& model, const Calling& calling) const {
-  const Candidate candidate(*original_, model, exam_, calling);
+  Candidate candidate(*original_, model, exam_, calling, task());
+  const int main_id = original_->model.main().id();
   const int threads = original_->threads(exam_, calling.jobs);
   std::vector<Caller> originals = Caller::team(original_->model, exam_, answers_ ? 0 : threads);
-  std::vector<Caller> callers = Caller::team(candidate.model(), exam_, threads);
   std::atomic<std::size_t> done = 0;
   Tallies totals;
+  Counts counts;
+  Score score{size()};
+  std::mutex worst_mutex;
   for (std::size_t first = 0; first < size(); first += block_samples) {
-    std::vector<Tallies> block(std::min(block_samples, size() - first));
+    std::vector<Marks> block(std::min(block_samples, size() - first));
     parallel_for(block.size(), threads, [&](std::size_t offset, int worker) {
       const std::size_t index = first + offset;
-      block[offset] =
-          candidate.compare(answers_ ? (*answers_)[index] : original_->answer(exam_.sample(index), originals[worker]),
-                            *means_, callers[worker]);
+      const Answer answer = answers_ ? (*answers_)[index] : original_->answer(exam_.sample(index), originals[worker]);
+      Marks& marks = block[offset] = candidate.compare(answer, *means_, worker);
+      if (!marks.answers.expected.empty()) {
+        WorstSample sample = rated(marks, original_->graphs.at(main_id), main_id, task());
+        sample.index = index;
+        sample.inputs = std::ranges::find(answer.sample.calls, main_id, &Sample::Call::graph)->inputs;
+        marks.answers = {};
+        const std::scoped_lock lock(worst_mutex);
+        if (sample.sqnr_db < most_decibels) keep_worst(score.worst_samples, std::move(sample), calling.worst_samples);
+      }
       if (calling.on_progress) calling.on_progress(++done);
     });
-    for (const Tallies& tallies : block) {
-      for (const auto& [place, tally] : tallies) totals[place] += tally;
+    for (const Marks& marks : block) {
+      for (const auto& [place, tally] : marks.tallies) totals[place] += tally;
+      counts += marks.counts;
     }
   }
-  Score score{size()};
-  for (const auto& [place, tally] : totals)
-    add_scores(original_->graphs.at(place.first).judged[place.second], tally, score);
+  for (const auto& [place, tally] : totals) {
+    const Judged& judged = original_->graphs.at(place.first).judged[place.second];
+    const std::size_t first = score.parts.size();
+    add_scores(judged, tally, score);
+    for (PartScore& part : std::span(score.parts).subspan(first))
+      part.is_read_by_task = place.first == main_id && is_read_by(task(), judged);
+  }
+  if (task_) score.task = task_->score(counts);
   return score;
 }
 

@@ -31,6 +31,8 @@ struct Exam {
   std::vector<Feedback> fed_back{};
   /// The user takes the first output for class scores, whatever the graph shows.
   bool asks_for_classes = false;
+  /// The words of the option `task`, if the user has named one.
+  std::vector<std::string> task{};
 };
 
 /// How a changed model is called, beyond what its types say.
@@ -40,6 +42,8 @@ struct Calling {
   std::map<std::size_t, std::function<Array(const Array&)>> conversions{};
   /// Called from several threads with the number of samples done.
   std::function<void(std::size_t)> on_progress{};
+  /// How many of the worst samples to keep.
+  std::size_t worst_samples = 0;
 };
 
 /// The same real values in another type.
@@ -48,11 +52,14 @@ Array recoded(const Array& value, const TensorType& from, const TensorType& to);
 /// An original model and samples, against which changed copies of it are measured. Copies are cheap.
 class Yardstick {
  public:
+  /// Throws UsageError if the exam's task does not suit the model.
   Yardstick(const Model& original, Exam exam);
 
   std::size_t size() const { return exam_.count; }
   Sample sample(std::size_t index) const;
   bool is_closed_loop() const { return !exam_.fed_back.empty(); }
+  /// Null if none is named.
+  const Task* task() const { return task_.get(); }
   /// Keeps the samples and the original's results in memory, for many measurements.
   void remember(int jobs);
   Yardstick first(std::size_t count) const;
@@ -69,6 +76,7 @@ class Yardstick {
  private:
   std::shared_ptr<const Original> original_;
   Exam exam_;
+  std::shared_ptr<const Task> task_;
   std::shared_ptr<const std::vector<Answer>> answers_;
   std::shared_ptr<const Means> means_ = std::make_shared<Means>();
 };

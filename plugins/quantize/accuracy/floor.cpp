@@ -18,7 +18,15 @@ constexpr double well_clear_db = 5;
 constexpr double task_db = 20;
 // Where the task's goal is out of reach, the search settles for twice the noise of the widest choice.
 constexpr double settling_db = 3;
+// The same for a named task: what needs no widening, what the search then aims at, and what it settles for.
+constexpr double enough_share = 0.95;
+constexpr double aimed_share = 0.975;
+constexpr double settling_share = 0.025;
 constexpr std::size_t most_taken_back = 16;
+
+double task_share_of(const metrics::Score& score) {
+  return score.task && !score.task->in_decibels ? score.task->value.value_or(1) : 1;
+}
 
 }  // namespace
 
@@ -33,7 +41,10 @@ FloorSearch::FloorSearch(const Model& source, const Scheme& scheme, const Settin
   // Whoever asks for four bits or a size has chosen to pay for it.
   const bool keeps_task =
       settings.calibration && !settings.floor.is_set() && settings.weight_type != DType::Int4 && !settings.size;
-  if (keeps_task) enough_.telling_db = task_db;
+  if (!keeps_task) return;
+  enough_.telling_db = task_db;
+  // Against labels, even the original may be under any fixed share.
+  if (std::ranges::count(settings.task, "labels") == 0) enough_.task_share = enough_share;
 }
 
 FloorSearch::Scores FloorSearch::measure(const Plan& layers) const {
@@ -45,7 +56,8 @@ FloorSearch::Scores FloorSearch::measure(const Plan& layers) const {
 
 bool FloorSearch::meets(const Scores& scores, Goal goal) const {
   return std::ranges::all_of(scores, [&](const metrics::Score& score) {
-    return score.telling_db() >= goal.telling_db && !missed_floor(score, settings_.floor, goal.users_margin_db) &&
+    return score.telling_db() >= goal.telling_db && task_share_of(score) >= goal.task_share &&
+           !missed_floor(score, settings_.floor, goal.users_margin_db) &&
            !ruin(score, settings_.floor, goal.default_margin_db);
   });
 }
@@ -108,10 +120,12 @@ std::optional<Plan> FloorSearch::search() const {
   const Scores widest = measure(widened(segments_));
   double telling_db = enough_.telling_db + margin_for_luck_db;
   for (const metrics::Score& score : widest) telling_db = std::min(telling_db, score.telling_db() - settling_db);
+  double share = enough_.task_share > 0 ? aimed_share : 0;
+  for (const metrics::Score& score : widest) share = std::min(share, task_share_of(score) - settling_share);
   const double clear_db = meets(plain_, {-HUGE_VAL, too_close_db}) ? too_close_db : well_clear_db;
-  for (const Goal goal : {Goal{enough_.users_margin_db, clear_db, telling_db},
-                          {margin_for_luck_db, too_close_db, telling_db},
-                          {0, 0, telling_db}}) {
+  for (const Goal goal : {Goal{enough_.users_margin_db, clear_db, telling_db, share},
+                          {margin_for_luck_db, too_close_db, telling_db, share},
+                          {0, 0, telling_db, share}}) {
     if (meets(widest, goal)) return meets(plain_, goal) ? scheme_.layers : fewest_widened(goal);
   }
   return std::nullopt;

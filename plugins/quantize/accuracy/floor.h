@@ -23,6 +23,8 @@ class FloorSearch {
     double default_margin_db = 0;
     /// For `Score::telling_db`.
     double telling_db = -HUGE_VAL;
+    /// For a named task whose score is a share.
+    double task_share = 0;
   };
   using Scores = std::vector<metrics::Score>;
 

@@ -22,8 +22,9 @@ std::int64_t bytes_per_sample(const Model& model) {
 
 Trial make_trial(const Model& original, const Dataset& dataset, std::size_t count, const Settings& settings, int jobs) {
   const Dataset chosen = dataset.thinned(std::clamp<std::size_t>(most_bytes / bytes_per_sample(original), 1, count));
-  Trial trial(original, {chosen.size(), [chosen](std::size_t index) { return chosen[index]; }, dataset.fed_back(),
-                         settings.floor.names_classes()});
+  Trial trial(original,
+              {chosen.size(), [chosen](std::size_t index) { return chosen[index]; }, dataset.fed_back(),
+               settings.floor.names_classes(), settings.calibration ? settings.task : std::vector<std::string>()});
   trial.remember(jobs);
   return trial;
 }
