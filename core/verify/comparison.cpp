@@ -115,12 +115,12 @@ bool fits(const Array& value, const TensorType& type) {
 void Variety::add(const Array& values, const TensorType& type) {
   // Nearly every tensor shows two values within its first few elements.
   constexpr std::int64_t glance = 64;
-  if (!holds_reals(type) && values.size() > 0) is_telling_ = true;
-  if (!is_telling_ && std::ssize(values) > glance) add(Array(values.dtype(), {glance}, values.bytes()), type);
-  if (is_telling_ || values.size() == 0) return;
+  if (!holds_reals(type) && values.size() > 0) is_informative_ = true;
+  if (!is_informative_ && std::ssize(values) > glance) add(Array(values.dtype(), {glance}, values.bytes()), type);
+  if (is_informative_ || values.size() == 0) return;
   for (const float value : values.to_floats()) {
     if (!std::isfinite(value)) continue;
-    is_telling_ = is_telling_ || value != only_value_.value_or(value);
+    is_informative_ = is_informative_ || value != only_value_.value_or(value);
     only_value_ = value;
   }
 }

@@ -44,13 +44,13 @@ class Variety {
  public:
   void add(const Array& values, const TensorType& type);
   /// Two finite values, or any that must be exactly equal.
-  bool is_telling() const { return is_telling_; }
+  bool is_informative() const { return is_informative_; }
   /// The one finite value so far, if there was any.
   std::optional<float> only_value() const { return only_value_; }
 
  private:
   std::optional<float> only_value_;
-  bool is_telling_ = false;
+  bool is_informative_ = false;
 };
 
 }  // namespace tflpipe

@@ -46,7 +46,7 @@ std::vector<std::pair<Tensor, Tensor>> Evidence::blind() const {
   VaryingTensors varying;
   for (const auto& [place, compared] : compared_) {
     const Tensor tensor = compared.tensor;
-    if (compared.variety.is_telling() || compared.was_probed) continue;
+    if (compared.variety.is_informative() || compared.was_probed) continue;
     // Of a tensor that never has elements, the shape is all there is to compare.
     const bool is_always_empty = std::ranges::count(tensor.shape().dims(), Dim(0)) > 0;
     if (compared.was_noise || (varying.contains(tensor) && !is_always_empty)) pairs.emplace_back(compared.was, tensor);

@@ -51,7 +51,7 @@ bool holds_under_probes(const Region& region, const Trial& trial, const Toleranc
   Variety variety;
   std::size_t tried = 0;
   for (std::uint64_t seed = 0; const Probe& probe : probes) {
-    if (tried >= always_tried && variety.is_telling()) break;
+    if (tried >= always_tried && variety.is_informative()) break;
     try {
       for (const Tensor source : region.data)
         values[source] = probe_value(source, shape_to_probe(source, trial), probe, ++seed);
@@ -66,7 +66,7 @@ bool holds_under_probes(const Region& region, const Trial& trial, const Toleranc
       continue;
     }
   }
-  return variety.is_telling() || (tried == probes.size() && variety.only_value());
+  return variety.is_informative() || (tried == probes.size() && variety.only_value());
 }
 
 }  // namespace tflpipe

@@ -12,9 +12,9 @@ namespace tflpipe {
 namespace {
 
 // A lone value tells something unless it is where activations and scores saturate.
-bool is_telling(const Variety& variety, const TensorType& type) {
+bool is_informative(const Variety& variety, const TensorType& type) {
   const std::optional<float> value = variety.only_value();
-  if (variety.is_telling() || !value) return variety.is_telling();
+  if (variety.is_informative() || !value) return variety.is_informative();
   if (!type.is_quantized()) return *value != 0 && std::abs(*value) != 1;
   const IntegerRange range = range_of(type.dtype);
   const auto step = static_cast<std::int64_t>(*value);
@@ -90,7 +90,7 @@ bool RunChecks::is_shown(Graph graph) const {
   const auto varieties = examples_.find(graph.id());
   if (varieties == examples_.end()) return false;
   for (std::size_t index = 0; const Tensor output : graph.outputs()) {
-    if (is_telling(varieties->second[index++], output.type())) return true;
+    if (is_informative(varieties->second[index++], output.type())) return true;
   }
   return false;
 }

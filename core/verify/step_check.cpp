@@ -8,9 +8,9 @@
 #include "ir/effects.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
-#include "verify/cancellation.h"
 #include "verify/probe.h"
 #include "verify/resize_check.h"
+#include "verify/rounding_noise.h"
 #include "verify/run_checks.h"
 
 namespace tflpipe {
@@ -197,13 +197,17 @@ class StepCheck {
     return results;
   }
 
+  bool reads_doubtful(Op op) const {
+    return std::ranges::any_of(op.inputs(), [&](Tensor input) { return doubtful_.contains(input); });
+  }
+
   // False if the operator could not run, for a reason that is not the pass's fault.
   std::optional<std::vector<Array>> computed_results(Op op, Trial& trial, Gap& doubt) {
     std::vector<Array> inputs;
     for (const Tensor input : op.inputs()) {
       const bool is_fed = input && !input.is_constant() && !input.is_variable();
       inputs.push_back(is_fed ? trial.value(input) : Array{});
-      if (is_fed && doubtful_.contains(input)) doubt = doubtful_[input];
+      if (is_fed && doubtful_.contains(input) && doubtful_[input]) doubt = doubtful_[input];
     }
     try {
       if (op.has_effects() && (!op.is(OpCode::Custom) || change_.after().find_operator(op.custom_name()) != nullptr)) {
@@ -216,6 +220,8 @@ class StepCheck {
       const Op old = change_.before().counterpart(op);
       const bool is_excused = dynamic_cast<const NoKernelError*>(&error) != nullptr || doubt || replaced_unrunnable_ ||
                               (old && trial.failure(old) != nullptr) || std::ranges::any_of(op.outputs(), was_doubtful);
+      // It may have failed on a made-up index or size. The whole run will give it real ones.
+      if (!is_excused && reads_doubtful(op)) return std::nullopt;
       if (!is_excused) throw CheckError(fmt::format("{} no longer runs: {}", describe(op.output()), error.what()));
       if (!doubt) doubt = cannot_evaluate(op, error.what());
       trial.set_failure(op, error.what());
@@ -270,6 +276,7 @@ class StepCheck {
     const bool carried = results.has_value();
     if (!carried) results = computed_results(op, trial, doubt);
     const bool known = results.has_value();
+    const bool is_meaningful = carried || (known && !reads_doubtful(op));
     if (op.output_count() == 0 && doubt) evidence_.add_gap(doubt);
     if (!known) results = trial.stand_ins(op);
     else if (!trial.resized) check_stored_shapes(op, trial, *results);
@@ -278,21 +285,19 @@ class StepCheck {
       auto [expected, expected_type] = promises_.promised(output, trial);
       const Tensor old = change_.before().counterpart(output);
       const Gap reason = !doubt && doubtful_.contains(old) ? doubtful_[old] : doubt;
-      if (!expected) {
-        if (reason || !known) doubtful_[output] = reason;
-      } else if (reason) {
+      if (expected && reason) {
         add_gap_unless_shown(op.graph(), reason);
         values_outdated_ = true;
-      } else if (known && std::ranges::none_of(op.inputs(),
-                                               [&](Tensor input) { return !carried && doubtful_.contains(input); })) {
+      } else if (expected && is_meaningful) {
         compare_result(output, {expected, expected_type}, (*results)[index], trial, carried);
-      } else if (!known) {
+      } else if (expected) {
         // The whole run will judge it.
         needs_whole_run_ = true;
       }
       // What the pass says of a surviving tensor is not what its readers were given.
       if (old && promises_.is_related(output)) values_outdated_ = true;
       const bool keeps_value = expected && expected_type.same_encoding(output.type());
+      if (!keeps_value && (reason || !is_meaningful)) doubtful_[output] = reason;
       trial.set(output, keeps_value ? std::move(expected) : std::move((*results)[index]));
     }
   }

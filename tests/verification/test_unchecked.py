@@ -224,6 +224,18 @@ def test_state_runs_on_through_all_samples(run, tmp_path):
     run(text, "--pass", "fuse-relu6-as-relu", *samples(tmp_path, 30), status=4)
 
 
+def test_new_operators_behind_a_new_read_of_a_variable_are_judged_on_its_real_value(run):
+    text = """%x = input f32[6]
+    %h = var_handle {shared_name="v"} : resource[]
+    assign_variable %h, %x
+    %v = read_variable %h : f32[6]
+    %y = add %v, %x
+    output %y"""
+    report = run(text, "--pass", "reread")
+    assert (left_out(report), report["after"]["operators"]["NEG"]) == ([], 4)
+    assert "'v' changed" in run(text, "--pass", "reread", "--set", "reread.mistake=sign", status=4)["error"]
+
+
 def test_state_that_the_app_keeps_is_fed_back(run, tmp_path):
     text = "%x = input f32[1,2,2,3]\n%old = input f32[1,2,2,3]\n%sum = add %old, %x\n%s = add %sum, 0.5\n"
     text += "%y = relu6 %s\noutput %y, %sum"

@@ -44,6 +44,17 @@ void add_tidy(Registry& registry) {
                 }});
 }
 
+// Reads a variable anew and negates it four times, so that several new tensors lie between the read and an old one.
+void reread(PassContext& context, const std::string& mistake) {
+  for (const Op op : context.model().main().ops()) {
+    if (!op.is(OpCode::ReadVariable)) continue;
+    const Rewriter rewriter(op, context);
+    Tensor value = rewriter.op(OpCode::ReadVariable, {op.input(0)}, {}, op.output().type());
+    for (int count = mistake == "sign" ? 3 : 4; count > 0; --count) value = rewriter.op(OpCode::Neg, {value});
+    rewriter.replace(op, value);
+  }
+}
+
 // For an input [1,4,6] that is reshaped to [4,2,3] and then multiplied by a constant.
 void lengthen(PassContext& context, const std::string& mistake) {
   const Graph graph = context.model().main();
@@ -67,6 +78,10 @@ void lengthen(PassContext& context, const std::string& mistake) {
 TFLPIPE_PLUGIN(registry) {
   add_tidy(registry);
   const Option<std::string> mistake("mistake", "What to get wrong", "none");
+  registry.add({.name = "reread",
+                .summary = "Puts new operators behind each read of a variable",
+                .options = {mistake},
+                .run = [mistake](PassContext& context) { reread(context, context.get(mistake)); }});
   registry.add({.name = "lengthen",
                 .summary = "Doubles the length of a sequence",
                 .fidelity = Fidelity::ReshapesInterface,

@@ -1,4 +1,4 @@
-#include "verify/cancellation.h"
+#include "verify/rounding_noise.h"
 
 #include <algorithm>
 #include <cmath>
