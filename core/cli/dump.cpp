@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/signals.h"
 #include "support/files/folder.h"
 #include "support/files/name_lock.h"
@@ -11,7 +13,7 @@ namespace tflpipe::cli {
 
 namespace fs = std::filesystem;
 
-void Dump::remove_earlier_steps(const PassLibrary& library) const {
+void Dump::remove_earlier_steps(const std::vector<std::string>& passes) const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(files::folder_of(base_), ignored)) {
     const fs::path with_pass = entry.path().stem();
@@ -19,7 +21,7 @@ void Dump::remove_earlier_steps(const PassLibrary& library) const {
     const std::string step = with_step.extension();
     const bool is_step = entry.path().extension() == ".tfltext" && with_step.stem() == fs::path(base_).filename() &&
                          step.size() > 2 && step.find_first_not_of("0123456789", 1) == std::string::npos &&
-                         library.find(with_pass.extension().string().substr(1)) != nullptr;
+                         std::ranges::count(passes, with_pass.extension().string().substr(1)) > 0;
     if (is_step && !inputs_.contains(entry.path())) fs::remove(entry.path(), ignored);
   }
 }

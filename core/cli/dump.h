@@ -2,9 +2,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/batch.h"
-#include "pipeline/pass_library.h"
 #include "tflpipe/model.h"
 
 namespace tflpipe::cli {
@@ -16,7 +16,7 @@ class Dump {
       : base_(folder + '/' + job.name), inputs_(inputs) {}
 
   /// An earlier run's steps would read as this one's.
-  void remove_earlier_steps(const PassLibrary& library) const;
+  void remove_earlier_steps(const std::vector<std::string>& passes) const;
   void operator()(int step, std::string_view pass, const Model& model) const;
 
  private:

@@ -11,9 +11,8 @@
 #include "cli/dump.h"
 #include "cli/publish.h"
 #include "cli/signals.h"
-#include "pipeline/model_file.h"
-#include "pipeline/resolve.h"
 #include "support/files/name_lock.h"
+#include "pipeline/model_file.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/pipeline.h"
 #include "view/report_text.h"
@@ -21,22 +20,19 @@
 namespace tflpipe::cli {
 namespace {
 
-InputFiles files_read_by(const detail::ResolvedPipeline& pipeline) {
+InputFiles files_read_by(const Pipeline& pipeline) {
   InputFiles files;
-  files.add_all(pipeline.files);
-  files.add_all(pipeline.library.files());
+  files.add_all(pipeline.files());
   return files;
 }
 
 class Batch {
  public:
-  Batch(const Arguments& arguments, Pipeline pipeline, std::shared_ptr<const detail::ResolvedPipeline> resolved,
-        const std::vector<std::string>& inputs)
+  Batch(const Arguments& arguments, Pipeline pipeline, const std::vector<std::string>& inputs)
       : arguments_(arguments),
         pipeline_(std::move(pipeline)),
-        resolved_(std::move(resolved)),
         output_(arguments.get("--output", "out")),
-        inputs_(files_read_by(*resolved_)),
+        inputs_(files_read_by(pipeline_)),
         jobs_(plan_jobs(inputs, output_, inputs_)),
         threads_(arguments.positive_number("--jobs", commands::available_cores())) {}
 
@@ -89,7 +85,7 @@ class Batch {
     }
     if (arguments_.has("--dump")) {
       const Dump dump(arguments_.get("--dump"), job, inputs_);
-      dump.remove_earlier_steps(resolved_->library);
+      dump.remove_earlier_steps(pipeline_.available_passes());
       options.on_change = dump;
     }
     return options;
@@ -114,7 +110,6 @@ class Batch {
 
   const Arguments& arguments_;
   const Pipeline pipeline_;
-  const std::shared_ptr<const detail::ResolvedPipeline> resolved_;
   const std::string output_;
   InputFiles inputs_;
   const std::vector<Job> jobs_;
@@ -145,11 +140,7 @@ int run(const Arguments& arguments) {
   const PipelineSettings settings{arguments.all("--set"), arguments.all("--plugin-path")};
   Pipeline pipeline = arguments.has("--pass") ? Pipeline::of_passes(arguments.all("--pass"), settings)
                                               : Pipeline::load(arguments.get("PIPELINE"), settings);
-  // A Pipeline does not tell which files it reads.
-  auto resolved = arguments.has("--pass")
-                      ? resolve_passes(arguments.all("--pass"), settings)
-                      : resolve_pipeline(arguments.get("PIPELINE"), settings, MissingParams::Refuse);
-  return Batch(arguments, std::move(pipeline), std::move(resolved), inputs).run();
+  return Batch(arguments, std::move(pipeline), inputs).run();
 }
 
 }  // namespace

@@ -21,9 +21,8 @@ int validate(const Arguments& arguments) {
       resolve_pipeline(arguments.get("PIPELINE"), {arguments.all("--set"), arguments.all("--plugin-path")},
                        json ? MissingParams::Refuse : MissingParams::Allow);
   if (json) {
-    Value::List files(pipeline->files.begin(), pipeline->files.end());
-    files.insert(files.end(), pipeline->library.files().begin(), pipeline->library.files().end());
-    fmt::print("{}\n", to_json(Value::Map{{"pipeline", pipeline->name}, {"version", version()}, {"files", files}}));
+    fmt::print("{}\n", to_json(Value::Map{
+                           {"pipeline", pipeline->name}, {"version", version()}, {"files", pipeline->files_read()}}));
     return 0;
   }
   fmt::print("{} is valid: {}\n", printable(pipeline->name), outline(pipeline->steps));

@@ -4,6 +4,7 @@
 
 #include "pipeline/pass_library.h"
 #include "pipeline/step_state.h"
+#include "support/cancellation.h"
 #include "transform/rewrite/driver.h"
 
 namespace tflpipe {
@@ -67,6 +68,7 @@ void PassContext::report(std::string_view key, Value value) { state_->details.se
 
 void PassContext::progress(std::string_view activity, std::size_t done, std::size_t total) {
   if (state_->run.on_progress) state_->run.on_progress(activity, done, total);
+  stop_if_cancelled();
 }
 
 void PassContext::add_product(std::string suffix, Bytes contents) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -15,7 +16,7 @@ inline constexpr std::string_view disable_option = "disable";
 /// Whether a pipeline file could call a pass by this name.
 bool is_pass_name(std::string_view name);
 
-/// The passes and custom operators of the loaded plugins.
+/// The passes and custom operators of the loaded plugins, and of a program that embeds the engine.
 class PassLibrary {
  public:
   struct Entry {
@@ -28,6 +29,8 @@ class PassLibrary {
 
   /// Throws UsageError if the file is missing, is no plugin, or does not suit this host. Loads a file only once.
   void load(const std::string& file);
+  /// Takes what `declare` registers. `owner` stands in messages where a plugin's path would.
+  void add(const std::function<void(Registry&)>& declare, const std::string& owner);
 
   /// Null if there is none.
   const Entry* find(const std::string& name) const;
@@ -43,6 +46,7 @@ class PassLibrary {
     std::string plugin;
   };
   void load_folder(const std::string& folder);
+  void claim_names(const detail::Registrations& registrations, const std::string& owner);
 
   std::map<std::string, Entry> passes_;
   std::map<std::string, Operator> operators_;

@@ -61,9 +61,9 @@ class FalseWords {
 
 class Resolver {
  public:
-  Resolver(std::string name, const PipelineSettings& settings, MissingParams missing, FalseWords& false_words)
-      : result_(
-            std::make_shared<ResolvedPipeline>(ResolvedPipeline{std::move(name), PassLibrary(settings.plugin_path)})),
+  Resolver(std::string name, PassLibrary library, const PipelineSettings& settings, MissingParams missing,
+           FalseWords& false_words)
+      : result_(std::make_shared<ResolvedPipeline>(ResolvedPipeline{std::move(name), std::move(library)})),
         missing_(missing),
         false_words_(false_words) {
     for (const std::string& setting : settings.set) read_setting(setting);
@@ -71,6 +71,11 @@ class Resolver {
 
   std::shared_ptr<ResolvedPipeline> from_file(const std::string& file) {
     add_file(file, params_, nullptr, true, result_->steps);
+    return finish();
+  }
+
+  std::shared_ptr<ResolvedPipeline> from_text(std::string_view text) {
+    add_document(yaml::parse(text, result_->name), result_->name, params_, nullptr, true, result_->steps);
     return finish();
   }
 
@@ -143,14 +148,20 @@ class Resolver {
     if (open_files_.size() == max_include_depth)
       throw includer->error(fmt::format("includes are nested more than {} deep", max_include_depth));
     open_files_.push_back(identity);
-    sources_.insert(file);
     result_->files.insert(fs::absolute(file).lexically_normal());
+    add_document(root, file, given, includer, runs, steps);
+    open_files_.pop_back();
+  }
+
+  void add_document(const Node& root, const std::string& source, const std::vector<Entry>& given, const Node* includer,
+                    bool runs, std::vector<PipelineStep>& steps) {
+    sources_.insert(source);
     if (!root.is_map()) throw root.error("a pipeline is a map with a list of steps, not " + root.describe());
     root.check_keys("a pipeline", {"description", "params", "plugins", "steps", "verify"});
     if (const Node* description = root.find("description"); description != nullptr && !description->is_null())
       description->as_string();
 
-    const Params params(root.find("params"), given, fs::path(file).stem());
+    const Params params(root.find("params"), given, fs::path(source).stem());
     if (runs) note_missing(params, includer);
     if (const Node* plugins = root.find("plugins")) load_plugins(params.substitute(*plugins));
     add_steps(root.at("steps"), {params, runs}, steps);
@@ -160,7 +171,6 @@ class Resolver {
       check_entries("verify", VerifySettings::options(), block.as_map());
       if (runs) std::ranges::copy(block.as_map(), std::back_inserter(verify_));
     }
-    open_files_.pop_back();
   }
 
   void note_missing(const Params& params, const Node* includer) {
@@ -359,7 +369,31 @@ class Resolver {
   int step_count_ = 0;
 };
 
+PassLibrary library_for(const PipelineSettings& settings) {
+  PassLibrary library(settings.plugin_path);
+  if (settings.register_passes) library.add(settings.register_passes, "this program");
+  return library;
+}
+
+std::shared_ptr<ResolvedPipeline> resolve(const std::string& name, const PipelineSettings& settings,
+                                          MissingParams missing,
+                                          const std::function<std::shared_ptr<ResolvedPipeline>(Resolver&)>& read) {
+  const PassLibrary library = library_for(settings);
+  FalseWords false_words;
+  while (true) {
+    Resolver resolver(name, library, settings, missing, false_words);
+    auto resolved = read(resolver);
+    if (!false_words.misled()) return resolved;
+  }
+}
+
 }  // namespace
+
+std::vector<std::string> ResolvedPipeline::files_read() const {
+  std::vector<std::string> paths(files.begin(), files.end());
+  paths.insert(paths.end(), library.files().begin(), library.files().end());
+  return paths;
+}
 
 std::map<std::string, std::string> shipped_pipelines() {
   std::map<std::string, std::string> files;
@@ -387,19 +421,19 @@ std::string find_pipeline(const std::string& name_or_path) {
 std::shared_ptr<ResolvedPipeline> resolve_pipeline(const std::string& name_or_path, const PipelineSettings& settings,
                                                    MissingParams missing) {
   const std::string file = find_pipeline(name_or_path);
-  FalseWords false_words;
-  while (true) {
-    auto resolved = Resolver(name_or_path, settings, missing, false_words).from_file(file);
-    if (!false_words.misled()) return resolved;
-  }
+  return resolve(name_or_path, settings, missing, [&](Resolver& resolver) { return resolver.from_file(file); });
+}
+
+std::shared_ptr<ResolvedPipeline> resolve_text(std::string_view yaml, const std::string& name,
+                                               const PipelineSettings& settings) {
+  return resolve(name, settings, MissingParams::Refuse, [&](Resolver& resolver) { return resolver.from_text(yaml); });
 }
 
 std::shared_ptr<ResolvedPipeline> resolve_passes(const std::vector<std::string>& passes,
                                                  const PipelineSettings& settings) {
   if (passes.empty()) throw UsageError("no pass is named");
-  FalseWords false_words;
-  return Resolver(fmt::format("{}", fmt::join(passes, ", ")), settings, MissingParams::Refuse, false_words)
-      .from_passes(passes);
+  return resolve(fmt::format("{}", fmt::join(passes, ", ")), settings, MissingParams::Refuse,
+                 [&](Resolver& resolver) { return resolver.from_passes(passes); });
 }
 
 }  // namespace tflpipe

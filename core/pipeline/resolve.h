@@ -30,12 +30,17 @@ struct detail::ResolvedPipeline {
   std::set<std::string> files{};
   /// Required params that were not set, where that was allowed.
   std::vector<std::string> missing_params{};
+
+  /// `files`, and then the plugins.
+  std::vector<std::string> files_read() const;
 };
 
 enum class MissingParams : std::uint8_t { Refuse, Allow };
 
 std::shared_ptr<detail::ResolvedPipeline> resolve_pipeline(const std::string& name_or_path,
                                                            const PipelineSettings& settings, MissingParams missing);
+std::shared_ptr<detail::ResolvedPipeline> resolve_text(std::string_view yaml, const std::string& name,
+                                                       const PipelineSettings& settings);
 std::shared_ptr<detail::ResolvedPipeline> resolve_passes(const std::vector<std::string>& passes,
                                                          const PipelineSettings& settings);
 

@@ -12,6 +12,7 @@
 #include "pipeline/omissions.h"
 #include "pipeline/resolve.h"
 #include "pipeline/review.h"
+#include "support/cancellation.h"
 #include "support/files/digest.h"
 #include "targets/placement/arena.h"
 #include "tflpipe/format.h"
@@ -91,16 +92,26 @@ enum class Settled : std::uint8_t { Unchanged, Changed, TryAgain };
 class Run {
  public:
   Run(const ResolvedPipeline& pipeline, const RunOptions& options)
-      : pipeline_(pipeline), options_(options), verifier_(pipeline.verify, options) {}
+      : pipeline_(pipeline),
+        options_(options),
+        cancellation_(options.should_cancel),
+        verifier_(pipeline.verify, options) {}
 
   RunResult execute(const std::function<Bytes()>& read) {
     const Clock::time_point start = Clock::now();
     std::optional<Error> failure;
     try {
+      // A run inside another's pass stops with it.
+      const CancellationScope scope(options_.should_cancel ? &cancellation_ : CancellationScope::current());
       result_.original = read();
       transform();
+    } catch (const Cancelled&) {
+      result_.cancelled = true;
+      failure = Error("the run was cancelled");
     } catch (...) {
       failure = current_error();
+    }
+    if (failure) {
       result_.exit_status = failure->exit_status();
       result_.model = {};
       result_.products.clear();
@@ -110,7 +121,9 @@ class Run {
     result_.report = Value::Map{{"format", report_format},
                                 {"version", version()},
                                 {"pipeline", pipeline_.name},
-                                {"status", failure ? "failed" : "ok"},
+                                {"status", result_.cancelled ? "cancelled"
+                                           : failure         ? "failed"
+                                                             : "ok"},
                                 {"error", failure ? Value(failure->what()) : Value()},
                                 {"exit_status", result_.exit_status},
                                 {"before", before_},
@@ -130,6 +143,7 @@ class Run {
   }
 
   void transform() {
+    stop_if_cancelled();
     model_ = read_tflite(result_.original);
     pipeline_.library.define_operators(model_);
     refuse_malformed_operators(model_);
@@ -138,9 +152,11 @@ class Run {
     run_steps(pipeline_.steps);
     snapshot_.reset();
     if (graphs_changed_) warn(review_metadata(model_, before_["runtime_version"].as_string()));
+    stop_if_cancelled();
     result_.model = write_tflite(model_);
     verifier_.finish(result_.original, model_, result_.model);
     after_ = summary_of(model_, result_.model);
+    stop_if_cancelled();
   }
 
   // These return the last pass that changed the model, if any did.
@@ -195,6 +211,7 @@ class Run {
     const Pass& pass = state.pass;
     const Clock::time_point start = Clock::now();
     std::optional<Error> failure;
+    stop_if_cancelled();
     if (options_.on_pass) options_.on_pass(pass.name);
     try {
       call_pass(state);
@@ -202,6 +219,8 @@ class Run {
       failure = current_error();
     }
     if (options_.on_pass) options_.on_pass("");
+    // Whatever a cancelled pass has thrown, caught or left half done is no fault of its own.
+    stop_if_cancelled();
     const double milliseconds = milliseconds_since(start);
     if (!failure) failure = broken_invariant();
     if (!failure) return milliseconds;
@@ -277,6 +296,7 @@ class Run {
 
   const ResolvedPipeline& pipeline_;
   const RunOptions& options_;
+  Cancellation cancellation_;
   Verifier verifier_;
   StatedRuntime stated_runtime_;
   Model model_;
@@ -301,6 +321,10 @@ Pipeline Pipeline::load(const std::string& name_or_path, const PipelineSettings&
   return Pipeline(resolve_pipeline(name_or_path, settings, MissingParams::Refuse));
 }
 
+Pipeline Pipeline::from_text(std::string_view yaml, const PipelineSettings& settings, const std::string& name) {
+  return Pipeline(resolve_text(yaml, name, settings));
+}
+
 Pipeline Pipeline::of_passes(const std::vector<std::string>& passes, const PipelineSettings& settings) {
   return Pipeline(resolve_passes(passes, settings));
 }
@@ -312,5 +336,9 @@ RunResult Pipeline::run(const Bytes& tflite_file, const RunOptions& options) con
 RunResult Pipeline::run_file(const std::string& path, const RunOptions& options) const {
   return Run(*resolved_, options).execute([&] { return read_model_file(path); });
 }
+
+std::vector<std::string> Pipeline::files() const { return resolved_->files_read(); }
+
+std::vector<std::string> Pipeline::available_passes() const { return resolved_->library.pass_names(); }
 
 }  // namespace tflpipe

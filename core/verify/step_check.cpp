@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "ir/effects.h"
+#include "support/cancellation.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 #include "verify/probe.h"
@@ -271,6 +272,7 @@ class StepCheck {
   }
 
   void check_op(Op op, Trial& trial) {
+    stop_if_cancelled();
     Gap doubt;
     auto results = carried_results(op, trial);
     const bool carried = results.has_value();

@@ -6,10 +6,37 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <thread>
 
+#include "support/cancellation.h"
 #include "support/files/descriptor.h"
 
 namespace tflpipe::files {
+namespace {
+
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+int wait_unless_cancelled(pid_t child) try {
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    stop_if_cancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return status;
+} catch (...) {
+  kill(child, SIGKILL);
+  wait_for(child);
+  throw;
+}
+
+}  // namespace
 
 int run_child(std::vector<std::string> command, const std::array<int, 3>& streams, std::optional<int> cpu_seconds) {
   std::vector<char*> arguments(command.size() + 1);
@@ -27,10 +54,7 @@ int run_child(std::vector<std::string> command, const std::array<int, 3>& stream
     const rlimit limit{static_cast<rlim_t>(*cpu_seconds), static_cast<rlim_t>(*cpu_seconds)};
     prlimit(child, RLIMIT_CPU, &limit, nullptr);
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
+  return CancellationScope::current() != nullptr ? wait_unless_cancelled(child) : wait_for(child);
 }
 
 }  // namespace tflpipe::files

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "ir/journal.h"
+#include "support/cancellation.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe {
@@ -60,6 +61,7 @@ class Driver {
     const std::vector<Op> ops = graph_.ops();
     std::for_each(ops.rbegin(), ops.rend(), [&](Op op) { push(op); });
     while (!pending_.empty()) {
+      stop_if_cancelled();
       const Op op = pending_.back();
       pending_.pop_back();
       is_pending_[op.id()] = false;

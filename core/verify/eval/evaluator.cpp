@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "support/cancellation.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "verify/eval/control_flow.h"
@@ -95,6 +96,7 @@ std::vector<Array> Evaluator::State::run_graph(Graph graph, std::span<const Arra
 
 void Evaluator::State::run_step(Step& step, std::vector<Array>& inputs, std::vector<Array>& results,
                                 const RunHooks& hooks) {
+  stop_if_cancelled();
   try {
     compute(step, inputs, results, hooks);
     check_results(step, results);

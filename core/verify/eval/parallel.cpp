@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "support/cancellation.h"
 #include "tflpipe/eval.h"
 
 namespace tflpipe {
@@ -14,9 +15,12 @@ void parallel_for(std::size_t count, int jobs, const std::function<void(std::siz
   std::size_t failed_index = count;
   std::exception_ptr failure;
 
+  Cancellation* const cancellation = CancellationScope::current();
   const auto drain = [&](int worker) {
+    const CancellationScope scope(cancellation);
     for (std::size_t index = next++; index < count; index = next++) {
       try {
+        stop_if_cancelled();
         work(index, worker);
       } catch (...) {
         // Indices are handed out in order, so each lower one has started and will still be heard.

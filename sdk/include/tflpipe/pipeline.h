@@ -17,16 +17,20 @@
 
 namespace tflpipe {
 
+class Registry;
+
 namespace detail {
 struct ResolvedPipeline;
 }
 
-/// What `--set` and `--plugin-path` give.
+/// What `--set` and `--plugin-path` give, and the program's own passes.
 struct PipelineSettings {
   /// `PARAM=VALUE` or `PASS.OPTION=VALUE`; paths and names as typed, anything else in YAML.
   std::vector<std::string> set{};
   /// Plugins, or folders of them, to load besides the shipped ones.
   std::vector<std::string> plugin_path{};
+  /// Adds passes and operators that need no plugin, as the block of TFLPIPE_PLUGIN does (plugin.h). Called once.
+  std::function<void(Registry& registry)> register_passes{};
 };
 
 enum class Verify : std::uint8_t {  ///< As `--verify`.
@@ -50,6 +54,9 @@ struct RunOptions {
   std::function<void(int step, std::string_view pass, const Model& model)> on_change{};
   /// May be called from several threads.
   std::function<void(std::string_view activity, std::size_t done, std::size_t total)> on_progress{};
+  /// Once this returns true, the run ends with `RunResult::cancelled`. It is asked for each operator that is evaluated
+  /// or offered to rewrites, from several threads at once, so it should do no more than read a flag or a clock.
+  std::function<bool()> should_cancel{};
 };
 
 /// A file that a pass made, to be named `<stem><suffix>`.
@@ -67,6 +74,8 @@ struct RunResult {  ///< What came of one model.
   Bytes original{};
   Bytes model{};
   std::vector<Product> products{};
+  /// Whether `RunOptions::should_cancel` ended the run. `exit_status` is then 1, and `report["status"]` "cancelled".
+  bool cancelled = false;
 };
 
 /// A checked list of passes with their options. One pipeline may run on several threads at once.
@@ -74,6 +83,10 @@ class TFLPIPE_API Pipeline {
  public:
   /// A pipeline file, or a shipped pipeline by name. Throws UsageError with the file, line and column of a mistake.
   static Pipeline load(const std::string& name_or_path, const PipelineSettings& settings = {});
+  /// The same from YAML text. Errors and the report call it `name`, and its relative paths count from that name's
+  /// folder.
+  static Pipeline from_text(std::string_view yaml, const PipelineSettings& settings = {},
+                            const std::string& name = "pipeline");
   /// The named passes, in order.
   static Pipeline of_passes(const std::vector<std::string>& passes, const PipelineSettings& settings = {});
 
@@ -81,6 +94,11 @@ class TFLPIPE_API Pipeline {
   RunResult run(const Bytes& tflite_file, const RunOptions& options = {}) const;
   /// `path` is as for `load_model`.
   RunResult run_file(const std::string& path, const RunOptions& options = {}) const;
+
+  /// The absolute paths of what it reads besides the model: pipeline files, data files and folders, and plugins.
+  std::vector<std::string> files() const;
+  /// The passes that it could name, shipped, loaded or registered, in alphabetical order.
+  std::vector<std::string> available_passes() const;
 
  private:
   explicit Pipeline(std::shared_ptr<const detail::ResolvedPipeline> resolved) : resolved_(std::move(resolved)) {}
