@@ -9,7 +9,6 @@
 #include <map>
 #include <set>
 
-#include "pipeline/model_file.h"
 #include "support/files/listed_files.h"
 #include "support/files/stem.h"
 #include "tflpipe/error.h"
@@ -30,7 +29,7 @@ bool has_file_extension(const fs::path& path) {
 
 bool names_a_file(const std::string& output) {
   std::error_code ignored;
-  if (has_model_extension(output)) return true;
+  if (files::has_model_extension(output)) return true;
   if (fs::is_regular_file(output, ignored)) return fs::path(output).has_extension();
   return has_file_extension(output) && !fs::is_directory(output, ignored);
 }
@@ -38,8 +37,8 @@ bool names_a_file(const std::string& output) {
 Job job_for(const fs::path& input, const fs::path& output, const fs::path& subfolder) {
   fs::path stem = output.stem();
   // As in m.mace.cc.
-  if (!has_model_extension(output.string()) && has_file_extension(stem)) stem = stem.stem();
-  return {input, output, output.parent_path() / stem, stem, (subfolder / stem).lexically_normal()};
+  if (!files::has_model_extension(output.string()) && has_file_extension(stem)) stem = stem.stem();
+  return {{output, output.parent_path() / stem}, input, stem, (subfolder / stem).lexically_normal()};
 }
 
 fs::path spelling_of(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
@@ -64,7 +63,8 @@ Listing models_in(const fs::path& folder, const fs::path& output) {
     const bool is_output = entry->is_directory() && fs::equivalent(entry->path(), output, ignored);
     found.holds_output = found.holds_output || is_output;
     if (is_hidden || is_output) entry.disable_recursion_pending();
-    else if (!entry->is_directory() && has_model_extension(entry->path().string())) found.models.insert(entry->path());
+    else if (!entry->is_directory() && files::has_model_extension(entry->path().string()))
+      found.models.insert(entry->path());
   }
   if (found.models.empty())
     throw UsageError(fmt::format("the folder {} holds no .tflite file", printable(folder.string())));
@@ -96,8 +96,6 @@ void refuse_clashes(const std::vector<Job>& jobs, const InputFiles& inputs) {
 
 }  // namespace
 
-bool Job::writes_model() const { return has_model_extension(output); }
-
 std::vector<Job> plan_jobs(const std::vector<std::string>& paths, const std::string& output, InputFiles& inputs) {
   const bool is_named = names_a_file(output);
   std::vector<Job> jobs;
@@ -105,7 +103,8 @@ std::vector<Job> plan_jobs(const std::vector<std::string>& paths, const std::str
     const fs::path file =
         is_named ? fs::path(output) : (output / subfolder / (files::stem_of(input) + ".tflite")).lexically_normal();
     jobs.push_back(job_for(input, file, subfolder));
-    jobs.back().in_place = has_model_extension(output) && spelling_of(input) == spelling_of(output);
+    // Spelling the input's own path is the one way to replace an input.
+    jobs.back().in_place = files::has_model_extension(output) && spelling_of(input) == spelling_of(output);
     inputs.add(input);
   };
   bool writes_among_inputs = false;

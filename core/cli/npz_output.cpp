@@ -3,15 +3,16 @@
 #include <fmt/core.h>
 
 #include "cli/signals.h"
-#include "pipeline/model_file.h"
 #include "support/files/name_lock.h"
+#include "support/files/stem.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::cli {
 
 NpzOutput::NpzOutput(std::string_view flag, std::string path, const InputFiles& inputs) : path_(std::move(path)) {
   inputs.refuse_to_overwrite(path_);
-  if (has_model_extension(path_)) throw UsageError(fmt::format("{} names the .npz file to write, not a model", flag));
+  if (files::has_model_extension(path_))
+    throw UsageError(fmt::format("{} names the .npz file to write, not a model", flag));
 }
 
 void NpzOutput::write(const std::vector<NamedArray>& arrays) const {

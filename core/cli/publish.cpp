@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <set>
 
-#include "cli/product_set.h"
 #include "cli/signals.h"
 #include "support/files/digest.h"
 #include "tflpipe/format.h"
@@ -14,6 +13,11 @@
 
 namespace tflpipe::cli {
 namespace {
+
+struct NewFile {
+  std::string path;
+  Bytes contents;
+};
 
 std::string page_of(const RunResult& result) {
   std::optional<Model> before;
@@ -48,15 +52,6 @@ std::vector<NewFile> files_of(const Job& job, const RunResult& result, bool html
   return files;
 }
 
-void warn_of_earlier_files(const Job& job, const ProductSet& set, Value& report) {
-  Value::List warnings = report["warnings"].as_list();
-  if (!set.kept().empty() && !job.in_place)
-    warnings.emplace_back(fmt::format("{} and its products are still those of an earlier run", job.output));
-  for (const std::string& path : set.edited())
-    warnings.emplace_back(fmt::format("{} belongs to an earlier run, but has been changed since and so stays", path));
-  report.set("warnings", warnings);
-}
-
 // A model that took its input's place is the user's only copy, so it is not listed for a later run to replace.
 Value hashes_of(const Job& job, const std::vector<NewFile>& files) {
   Value::Map hashes;
@@ -81,10 +76,12 @@ void write_all(const Job& job, RunResult& result, bool html, const InputFiles& i
   result.report.set("hashes", hashes_of(job, files));
 
   const Publishing publishing;
-  const ProductSet set(job, inputs, paths);
-  if (!set.kept().empty()) result.report.set("kept", Value::Map(set.kept().begin(), set.kept().end()));
-  warn_of_earlier_files(job, set, result.report);
-  set.replace(to_json(result.report, 2) + "\n", files);
+  inputs.refuse_to_overwrite(job.report());
+  for (const std::string& path : paths) {
+    if (path != job.output || !job.in_place) inputs.refuse_to_overwrite(path);
+  }
+  const files::ProductSet set(job, paths, [&](const std::string& path) { return inputs.contains(path); });
+  set.replace(result.report, [&](std::size_t index) { return files[index].contents; });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "pipeline/model_file.h"
 #include "support/files/digest.h"
 #include "support/files/read.h"
+#include "support/files/stem.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
 #include "view/report_page.h"
@@ -50,7 +51,7 @@ int run_report(const Arguments& arguments) {
   const std::string path = arguments.get("REPORT");
   const Value report = read_report(path);
   const std::optional<Model> before = find_model(report["input"], report["before"]["hash"], path);
-  const bool wrote_model = report["output"].is_null() || has_model_extension(report["output"].as_string());
+  const bool wrote_model = report["output"].is_null() || files::has_model_extension(report["output"].as_string());
   const auto after = wrote_model ? find_model(report["output"], report["after"]["hash"], path) : std::nullopt;
   fmt::print("{}", render_report_page(report, before ? &*before : nullptr, after ? &*after : nullptr));
   return 0;

@@ -12,7 +12,7 @@
 #include "cli/publish.h"
 #include "cli/signals.h"
 #include "support/files/name_lock.h"
-#include "pipeline/model_file.h"
+#include "support/files/stem.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/pipeline.h"
 #include "view/report_text.h"
@@ -123,7 +123,7 @@ class Batch {
 // A word that is no file is a failed model like any other, unless it is plainly a slip on the command line.
 void refuse_slip(const std::string& input) {
   std::error_code ignored;
-  if (has_model_extension(input) || std::filesystem::exists(input, ignored)) return;
+  if (files::has_model_extension(input) || std::filesystem::exists(input, ignored)) return;
   if (input.find('=') < input.find('/'))
     throw UsageError(fmt::format("there is no file '{0}'; did you mean --set {0}?", printable(input)));
   refuse_if_pipeline(input);
@@ -133,7 +133,7 @@ int run(const Arguments& arguments) {
   std::vector<std::string> inputs = arguments.all("INPUT");
   if (arguments.has("--pass")) inputs.insert(inputs.begin(), arguments.get("PIPELINE"));
   else refuse_if_pass(arguments.get("PIPELINE"));
-  if (inputs.empty() || (!arguments.has("--pass") && has_model_extension(arguments.get("PIPELINE"))))
+  if (inputs.empty() || (!arguments.has("--pass") && files::has_model_extension(arguments.get("PIPELINE"))))
     throw UsageError("name a pipeline and then a model, as in `tflpipe run optimize model.tflite`");
   std::ranges::for_each(inputs, refuse_slip);
   handle_signals();

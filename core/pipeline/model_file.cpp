@@ -11,6 +11,7 @@
 #include "pipeline/malformed.h"
 #include "support/archive/archive.h"
 #include "support/files/read.h"
+#include "support/files/stem.h"
 #include "tflpipe/format.h"
 
 namespace tflpipe {
@@ -45,7 +46,8 @@ Bytes only_model(archive::Reader& reader) {
   Bytes model;
   while (const auto entry = reader.next()) {
     const std::string_view start = reader.read();
-    const bool is_model = tflite::has_identifier(std::as_bytes(std::span(start))) || has_model_extension(entry->name);
+    const bool is_model =
+        tflite::has_identifier(std::as_bytes(std::span(start))) || files::has_model_extension(entry->name);
     (is_model ? models : others).push_back(entry->name);
     if (is_model && models.size() == 1) model = reader.read_rest(std::string(start));
   }
@@ -67,8 +69,6 @@ Bytes contents_of(const std::string& path) {
 }
 
 }  // namespace
-
-bool has_model_extension(std::string_view name) { return boost::iends_with(name, ".tflite"); }
 
 Bytes read_model_file(const std::string& path) {
   Bytes file = contents_of(path);

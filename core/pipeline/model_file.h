@@ -10,7 +10,4 @@ namespace tflpipe {
 /// written out. Throws UsageError if the file cannot be read, and ModelError if it is an archive with no single model.
 Bytes read_model_file(const std::string& path);
 
-/// Whether a file's name ends in `.tflite`, in either case.
-bool has_model_extension(std::string_view name);
-
 }  // namespace tflpipe

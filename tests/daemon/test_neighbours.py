@@ -106,6 +106,16 @@ def test_earlier_products_go_with_their_model_and_pass_on_their_mode(rig, output
     assert (rig.output / "m.tflite").stat().st_mode & 0o777 == 0o640
 
 
+def test_the_report_of_a_product_that_was_made_by_name_goes_when_it_is_replaced(rig):
+    rig.write("in/m.tflite", model(1))
+    rig.write("p.yaml", "steps: [{label: {text: label}}]\n")
+    run_tflpipe("run", "p.yaml", "--plugin-path", PLUGIN, "in/m.tflite", "-o", "out/m.txt", cwd=rig.root)
+    assert (rig.output / "m.txt.report.json").exists()
+    rig.start({"pipeline": "p.yaml", "plugin_path": str(PLUGIN)})
+    rig.wait_for_state("m.tflite", "ok")
+    assert rig.products() == ["m.report.json", "m.tflite", "m.txt"]
+
+
 def test_a_crash_does_not_make_earlier_products_be_forgotten(rig):
     rig.write("in/crash.tflite", model(1))
     run_tflpipe("run", "--pass", "label", "--plugin-path", PLUGIN, "in/crash.tflite", cwd=rig.root)

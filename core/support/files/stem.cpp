@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 
 namespace tflpipe::files {
@@ -14,5 +15,7 @@ std::string stem_of(const std::string& model_path) {
   if (ends_in(".tar")) name = name.stem();
   return ends_in(".tflite") ? name.stem() : name;
 }
+
+bool has_model_extension(std::string_view name) { return boost::iends_with(name, ".tflite"); }
 
 }  // namespace tflpipe::files
