@@ -9,6 +9,7 @@
 #include <set>
 
 #include "commands/command.h"
+#include "support/host.h"
 #include "support/yaml/parse.h"
 #include "tflpipe/bytes.h"
 
@@ -151,7 +152,7 @@ std::string folder_of_config(const std::string& file) { return fs::absolute(file
 
 Config read_config(const Node& document, const std::string& base) {
   document.check_keys("the configuration", {"state", "jobs", "http", "http_hosts", "launcher", "log", "watch"});
-  const int cores = commands::available_cores();
+  const int cores = host::available_cores();
   Config config;
   config.jobs = cores;
   if (const Node* jobs = given(document, "jobs")) config.jobs = read_count(*jobs, 1, 1024);

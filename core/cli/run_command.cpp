@@ -13,6 +13,7 @@
 #include "cli/signals.h"
 #include "support/files/name_lock.h"
 #include "support/files/stem.h"
+#include "support/host.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/pipeline.h"
 #include "view/report_text.h"
@@ -34,7 +35,7 @@ class Batch {
         output_(arguments.get("--output", "out")),
         inputs_(files_read_by(pipeline_)),
         jobs_(plan_jobs(inputs, output_, inputs_)),
-        threads_(arguments.positive_number("--jobs", commands::available_cores())) {}
+        threads_(arguments.positive_number("--jobs", host::available_cores())) {}
 
   int run() {
     remove_abandoned_files();

@@ -4,14 +4,22 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <cstring>
+#include <utility>
 #include <vector>
 
 namespace tflpipe::cli {
 namespace {
+
+// With their names, since a handler may not call strsignal.
+constexpr auto crashes = std::to_array<std::pair<int, std::string_view>>({{SIGSEGV, "Segmentation fault"},
+                                                                          {SIGBUS, "Bus error"},
+                                                                          {SIGFPE, "Floating point exception"},
+                                                                          {SIGILL, "Illegal instruction"},
+                                                                          {SIGABRT, "Aborted"}});
 
 thread_local std::string_view running_pass;
 std::string_view only_running_pass;
@@ -31,8 +39,9 @@ void on_crash(int signal) {
   const std::string_view pass = running_pass.empty() ? only_running_pass : running_pass;
   if (isatty(STDERR_FILENO) != 0) say("\r\033[K");
   if (pass.empty()) return die_of(signal);
-  for (const std::string_view part : std::array<std::string_view, 5>{"error: the pass ", pass, " crashed (",
-                                                                     sigdescr_np(signal), "); it wrote no model\n"})
+  const std::string_view cause = std::ranges::find(crashes, signal, &std::pair<int, std::string_view>::first)->second;
+  for (const std::string_view part :
+       std::array<std::string_view, 5>{"error: the pass ", pass, " crashed (", cause, "); it wrote no model\n"})
     say(part);
   _exit(1);
 }
@@ -55,7 +64,7 @@ void install(int signal, void (*handler)(int)) {
 }  // namespace
 
 void handle_signals() {
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) install(signal, on_crash);
+  for (const auto& [signal, name] : crashes) install(signal, on_crash);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) install(signal, on_interrupt);
   // A file past `ulimit -f` is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -1,7 +1,6 @@
 #include "commands/command.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <charconv>
 
@@ -43,11 +42,6 @@ Parameter plugin_path_parameter() {
 Parameter verify_parameter() {
   const std::vector<std::string> ways{"builtin", "litert", "off"};
   return {"--verify", "HOW", "How to check the result: builtin (the default), litert or off", Count::Optional, ways};
-}
-
-int available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 }  // namespace tflpipe::commands

@@ -60,7 +60,4 @@ Parameter set_parameter();
 Parameter plugin_path_parameter();
 Parameter verify_parameter();
 
-/// The cores that this process may run on, which is the default of `--jobs`.
-int available_cores();
-
 }  // namespace tflpipe::commands

@@ -3,30 +3,26 @@
 #include "tflpipe/array.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
 
+#include "support/host.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe {
 namespace {
 
 constexpr std::size_t vector_alignment = 64;
-constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 std::size_t byte_size(DType dtype, const Shape& shape) { return ((shape.element_count() * bit_width(dtype)) + 7) / 8; }
 
 Bytes allocate(std::size_t size) {
   std::shared_ptr<std::byte[]> owner(new std::byte[size + vector_alignment]);
   const std::size_t skip = -std::bit_cast<std::uintptr_t>(owner.get()) % vector_alignment;
-  if (size >= 16 * huge_page) {
-    // Faulting so much in by the small page takes longer than filling it.
-    madvise(owner.get() + (-std::bit_cast<std::uintptr_t>(owner.get()) % huge_page), size - huge_page, MADV_HUGEPAGE);
-  }
+  host::prefer_huge_pages({owner.get(), size});
   const std::span<const std::byte> view(owner.get() + skip, size);
   return {std::move(owner), view};
 }
