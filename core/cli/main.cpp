@@ -1,14 +1,12 @@
 // The program's entry: picks the command, and turns what it throws into a message and an exit status.
 
 #include <fmt/core.h>
-#include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstdlib>
+#include <filesystem>
 
 #include "cli/advice.h"
 #include "cli/command.h"
@@ -21,6 +19,11 @@
 namespace tflpipe {
 namespace cli {
 namespace {
+
+std::string daemon_path() { return installation_prefix() + "/bin/tflpiped"; }
+
+// The daemon is optional in the build.
+bool has_daemon() { return std::filesystem::exists(daemon_path()); }
 
 // The daemon's commands have no `run`: tflpiped parses and runs them.
 std::vector<Command> all_commands() {
@@ -42,31 +45,25 @@ void print_overview(std::FILE* stream, const std::vector<Command>& commands) {
   fmt::print(stream,
              "Optimise, quantise, fit and export .tflite models, and check that they still\ncompute the same.\n\n"
              "Usage: tflpipe COMMAND [ARGUMENTS]\nTry:   tflpipe run optimize model.tflite\n\nCommands:\n");
-  for (const Command& command : commands) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
+  for (const Command& command : commands) {
+    if (command.run || has_daemon()) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
+  }
   fmt::print(stream, "\n`tflpipe COMMAND --help` tells more, and `tflpipe --version` the release.\n");
 }
 
 [[noreturn]] void hand_over_to_daemon(std::span<char*> words) {
-  std::string daemon = installation_prefix() + "/bin/tflpiped";
+  std::string daemon = daemon_path();
+  if (!has_daemon()) {
+    throw Error(
+        fmt::format("`tflpipe {}` needs the daemon, {}, which is not installed; build tflpipe on Linux with "
+                    "-DTFLPIPE_DAEMON=ON, or process a folder once with `tflpipe run PIPELINE FOLDER`",
+                    words[0], printable(daemon)));
+  }
   std::vector<char*> arguments{daemon.data()};
   arguments.insert(arguments.end(), words.begin(), words.end());
   arguments.push_back(nullptr);
   execv(daemon.c_str(), arguments.data());
   throw files::FileError("start", daemon, errno);
-}
-
-// Page faults would otherwise take a third of a run: tensors come and go by the megabyte, and verification keeps
-// many. So the heap grows in one step, into huge pages, and keeps what is freed.
-void prepare_heap() {
-  constexpr std::size_t reserve = std::size_t{256} << 20;
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 2 * reserve);
-  mallopt(M_TOP_PAD, reserve);
-  void* const start = sbrk(0);
-  void* volatile grown = std::malloc(std::size_t{1} << 20);
-  std::free(grown);
-  madvise(start, static_cast<char*>(sbrk(0)) - static_cast<char*>(start), MADV_HUGEPAGE);
-  mallopt(M_TOP_PAD, 1 << 20);
 }
 
 int dispatch(std::span<char*> words) {
@@ -107,7 +104,6 @@ int dispatch(std::span<char*> words) {
 }  // namespace cli
 
 static int run_command_line(int argc, char** argv) {
-  cli::prepare_heap();
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
     commands::flush_standard_output();

@@ -111,8 +111,19 @@ def test_plugins_built_by_clang_work(prefix, tmp_path):
 def test_the_engine_works_as_a_library(prefix, tmp_path):
     script = f"cmake -S '{EXAMPLES}/embed' -B build -DCMAKE_PREFIX_PATH='{prefix}' && cmake --build build\n"
     script += f"build/embed '{MODEL}' embedded.tflite && tflpipe run optimize '{MODEL}' -o run.tflite"
-    assert "38 -> " in shell(script, tmp_path, prefix)
+    assert re.search(r"38 -> \d+ operators, \d+ weights", shell(script, tmp_path, prefix))
     assert (tmp_path / "embedded.tflite").read_bytes() == (tmp_path / "run.tflite").read_bytes()
+    assert shell(f"! build/embed '{MODEL}' late.tflite 0 2>&1", tmp_path, prefix) == "error: the run was cancelled\n"
+    assert not (tmp_path / "late.tflite").exists()
+
+
+def test_without_the_daemon_its_commands_are_not_offered_and_say_why(prefix, tmp_path):
+    bare = shutil.copytree(prefix, tmp_path / "bare", symlinks=True, ignore=shutil.ignore_patterns("tflpiped"))
+    man_page = f"cmake -Dprogram=bare/bin/tflpipe -Dpage=\"$PWD/page\" -P '{ROOT}/packaging/man_page.cmake' && cat page"
+    commands = re.findall(r"^\.SS tflpipe (\S+)", shell(man_page, tmp_path, bare), re.M)
+    assert {"run", "watch", "status"} & set(commands) == {"run"}
+    for command in ("watch in", "status", "help watch"):
+        assert "-DTFLPIPE_DAEMON=ON" in shell(f"! tflpipe {command} 2>&1", tmp_path, bare)
 
 
 def test_the_man_page_and_completion_know_the_commands(prefix, tmp_path):
