@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe {
 namespace {
@@ -24,57 +24,18 @@ std::int64_t size_along(Operand shape, int axis) {
   return axis >= -rank && axis < rank ? (*shape)[axis] : 0;
 }
 
-/// An operator with its stored shapes, or with those of one call.
-struct Call {
-  Operand input(int index) const { return shape_of(op.input(index), inputs, index); }
-  Operand output() const { return shape_of(op.output(), outputs, 0); }
-
-  static Operand shape_of(Tensor tensor, std::span<const Shape> given, int index) {
-    if (!tensor) return nullptr;
-    return given.empty() ? &tensor.shape() : &given[index];
-  }
-
-  Op op;
-  std::span<const Shape> inputs{};
-  std::span<const Shape> outputs{};
-};
-
-/// Each step multiplies by each of the weight matrices once.
-double recurrent_macs(const Call& call) {
-  double per_step = 0;
-  for (int index = 1; index < call.op.input_count(); ++index) {
-    const Operand input = call.input(index);
-    if (input != nullptr && !call.op.input(index).is_variable() && input->rank() == 2) per_step += count(input);
-  }
-  return rows(call.input(0), size_along(call.input(0), -1)) * per_step;
+Operand shape_of(Tensor tensor, std::span<const Shape> given, int index) {
+  if (!tensor) return nullptr;
+  return given.empty() ? &tensor.shape() : &given[index];
 }
 
-double count_macs(const Call& call) {
-  const Op op = call.op;
-  if (const auto layout = weight_layout(op.code())) {
-    const Operand weights = call.input(layout->weights);
-    // Every weight meets every output position; in a transposed convolution, every input position.
-    if (op.is_any({OpCode::TransposeConv, OpCode::Conv3DTranspose})) {
-      return rows(call.input(layout->data), size_along(weights, layout->input_channel_axis)) * count(weights);
-    }
-    return rows(call.output(), size_along(weights, layout->output_channel_axis)) * count(weights);
-  }
-  switch (op.code()) {
-    case OpCode::BatchMatMul:
-      return count(call.output()) * static_cast<double>(size_along(call.input(0), op.get(attr::adj_x) ? -2 : -1));
-    case OpCode::BidirectionalSequenceLstm:
-    case OpCode::BidirectionalSequenceRnn:
-    case OpCode::Lstm:
-    case OpCode::Rnn:
-    case OpCode::Svdf:
-    case OpCode::UnidirectionalSequenceLstm:
-    case OpCode::UnidirectionalSequenceRnn: return recurrent_macs(call);
-    default: return 0;
-  }
+double count_macs(const SizedOp& call) {
+  const MacRule rule = definition_of(call.op.code()).macs;
+  return rule != nullptr ? rule(call) : 0;
 }
 
 /// The cells that windows visit one by one, whether or not a weight meets them there.
-double count_taps(const Call& call) {
+double count_taps(const SizedOp& call) {
   const auto window = window_of(call.op);
   if (!window || call.op.is(OpCode::TransposeConv)) return 0;
   const auto visited = [&](const Window& side, int axis) {
@@ -85,6 +46,35 @@ double count_taps(const Call& call) {
 }
 
 }  // namespace
+
+const Shape* SizedOp::input(int index) const { return shape_of(op.input(index), inputs, index); }
+
+const Shape* SizedOp::output() const { return shape_of(op.output(), outputs, 0); }
+
+double macs_by_output(const SizedOp& call) {
+  const WeightLayout layout = *weight_layout(call.op.code());
+  const Operand weights = call.input(layout.weights);
+  return rows(call.output(), size_along(weights, layout.output_channel_axis)) * count(weights);
+}
+
+double macs_by_input(const SizedOp& call) {
+  const WeightLayout layout = *weight_layout(call.op.code());
+  const Operand weights = call.input(layout.weights);
+  return rows(call.input(layout.data), size_along(weights, layout.input_channel_axis)) * count(weights);
+}
+
+double matrix_product_macs(const SizedOp& call) {
+  return count(call.output()) * static_cast<double>(size_along(call.input(0), call.op.get(attr::adj_x) ? -2 : -1));
+}
+
+double recurrent_macs(const SizedOp& call) {
+  double per_step = 0;
+  for (int index = 1; index < call.op.input_count(); ++index) {
+    const Operand input = call.input(index);
+    if (input != nullptr && !call.op.input(index).is_variable() && input->rank() == 2) per_step += count(input);
+  }
+  return rows(call.input(0), size_along(call.input(0), -1)) * per_step;
+}
 
 std::int64_t macs(Op op) { return saturated(count_macs({op})); }
 
@@ -98,7 +88,7 @@ std::int64_t macs(const Model& model) {
 
 double work_of(Op op, std::span<const Shape> inputs, std::span<const Shape> outputs) {
   constexpr double per_element = 16;
-  const Call call{op, inputs, outputs};
+  const SizedOp call{op, inputs, outputs};
   double elements = count_taps(call);
   // Of a constant, such as a table of embeddings, only a small part may be read.
   for (int index = 0; index < op.input_count(); ++index)

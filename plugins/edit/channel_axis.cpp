@@ -3,23 +3,17 @@
 #include <deque>
 #include <unordered_set>
 
-#include "tflpipe/facts.h"
+#include "ops/axis_map.h"
 
 namespace tflpipe::edit {
 namespace {
 
-bool works_on_pictures(Op op) {
-  return window_of(op) ||
-         op.is_any({OpCode::ResizeBilinear, OpCode::ResizeNearestNeighbor, OpCode::SpaceToDepth, OpCode::DepthToSpace});
-}
-
 /// Axis `i` of the operator's result is axis `p[i]` of its data. Nothing if it mixes the axes up.
 std::optional<Permutation> axis_order(Op op) {
   if (op.is(OpCode::Transpose)) return constant_permutation(op);
+  // Keeping the rank is enough where only masks, or axes named at run time, stand in the way of a map.
   const bool keeps_axes =
-      has_trait(op, Trait::Elementwise) || (has_trait(op, Trait::Reduces) && op.get(attr::keep_dims)) ||
-      op.is_any({OpCode::Concatenation, OpCode::MirrorPad, OpCode::Pad, OpCode::PadV2, OpCode::Slice, OpCode::Softmax,
-                 OpCode::Split, OpCode::SplitV, OpCode::StridedSlice});
+      axis_map(op) || (definition_of(op.code()).axes.form != Axes::Unknown && !op.is(OpCode::Gather));
   return keeps_axes ? std::optional(Permutation::identity(4)) : std::nullopt;
 }
 
@@ -34,7 +28,7 @@ std::optional<int> channel_axis(Side side, Tensor edge) {
     if (!tensor || tensor.shape().rank() != 4) continue;
     for (const Use use : side == Side::Input ? tensor.uses() : std::vector{Use{tensor.producer()}}) {
       if (!use.op || !seen.insert(use.op).second) continue;
-      if (works_on_pictures(use.op)) return order[3];
+      if (has_property(use.op, Property::TakesPictures)) return order[3];
       const std::optional<Permutation> step = axis_order(use.op);
       if (!step || step->rank() != 4) continue;
       const Permutation next = order.then(side == Side::Input ? *step : step->inverse());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ops/axis_map.h"
 #include "sweep.h"
 #include "targets/placement/operands.h"
 
@@ -61,7 +62,7 @@ class Finder {
     if (has_trait(op, Trait::Reshapes)) {
       if (runtime_bytes(op.output()) == runtime_bytes(op.input(0))) offer_inside(op.output(), op.input(0), 0);
     } else if (op.is_any({OpCode::Split, OpCode::SplitV})) {
-      offer_parts(op.outputs(), op.input(op.is(OpCode::Split) ? 1 : 0));
+      offer_parts(op.outputs(), op.input(data_index(op)));
     } else if (const auto start = start_of_run(op)) {
       offer_inside(op.output(), op.input(0), *start);
     }

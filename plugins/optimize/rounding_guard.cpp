@@ -32,8 +32,7 @@ Step step_at(Op op) {
   if (!reads_floats) return Step::None;
   if (reads_quantized || op.is_any({OpCode::Quantize, OpCode::FakeQuant}) || rounds_by_shifting(op))
     return Step::Quantizer;
-  if (op.is_any({OpCode::Floor, OpCode::Ceil, OpCode::Round, OpCode::Sign, OpCode::FloorDiv, OpCode::FloorMod}))
-    return Step::Decision;
+  if (has_property(op, Property::Discontinuous)) return Step::Decision;
   if (op.is_any({OpCode::Shape, OpCode::Rank})) return Step::None;
   for (int i = 0; i < op.output_count(); ++i) {
     const Tensor result = op.output(i);
@@ -53,8 +52,7 @@ bool adds_rounded_products(Op op) {
 // Its results include numbers, such as a limit, that are the same however its inputs were rounded.
 bool gives_exact_numbers(Op op) {
   const auto activation = as_operator(op.get(attr::activation));
-  return op.is_any({OpCode::Maximum, OpCode::Minimum, OpCode::Relu6, OpCode::ReluN1To1, OpCode::Relu0To1}) ||
-         (activation && activation != OpCode::Relu) || step_at(op) != Step::None;
+  return has_property(op, Property::Clamps) || (activation && activation != OpCode::Relu) || step_at(op) != Step::None;
 }
 
 // By operator id: whether it works on floats whose last bits differ from one runtime to the next.

@@ -42,8 +42,7 @@ def signature(dims):
 @pytest.mark.corpus
 @pytest.mark.parametrize("model", MODELS, ids=model_id)
 def test_facts_agree_with_the_file(model, tmp_path):
-    facts = facts_of(model, tmp_path)
-    operators = facts["operators"]
+    operators = facts_of(model, tmp_path)["operators"]
     for result in (result for operator in operators for result in operator["results"]):
         if result["inferred"] is None:
             assert model.parent.name in ("features", "ops"), result["name"]
@@ -51,13 +50,37 @@ def test_facts_agree_with_the_file(model, tmp_path):
         elif result["stored"] or not (model.parent.name == "features" or model.stem.startswith("ssd_")):
             assert signature(result["inferred"]) == signature(result["stored"]), result["name"]
 
-    assert facts["macs"] == MACS.get(model, facts["macs"])
-
     # All operators of a kind share one version: the highest that any of them needs.
     if model in networks():
         stored = {operator["kind"]: operator["version"] for operator in operators}
         required = {kind: max(op["required_version"] for op in operators if op["kind"] == kind) for kind in stored}
         assert {kind for kind in stored if stored[kind] != required[kind]} == OTHER_VERSIONS.get(model.stem, set())
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("model", MACS, ids=model_id)
+def test_macs_agree_with_the_reference(model, tmp_path):
+    assert facts_of(model, tmp_path)["macs"] == MACS[model]
+
+
+@pytest.mark.parametrize(
+    ("operator", "macs"),
+    [
+        # Results, times the products that go into each.
+        ("conv_2d %x, f32[5,3,2,4], _ {padding=VALID}", (4 * 7 * 5) * (3 * 2 * 4)),
+        ("conv_2d %x, f32[6,1,1,2], _", (6 * 8 * 6) * 2),
+        ("depthwise_conv_2d %x, f32[1,3,3,8], _ {depth_multiplier=2, stride_h=2, padding=SAME}", (3 * 8 * 8) * 9),
+        ("fully_connected %x, f32[7,4], _", (6 * 8 * 7) * 4),
+        ("batch_matmul %x, f32[4,3]", (6 * 8 * 3) * 4),
+        ("batch_matmul %x, f32[8,3] {adj_x=true}", (6 * 4 * 3) * 8),
+        # Inputs, times the results that each goes into.
+        ("transpose_conv [1,12,16,5], f32[5,3,3,4], %x {stride_h=2, stride_w=2, padding=SAME}", (6 * 8 * 4) * (9 * 5)),
+        ("mul %x, %x", 0),
+    ],
+)
+def test_macs_are_the_products_that_a_layer_adds_up(operator, macs, tmp_path):
+    (tmp_path / "m.tfltext").write_text(f"%x = input f32[1,6,8,4]\n%y = {operator}\noutput %y\n")
+    assert facts_of(tmp_path / "m.tfltext", tmp_path)["macs"] == macs
 
 
 def test_sizes_are_followed_through_arithmetic_on_shapes(tmp_path):

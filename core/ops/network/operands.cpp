@@ -10,6 +10,23 @@
 
 namespace tflpipe::network {
 
+Implementation layer(Shapes (*rule)(const ShapeQuery&), Kernel (*prepare)(Op)) {
+  const auto shapes = [rule](const ShapeQuery& query) {
+    return std::ranges::all_of(query.shapes, &Shape::has_rank) ? rule(query) : std::nullopt;
+  };
+  return {shapes, [prepare](Op op) -> Kernel {
+            return [kernel = prepare(op)](Inputs inputs, Outputs outputs) {
+              if (outputs[0].size() > 0) kernel(inputs, outputs);
+            };
+          }};
+}
+
+Implementation stateful(Shapes (*rule)(const ShapeQuery&), Kernel (*prepare)(Op)) {
+  Implementation implementation = layer(rule, prepare);
+  implementation.updates_state = true;
+  return implementation;
+}
+
 Tensor required_input(Op op, int index) {
   if (!op.input(index)) throw OperandError(fmt::format("input {} is absent", index));
   return op.input(index);

@@ -6,13 +6,18 @@
 #include <limits>
 #include <string_view>
 
-#include "tflpipe/kernel.h"
+#include "ops/definition.h"
 
 namespace tflpipe::network {
 
 using Inputs = std::span<const Array>;
 using Outputs = std::span<Array>;
 using Shapes = std::optional<std::vector<Shape>>;
+
+/// The rule sees only inputs of known rank, and the kernel only calls whose first output has elements.
+Implementation layer(Shapes (*rule)(const ShapeQuery&), Kernel (*prepare)(Op));
+/// The same, for a layer that updates its state.
+Implementation stateful(Shapes (*rule)(const ShapeQuery&), Kernel (*prepare)(Op));
 
 /// Each of these throws ModelError for an operand that is absent or does not fit.
 Tensor required_input(Op op, int index);

@@ -16,14 +16,6 @@ void require_inputs(Op op, int count) {
   }
 }
 
-OpDefinition with_kernel(const Operands& operands, const Rule& rule, std::function<Kernel(Op)> prepare) {
-  return {shapes_only(operands, rule).shapes, [count = operands.count, prepare = std::move(prepare)](Op op) {
-            require_inputs(op, count);
-            if (!op.output()) throw OperandError("it has no output");
-            return prepare(op);
-          }};
-}
-
 /// Moves elements that have no size in bytes, through integers that stand for them.
 void move_stand_ins(Op op, const ShapeRule& rule, Compute move, Inputs in, Outputs out) {
   const DType dtype = op.output().dtype();
@@ -67,7 +59,7 @@ void move_stand_ins(Op op, const ShapeRule& rule, Compute move, Inputs in, Outpu
 Rule::Rule(Shape (*one)(const ShapeQuery&))
     : shapes([one](const ShapeQuery& query) { return Shapes(std::in_place, 1, one(query)); }) {}
 
-OpDefinition shapes_only(const Operands& operands, const Rule& rule) {
+Implementation shapes_only(const Operands& operands, const Rule& rule) {
   return {[operands, shapes = rule.shapes](const ShapeQuery& query) -> Shapes {
     require_inputs(query.op, operands.count);
     for (const int index : operands.sizing) {
@@ -77,16 +69,20 @@ OpDefinition shapes_only(const Operands& operands, const Rule& rule) {
   }};
 }
 
-OpDefinition prepared(const Operands& operands, const Rule& rule, Kernel (*prepare)(Op)) {
-  return with_kernel(operands, rule, prepare);
+Implementation prepared(const Operands& operands, const Rule& rule, std::function<Kernel(Op)> prepare) {
+  return {shapes_only(operands, rule).shapes, [count = operands.count, prepare = std::move(prepare)](Op op) {
+            require_inputs(op, count);
+            if (!op.output()) throw OperandError("it has no output");
+            return prepare(op);
+          }};
 }
 
-OpDefinition computed(const Operands& operands, const Rule& rule, Compute compute) {
-  return with_kernel(operands, rule, [compute](Op op) { return Kernel(std::bind_front(compute, op)); });
+Implementation computed(const Operands& operands, const Rule& rule, Compute compute) {
+  return prepared(operands, rule, [compute](Op op) { return Kernel(std::bind_front(compute, op)); });
 }
 
-OpDefinition moving(const Operands& operands, const Rule& rule, Compute move) {
-  return with_kernel(operands, rule, [move, shapes = rule.shapes](Op op) -> Kernel {
+Implementation moving(const Operands& operands, const Rule& rule, Compute move) {
+  return prepared(operands, rule, [move, shapes = rule.shapes](Op op) -> Kernel {
     const DType dtype = common_dtype(op);
     const auto is_other = [dtype](Tensor output) { return !output || output.dtype() != dtype; };
     if (dtype == DType::Variant || dtype == DType::Resource || std::ranges::any_of(op.outputs(), is_other)) {

@@ -38,12 +38,12 @@ struct Rule {
 /// A kernel with nothing to prepare.
 using Compute = void (*)(Op op, Inputs in, Outputs out);
 
-OpDefinition prepared(const Operands& operands, const Rule& rule, Kernel (*prepare)(Op));
-OpDefinition computed(const Operands& operands, const Rule& rule, Compute compute);
+Implementation prepared(const Operands& operands, const Rule& rule, std::function<Kernel(Op)> prepare);
+Implementation computed(const Operands& operands, const Rule& rule, Compute compute);
 /// For a kernel that only copies elements of its data inputs, and so needs to know no more than their size.
 /// Strings reach it as numbers, with 0 for the empty one, and elements under a byte as whole bytes.
-OpDefinition moving(const Operands& operands, const Rule& rule, Compute move);
-OpDefinition shapes_only(const Operands& operands, const Rule& rule);
+Implementation moving(const Operands& operands, const Rule& rule, Compute move);
+Implementation shapes_only(const Operands& operands, const Rule& rule);
 
 /// The operands do not fit the operator.
 template <class... Args>

@@ -119,9 +119,6 @@ StepFunction step_function(Op op, const RealFunction& real) {
     case OpCode::LeakyRelu: return leaky_relu(in_scale, out_scale, op.get(attr::alpha));
     case OpCode::Logistic:
     case OpCode::Tanh: return sigmoid(op, real);
-    case OpCode::Elu:
-    case OpCode::Exp:
-    case OpCode::Gelu: return tabulated(op, real);
     case OpCode::Log: return tabulated(op, or_at_most_zero(-32768));
     case OpCode::Rsqrt: return is_wide ? tabulated(op, or_at_most_zero(32767)) : rsqrt_int8(in_scale, out_scale);
     case OpCode::Sqrt:
@@ -130,9 +127,11 @@ StepFunction step_function(Op op, const RealFunction& real) {
       return
           [multiplier = Multiplier::of(in_scale / out_scale)](std::int32_t x) { return multiplier.apply(std::abs(x)); };
     case OpCode::HardSwish:
-      if (!is_wide) return hard_swish(in_scale, out_scale);
-      [[fallthrough]];
-    default: no_kernel_for_types(op);
+      if (is_wide) no_kernel_for_types(op);
+      return hard_swish(in_scale, out_scale);
+    default:
+      if (definition_of(op.code()).quantized.rule == QuantizationRule::None) no_kernel_for_types(op);
+      return tabulated(op, real);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "ops/axis_map.h"
 #include "sharing.h"
 #include "targets/placement/arena.h"
 #include "targets/placement/operands.h"
@@ -62,10 +63,8 @@ Layer::Kind kind_of(Op op, placement::Kernels kernels) {
   const std::vector<Tensor> inputs = op.inputs();
   const auto has_pixels = [&](Tensor input) { return has_pixels_of(input, result); };
 
-  if (op.is(OpCode::Concatenation)) {
-    const bool joins_channels = op.get(attr::axis) == 3 || op.get(attr::axis) == -1;
-    return joins_channels && std::ranges::all_of(inputs, has_pixels) ? Pointwise : Opaque;
-  }
+  if (op.is(OpCode::Concatenation))
+    return axis_of(op) == 3 && std::ranges::all_of(inputs, has_pixels) ? Pointwise : Opaque;
   if (has_trait(op, Trait::Elementwise)) {
     const auto is_local = [&](Tensor input) { return !input || has_pixels(input) || is_same_at_each_pixel(input); };
     return std::ranges::all_of(inputs, is_local) && std::ranges::any_of(inputs, has_pixels) ? Pointwise : Opaque;

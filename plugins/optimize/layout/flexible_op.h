@@ -15,9 +15,9 @@ class FlexibleOp {
 
   Op op() const { return op_; }
   /// The rank of the tensors whose axes it names. A layout for the operator starts from this rank.
-  int rank() const { return rank_; }
+  int rank() const { return map_.rank; }
   /// The indices of the inputs that follow the layout.
-  const std::vector<int>& operands() const { return operands_; }
+  const std::vector<int>& operands() const { return map_.operands; }
 
   bool can_adopt(const Layout& layout) const;
   /// How an operand, and the results, are held when the operator works in `layout`.
@@ -27,35 +27,13 @@ class FlexibleOp {
   Op adopt(const Builder& builder, const Layout& layout, std::vector<Tensor> inputs) const;
 
  private:
-  enum class Kind : std::uint8_t {
-    Elementwise,
-    /// Works along the last axis, which must stay the last.
-    AlongLastAxis,
-    /// Names its axis in an option.
-    AxisOption,
-    /// Names its axes in an input.
-    AxesInput,
-    Pad,
-    Slice,
-    StridedSlice,
-    Tile,
-  };
-
-  FlexibleOp(Op op, Kind kind);
-  static std::optional<Kind> kind_of(Op op);
-  bool find_axes();
+  FlexibleOp(Op op, AxisMap map) : op_(op), map_(std::move(map)) {}
   bool has_plain_operands() const;
   bool changes_kernel(const Layout& layout) const;
   Ints axes_in(const Layout& layout) const;
 
   Op op_;
-  Kind kind_;
-  int rank_ = 0;
-  std::vector<int> operands_;
-  /// The axes that it works along, which a layout may not drop.
-  Ints axes_;
-  int axes_input_ = 1;
-  bool results_lack_axes_ = false;
+  AxisMap map_;
 };
 
 }  // namespace tflpipe::optimize

@@ -243,7 +243,7 @@ bool keeps_channels(Op op) {
       return selection && selection->takes_whole(last);
     }
     case OpCode::Mean: {
-      const auto axes = reduced_axes(op);
+      const auto axes = named_axes(op);
       return axes && std::ranges::count(*axes, last) == 0;
     }
     case OpCode::AveragePool2D: return is_plain(op, OpCode::AveragePool2D);

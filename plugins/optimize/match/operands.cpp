@@ -61,10 +61,7 @@ bool is_non_negative(Tensor tensor) {
   Op op = tensor.producer();
   for (int step = 0; op && step < furthest; ++step) {
     if (!is_float(op.output().dtype()) && !op.output().type().is_quantized()) return false;
-    if (op.is_any({OpCode::Relu, OpCode::Relu6, OpCode::Relu0To1, OpCode::Abs, OpCode::Square,
-                   OpCode::SquaredDifference, OpCode::Logistic, OpCode::Softmax, OpCode::Exp})) {
-      return true;
-    }
+    if (has_property(op, Property::NonNegative)) return true;
     if (has_trait(op, Trait::FusesActivation)) {
       const Activation activation = op.get(attr::activation);
       if (activation == Activation::Relu || activation == Activation::Relu6) return true;
@@ -73,25 +70,6 @@ bool is_non_negative(Tensor tensor) {
     op = op.input(0).producer();
   }
   return false;
-}
-
-std::optional<Ints> reduced_axes(Op reduction) {
-  auto axes = constant_ints(reduction.input(1));
-  const Shape& shape = reduction.input(0).shape();
-  if (!axes || shape.rank() == 0) return std::nullopt;
-  for (std::int64_t& axis : *axes) axis = shape.normalize(axis);
-  std::ranges::sort(*axes);
-  axes->erase(std::unique(axes->begin(), axes->end()), axes->end());
-  return axes;
-}
-
-std::optional<int> axis_of(Op op) {
-  const Shape& shape = op.is(OpCode::Pack) ? op.output().shape() : op.input(data_index(op)).shape();
-  if (shape.rank() == 0) return std::nullopt;
-  if (!op.is_any({OpCode::Split, OpCode::SplitV})) return shape.normalize(op.get(attr::axis));
-  const auto axis = constant_ints(op.input(op.is(OpCode::Split) ? 0 : 2));
-  if (!axis || axis->size() != 1) return std::nullopt;
-  return shape.normalize(axis->front());
 }
 
 std::optional<float> uniform_float(Tensor tensor) {

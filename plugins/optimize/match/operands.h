@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "ops/axis_map.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/rewrite.h"
 
@@ -40,12 +41,6 @@ bool can_reshape_to(const Shape& shape);
 std::optional<int> axis_after_reshape(const Shape& from, int axis, const Shape& to);
 /// No element can be below zero.
 bool is_non_negative(Tensor tensor);
-/// The axes of a reduction, counted from the front, sorted and each once.
-std::optional<Ints> reduced_axes(Op reduction);
-/// The axis along which a CONCATENATION, SPLIT, SPLIT_V, GATHER, PACK or UNPACK works, counted from the front.
-std::optional<int> axis_of(Op op);
-/// The index of the first input that carries data.
-inline int data_index(Op op) { return op.is(OpCode::Split) ? 1 : 0; }
 
 /// The value of all elements of a float32 constant, which may lie behind a DEQUANTIZE.
 std::optional<float> uniform_float(Tensor tensor);

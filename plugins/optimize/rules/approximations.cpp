@@ -48,9 +48,8 @@ Outcome requantize_in_producer(Op op, Editor& /*editor*/) {
 Outcome drop_function_before_arg_max(Op op, Editor& /*editor*/) {
   const Op function = private_source_of(op.input(0));
   const bool along_last_axis = function.is_any({OpCode::Softmax, OpCode::LogSoftmax});
-  if (!along_last_axis && !function.is_any({OpCode::Logistic, OpCode::Tanh, OpCode::Exp, OpCode::Log, OpCode::Sqrt}))
-    return no_match();
-  if (along_last_axis && (reduced_axes(op) != Ints{op.input(0).shape().rank() - 1} || function.get(attr::beta) <= 0)) {
+  if (!along_last_axis && !has_property(function, Property::Increasing)) return no_match();
+  if (along_last_axis && (named_axes(op) != Ints{op.input(0).shape().rank() - 1} || function.get(attr::beta) <= 0)) {
     return decline("the softmax does not keep the order along that axis");
   }
   if (function.input(0).dtype() != function.output().dtype()) return no_match();

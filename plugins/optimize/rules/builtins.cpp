@@ -81,7 +81,7 @@ Outcome recognize_elu(Op select, Editor& editor) {
 Tensor reduced_along_last_axis(Tensor tensor, OpCode code) {
   const Op op = private_source_of(tensor);
   if (!op.is(code) || !op.get(attr::keep_dims) || !is_float32(tensor)) return {};
-  return reduced_axes(op) == Ints{tensor.shape().rank() - 1} ? op.input(0) : Tensor();
+  return named_axes(op) == Ints{tensor.shape().rank() - 1} ? op.input(0) : Tensor();
 }
 
 // exp(x) / sum(exp(x))

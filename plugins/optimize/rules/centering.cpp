@@ -18,7 +18,7 @@ constexpr std::size_t most_stream_tensors = 1024;
 
 bool is_row_mean(Op op) {
   return op.is(OpCode::Mean) && op.get(attr::keep_dims) && is_float32(op.output()) && is_ranked(op) &&
-         reduced_axes(op) == Ints{op.input(0).shape().rank() - 1};
+         named_axes(op) == Ints{op.input(0).shape().rank() - 1};
 }
 
 // x - mean(x), or its square.

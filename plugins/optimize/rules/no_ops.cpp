@@ -69,7 +69,7 @@ Outcome remove_neutral_operand(Op op, Editor& editor) {
 
 Outcome remove_unit_reduction(Op op, Editor& editor) {
   const Tensor x = op.input(0);
-  const auto axes = reduced_axes(op);
+  const auto axes = named_axes(op);
   if (!axes || !std::ranges::all_of(*axes, [&](std::int64_t axis) { return is_unit(x.shape().dim(axis)); }))
     return no_match();
   if (!keeps_encoding(op)) return decline("it changes the scale or the type");
@@ -89,14 +89,6 @@ Outcome remove_double_negation(Op outer, Editor& editor) {
   const Op inner = source_of(outer.input(0));
   if (!inner.is(outer.code()) || outer.output().type().is_quantized()) return no_match();
   return editor.replace(outer, inner.input(0));
-}
-
-std::vector<OpCode> codes_with(Trait trait) {
-  std::vector<OpCode> codes;
-  for (int number = 0; number <= static_cast<int>(OpCode::StablehloCase); ++number) {
-    if (const auto code = static_cast<OpCode>(number); has_trait(code, trait)) codes.push_back(code);
-  }
-  return codes;
 }
 
 }  // namespace

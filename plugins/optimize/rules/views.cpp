@@ -87,7 +87,7 @@ Outcome spell_as_reshape(Op op, Editor& editor) {
 Outcome merge_reshape_into_reduction(Op reshape, Editor& editor) {
   const Op reduction = private_source_of(reshape.input(0));
   if (!has_trait(reduction, Trait::Reduces) || !keeps_encoding(reshape)) return no_match();
-  const auto axes = reduced_axes(reduction);
+  const auto axes = named_axes(reduction);
   if (!axes || !can_reshape_to(reshape.output().shape())) return no_match();
 
   const bool keep = !reduction.get(attr::keep_dims);

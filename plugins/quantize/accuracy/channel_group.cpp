@@ -4,9 +4,8 @@
 #include <unordered_set>
 
 #include "integer/saturation.h"
+#include "ops/axis_map.h"
 #include "plan.h"
-#include "tflpipe/builder.h"
-#include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -38,31 +37,15 @@ bool passes_factors(Op op) {
   if (!op || op.output_count() != 1) return false;
   if (has_trait(op, Trait::Reshapes)) return true;
   const auto keeps_channels = [&](int index) { return channels_of(op.input(index)) == channels_of(op.output()); };
-  switch (op.code()) {
-    case OpCode::Add:
-    case OpCode::Sub: return keeps_channels(0) && keeps_channels(1);
-    case OpCode::AveragePool2D:
-    case OpCode::LeakyRelu:
-    case OpCode::MaxPool2D:
-    case OpCode::MirrorPad:
-    case OpCode::Pad:
-    case OpCode::Prelu:
-    case OpCode::Relu:
-    case OpCode::Relu6:
-    case OpCode::ResizeBilinear:
-    case OpCode::ResizeNearestNeighbor: return keeps_channels(0);
-    case OpCode::Mean:
-    case OpCode::ReduceMax:
-    case OpCode::Sum: {
-      const auto axes = constant_ints(op.input(1));
-      const auto is_last = [&](std::int64_t axis) { return axis == -1 || axis == op.input(0).shape().rank() - 1; };
-      return axes && std::ranges::none_of(*axes, is_last);
-    }
-    default: return false;
-  }
+  if (has_property(op, Property::JointlyHomogeneous)) return keeps_channels(0) && keeps_channels(1);
+  // A RELU6 is one below its cap, which the group records.
+  if (!has_property(op, Property::Homogeneous) && !op.is(OpCode::Relu6)) return false;
+  if (!has_trait(op, Trait::Reduces)) return keeps_channels(0);
+  const auto map = axis_map(op);
+  return map && !map->works_along(map->rank - 1);
 }
 
-int passed_inputs(Op op) { return op.is_any({OpCode::Add, OpCode::Sub}) ? 2 : 1; }
+int passed_inputs(Op op) { return has_property(op, Property::JointlyHomogeneous) ? 2 : 1; }
 
 /// Gathers all that is tied to `start`, and returns whether the factors can be absorbed on every side.
 bool grow(ChannelGroup& group, Tensor start, std::unordered_set<Tensor>& seen) {

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 
-#include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 
 namespace {
+
+Range unsaturated_range(OpCode code, DType dtype) {
+  const Saturation limits = definition_of(code).saturation;
+  return dtype == DType::Int16 ? Range{limits.low_int16, limits.high_int16} : Range{limits.low, limits.high};
+}
 
 /// For x * sigmoid(y): x and y.
 std::vector<std::pair<Tensor, Tensor>> gatings(Op op) {
@@ -50,32 +55,25 @@ Tensor swish_input(Op op) {
 }
 
 bool commutes_with_clamping(Op op) {
-  return has_trait(op.code(), Trait::MovesData) ||
-         op.is_any({OpCode::Maximum, OpCode::MaxPool2D, OpCode::Minimum, OpCode::Pad, OpCode::PadV2, OpCode::ReduceMax,
-                    OpCode::ReduceMin, OpCode::Relu6});
+  return has_trait(op.code(), Trait::MovesData) || has_property(op, Property::CommutesWithClamping);
 }
 
 Range distinguished_range(Op reader, Range range, const TensorStatistics& input, DType dtype) {
   // e^-x is below half a step of the result from here on.
-  const float vanishing = dtype == DType::Int16 ? 12 : 7;
+  const float vanishing = unsaturated_range(OpCode::Logistic, dtype).high;
   switch (reader.code()) {
     case OpCode::Mul: {
       // x * sigmoid(x) falls a little more slowly than the sigmoid.
       const auto depth = gated_depth(reader, input.channels, vanishing + 1);
       return depth ? range.within({-*depth, range.high}) : range;
     }
-    case OpCode::Relu: return {0, range.high};
-    case OpCode::HardSwish: return range.within({-3, range.high});
-    case OpCode::Gelu: return range.within({-4, range.high});
-    case OpCode::Logistic: return range.within({-vanishing, vanishing});
-    case OpCode::Tanh: return range.within({-vanishing / 2, vanishing / 2});
     case OpCode::Softmax: {
       if (!is_ordinary(input.least_row_maximum) || reader.get(attr::beta) <= 0) return range;
       // A row may hold many such values, so each must vanish by a wider margin.
       const float negligible = std::min(input.least_row_maximum - ((vanishing + 5) / reader.get(attr::beta)), 0.0F);
       return {input.unbounded ? negligible : std::max(range.low, negligible), range.high};
     }
-    default: return range;
+    default: return range.within(unsaturated_range(reader.code(), dtype));
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -20,21 +20,6 @@ double terms_of(Op op) {
     return static_cast<double>(input.element_count()) / static_cast<double>(op.output().shape().element_count());
   if (const auto window = window_of(op)) return static_cast<double>(window->height.size * window->width.size);
   return input.rank() > 0 ? static_cast<double>(input[op.get(attr::adj_x) ? -2 : -1]) : 1;
-}
-
-double most_terms(OpCode code, DType dtype) {
-  const bool is_wide = dtype == DType::Int16;
-  switch (code) {
-    case OpCode::AveragePool2D:
-    case OpCode::Mean:
-    case OpCode::Sum: return largest_sum / (is_wide ? 32768 : int8_steps);
-    case OpCode::BatchMatMul:
-    case OpCode::L2Normalization: return is_wide ? HUGE_VAL : largest_sum / (int8_steps * int8_steps);
-    // Exponentials of up to 1 are added with 16 or 12 bits before the point.
-    case OpCode::LogSoftmax:
-    case OpCode::Softmax: return is_wide ? 65535 : 4095;
-    default: return HUGE_VAL;
-  }
 }
 
 }  // namespace
@@ -84,7 +69,8 @@ bool hybrid_sums_fit(const Array& weights, int channel_axis) {
 }
 
 std::optional<std::string> overflow_obstacle(Op op, DType dtype) {
-  const double most = most_terms(op.code(), dtype);
+  const LongestSum longest = definition_of(op.code()).longest_sum;
+  const double most = dtype == DType::Int16 ? longest.terms_int16 : longest.terms;
   if (std::isinf(most) || !(terms_of(op) > most)) return std::nullopt;
   return fmt::format("a sum of {:.0f} values could overflow its {} kernel", terms_of(op), to_string(dtype));
 }

@@ -1,0 +1,180 @@
+// DEPTHWISE_CONV_2D. Data and weights are widened to the type of the sums, and vectors run along the channels.
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "ops/conditions.h"
+#include "ops/network/layer.h"
+#include "ops/network/sliding.h"
+#include "ops/network/vectorized.h"
+#include "ops/work.h"
+#include "tflpipe/error.h"
+
+namespace tflpipe::network {
+namespace {
+
+// The runtimes ignore the option `depth_multiplier`, which files often have wrong.
+Shapes depthwise_shapes(const ShapeQuery& query) {
+  const Shape& image = input_shape(query, 0, 4);
+  const Shape& weights = input_shape(query, 1, 4);
+  const bool channels_known = !image.dim(3).dynamic && !weights.dim(3).dynamic;
+  if (weights[0] != 1 || (channels_known && (image[3] == 0 || weights[3] % image[3] != 0))) {
+    throw ModelError(fmt::format("weights {} do not fit an input of {} channels", to_string(weights), image[3]));
+  }
+  require_elements(query, 2, weights.dim(3));
+  return {{shape_of_places(sized(windows_of(query.op), weights), image, weights.dim(3))}};
+}
+
+template <class T>
+Factors<T> repeat_each(const T* values, std::int64_t count, std::int64_t times) {
+  Scratch<T> result = scratch<T>(count * times);
+  T* const target = result.get();
+  for (std::int64_t i = 0; i < count; ++i) std::fill_n(target + (i * times), times, values[i]);
+  return {target, std::move(result)};
+}
+
+template <class T>
+struct Tap {
+  /// What the tap covers at the first place of a run.
+  const T* data;
+  const T* weights;
+};
+
+/// Neighbouring places in a row of the output, at which the same taps fall inside the image.
+template <class T>
+struct Run {
+  std::span<const Tap<T>> taps;
+  std::int64_t data_stride;
+  Rows<T> sums;
+};
+
+/// Sums `lanes` channels at `places` places, which share each load of weights and hide one another's latency.
+template <int lanes, int places, class T>
+void sum_tile(const Run<T>& run, std::int64_t channel, std::int64_t first_place) {
+  using Lanes [[gnu::vector_size(lanes * sizeof(T))]] = T;
+  Lanes tile[places] = {};
+  for (const Tap<T>& tap : run.taps) {
+    Lanes weights;
+    std::memcpy(&weights, tap.weights + channel, sizeof weights);
+    const T* const data = tap.data + (first_place * run.data_stride) + channel;
+#pragma GCC unroll 8
+    for (int i = 0; i < places; ++i) {
+      Lanes values;
+      std::memcpy(&values, data + (i * run.data_stride), sizeof values);
+      tile[i] += values * weights;
+    }
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < places; ++i) {
+    const Lanes result = tile[i];
+    std::memcpy(run.sums[first_place + i] + channel, &result, sizeof result);
+  }
+}
+
+template <int places, class T>
+void sum_places(const Run<T>& run, std::int64_t first_place) {
+  constexpr int lanes = 32 / sizeof(T);
+  const std::int64_t channels = run.sums.stride;
+  if (channels < lanes) {
+    for (std::int64_t channel = 0; channel < channels; ++channel) sum_tile<1, places>(run, channel, first_place);
+    return;
+  }
+  // The last vector overlaps the one before it.
+  for (std::int64_t channel = 0; channel < channels; channel += lanes) {
+    sum_tile<lanes, places>(run, std::min(channel, channels - lanes), first_place);
+  }
+}
+
+template <class T>
+void sum_run(const Run<T> run) {
+  constexpr int tile_places = 4;
+  const std::int64_t count = run.sums.count;
+  if (count < tile_places) {
+    for (std::int64_t place = 0; place < count; ++place) sum_places<1>(run, place);
+    return;
+  }
+  for (std::int64_t place = 0; place < count; place += tile_places) {
+    sum_places<tile_places>(run, std::min(place, count - tile_places));
+  }
+}
+
+template <class Sum>
+class DepthwiseConvolution {
+ public:
+  DepthwiseConvolution(Op op, Layer layer) : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
+
+  void operator()(Inputs inputs, Outputs outputs) const {
+    const Shape& image = inputs[0].shape();
+    const Sliding sliding(sized(windows_, inputs[1].shape()), image, outputs[0].shape());
+    const Slide& height = sliding.height;
+    const Slide& width = sliding.width;
+    const std::int64_t channels = outputs[0].shape()[3];
+    const auto weights = cache_.get(inputs[1], [&] {
+      return layer_.with_weights<Sum>(
+          inputs[1], {}, [&](const Sum* values) { return std::vector(values, values + inputs[1].size()); });
+    });
+    Factors<Sum> data = layer_.data<Sum>(inputs[0], sliding.cells() * image[3]);
+    if (channels != image[3]) data = repeat_each(data.data, inputs[0].size(), channels / image[3]);
+
+    const OutputStage<Sum> stage(layer_, inputs, outputs[0]);
+    const Scratch<Sum> sums = scratch<Sum>(width.places * channels);
+    const std::vector<std::int64_t> run_starts = starts_of_runs(width);
+    std::vector<Tap<Sum>> taps;
+    taps.reserve(sliding.taps());
+    for (std::int64_t row = 0; row < image[0] * height.places; ++row) {
+      const Sum* const picture = data.data + (row / height.places * sliding.cells() * channels);
+      const std::int64_t y = row % height.places;
+      const Taps high = height.taps(y);
+      for (std::size_t i = 0; i + 1 < run_starts.size(); ++i) {
+        const std::int64_t x = run_starts[i];
+        const Taps wide = width.taps(x);
+        taps.clear();
+        for (std::int64_t h = high.first; h < high.end; ++h) {
+          for (std::int64_t w = wide.first; w < wide.end; ++w) {
+            taps.push_back({picture + (((height.cell(y, h) * width.cells) + width.cell(x, w)) * channels),
+                            weights->data() + (((h * width.size) + w) * channels)});
+          }
+        }
+        const Run<Sum> run{taps, width.stride * channels, {&sums[x * channels], run_starts[i + 1] - x, channels}};
+        vectorized([&] { sum_run(run); });
+      }
+      stage.store({sums.get(), width.places, channels}, row * width.places);
+    }
+  }
+
+ private:
+  /// Ends with the number of places.
+  static std::vector<std::int64_t> starts_of_runs(const Slide& width) {
+    std::vector<std::int64_t> starts;
+    starts.reserve(width.size + 1);
+    for (std::int64_t x = 0; x < width.places; ++x) {
+      if (x == 0 || width.taps(x) != width.taps(x - 1)) starts.push_back(x);
+    }
+    starts.push_back(width.places);
+    return starts;
+  }
+
+  Layer layer_;
+  Windows windows_;
+  WeightCache<std::vector<Sum>> cache_;
+};
+
+Kernel prepare_depthwise(Op op) {
+  const Layer layer(op, *weight_layout(op.code()));
+  return layer.with_sum_type([&]<class Sum>(Sum) { return DepthwiseConvolution<Sum>(op, layer); });
+}
+
+}  // namespace
+
+void define_depthwise_convolution(const DefineOp& define) {
+  define(OpCode::DepthwiseConv2D, layer(depthwise_shapes, prepare_depthwise), LayoutSensitive, FusesActivation,
+         TakesPictures, WeightLayout{.output_channel_axis = 3, .input_channel_axis = 3}, macs_by_output,
+         Quantized{Weighted, i8 | u8 | i16}, Version{1, "1.5.0"},
+         Version{2, "1.12.0", !option(attr::dilation_h, 1) || !option(attr::dilation_w, 1)},
+         Version{7, "2.11.0", int8_layer(i4)}, Version{3, "1.14.0", int8_layer(i8)},
+         Version{4, "2.2.0", hybrid_layer()}, Version{6, "2.3.0", per_channel_hybrid_layer()},
+         Version{5, "2.3.0", int16_layer()});
+}
+
+}  // namespace tflpipe::network

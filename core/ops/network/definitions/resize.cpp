@@ -1,0 +1,171 @@
+// RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/conditions.h"
+#include "ops/network/operands.h"
+#include "ops/network/vectorized.h"
+#include "ops/operand_error.h"
+
+namespace tflpipe::network {
+namespace {
+
+/// The unit of the int8 and int16 kernels' positions.
+constexpr std::int64_t fixed_one = 1024;
+
+/// The two cells that an output cell lies between, and its distance from the first.
+template <class Weight>
+struct Between {
+  std::int64_t low;
+  std::int64_t high;
+  Weight offset;
+};
+
+/// How the cells of the output map onto the input, along one axis.
+struct Sampling {
+  bool align_corners;
+  bool half_pixel_centers;
+  std::int64_t from = 0;
+  std::int64_t to = 0;
+
+  Sampling along(int axis, const Array& input, const Array& output) const {
+    return {align_corners, half_pixel_centers, input.shape()[axis], output.shape()[axis]};
+  }
+  int corners() const { return align_corners && to > 1 ? 1 : 0; }
+  float scale() const { return static_cast<float>(from - corners()) / static_cast<float>(to - corners()); }
+  std::int64_t inside(std::int64_t cell) const { return std::clamp<std::int64_t>(cell, 0, from - 1); }
+
+  std::vector<std::int64_t> nearest() const {
+    std::vector<std::int64_t> cells(to);
+    for (std::int64_t i = 0; i < to; ++i) {
+      const float position = (static_cast<float>(i) + (half_pixel_centers ? 0.5F : 0.0F)) * scale();
+      cells[i] = inside(static_cast<std::int64_t>(align_corners ? std::round(position) : std::floor(position)));
+    }
+    return cells;
+  }
+
+  template <class Weight>
+  Between<Weight> between(std::int64_t i) const {
+    if constexpr (std::is_same_v<Weight, float>) {
+      const auto index = static_cast<float>(i);
+      const float position = half_pixel_centers ? ((index + 0.5F) * scale()) - 0.5F : index * scale();
+      const std::int64_t low = inside(static_cast<std::int64_t>(std::floor(position)));
+      return {low, inside(static_cast<std::int64_t>(std::ceil(position))), position - static_cast<float>(low)};
+    } else {
+      const std::int64_t step = ((fixed_one * (from - corners())) + ((to - corners()) / 2)) / (to - corners());
+      const std::int64_t position = (i * step) + (half_pixel_centers ? (step / 2) - (fixed_one / 2) : 0);
+      const std::int64_t low = inside(position / fixed_one);
+      return {low, inside((position + fixed_one - 1) / fixed_one), static_cast<Weight>(position - (low * fixed_one))};
+    }
+  }
+};
+
+Sampling sampling_of(Op op) { return {op.get(attr::align_corners), op.get(attr::half_pixel_centers)}; }
+
+Shapes resize_shapes(const ShapeQuery& query) {
+  const Shape& image = input_shape(query, 0, 4);
+  const auto size = sizes_in(query, 1, 2);
+  if (!size) return std::nullopt;
+  if ((*size)[0] <= 0 || (*size)[1] <= 0) throw ModelError("the new height and width must be positive");
+  if (image.dim(1) == Dim(0) || image.dim(2) == Dim(0)) throw ModelError("an empty image cannot be resized");
+  return {{Shape{image.dim(0), (*size)[0], (*size)[1], image.dim(3)}}};
+}
+
+/// Takes a sum of four products, each with two weights, back to the element type.
+template <class T, class Weight>
+T blended(Weight sum) {
+  if constexpr (std::is_same_v<T, float>) {
+    return sum;
+  } else if constexpr (std::is_same_v<Weight, float>) {
+    return static_cast<T>(static_cast<std::int32_t>(std::floor(sum + 0.5F)));
+  } else {
+    constexpr Weight one = fixed_one * fixed_one;
+    return static_cast<T>((sum + (sum > 0 ? one / 2 : -one / 2)) / one);
+  }
+}
+
+template <class T, class Weight>
+void blend_row(const T* top, const T* bottom, Weight down, std::span<const Between<Weight>> columns,
+               std::int64_t channels, T* __restrict target) {
+  constexpr Weight one = std::is_same_v<Weight, float> ? 1 : fixed_one;
+  const Weight up = one - down;
+  for (const auto [low, high, right] : columns) {
+    const Weight left = one - right;
+    const std::int64_t a = low * channels;
+    const std::int64_t b = high * channels;
+    for (std::int64_t c = 0; c < channels; ++c) {
+      target[c] = blended<T>((top[a + c] * up * left) + (bottom[a + c] * down * left) + (top[b + c] * up * right) +
+                             (bottom[b + c] * down * right));
+    }
+    target += channels;
+  }
+}
+
+template <class T, class Weight>
+Kernel bilinear_kernel(Op op) {
+  return [sampling = sampling_of(op)](Inputs inputs, Outputs outputs) {
+    const Sampling height = sampling.along(1, inputs[0], outputs[0]);
+    const Sampling width = sampling.along(2, inputs[0], outputs[0]);
+    const std::int64_t channels = inputs[0].shape()[3];
+    std::vector<Between<Weight>> columns(width.to);
+    for (std::int64_t x = 0; x < width.to; ++x) columns[x] = width.between<Weight>(x);
+
+    const std::int64_t row_size = width.from * channels;
+    T* target = outputs[0].mutable_view<T>().data();
+    for (std::int64_t batch = 0; batch < inputs[0].shape()[0]; ++batch) {
+      const T* const image = inputs[0].view<T>().data() + (batch * height.from * row_size);
+      for (std::int64_t y = 0; y < height.to; ++y, target += width.to * channels) {
+        const Between<Weight> rows = height.between<Weight>(y);
+        vectorized([&] {
+          blend_row<T, Weight>(image + (rows.low * row_size), image + (rows.high * row_size), rows.offset, columns,
+                               channels, target);
+        });
+      }
+    }
+  };
+}
+
+Kernel prepare_bilinear(Op op) {
+  if (op.get(attr::align_corners) && op.get(attr::half_pixel_centers)) {
+    throw OperandError("align_corners and half_pixel_centers exclude each other");
+  }
+  switch (common_type(op, {DType::Float32, DType::UInt8, DType::Int8, DType::Int16})) {
+    case DType::Float32: return bilinear_kernel<float, float>(op);
+    case DType::UInt8: return bilinear_kernel<std::uint8_t, float>(op);
+    case DType::Int8: return bilinear_kernel<std::int8_t, std::int32_t>(op);
+    default: return bilinear_kernel<std::int16_t, std::int64_t>(op);
+  }
+}
+
+Kernel prepare_nearest(Op op) {
+  common_type(op, {DType::Float32, DType::UInt8, DType::Int8, DType::Int16});
+  return [sampling = sampling_of(op)](Inputs inputs, Outputs outputs) {
+    const std::vector<std::int64_t> rows = sampling.along(1, inputs[0], outputs[0]).nearest();
+    const std::vector<std::int64_t> columns = sampling.along(2, inputs[0], outputs[0]).nearest();
+    const Shape& shape = inputs[0].shape();
+    const std::int64_t cell_size = shape[3] * bit_width(inputs[0].dtype()) / 8;
+    std::byte* target = outputs[0].mutable_bytes().data();
+    for (std::int64_t batch = 0; batch < shape[0]; ++batch) {
+      for (const std::int64_t y : rows) {
+        const std::byte* const row = inputs[0].bytes().data() + (((batch * shape[1]) + y) * shape[2] * cell_size);
+        for (const std::int64_t x : columns) target = std::copy_n(row + (x * cell_size), cell_size, target);
+      }
+    }
+  };
+}
+
+}  // namespace
+
+void define_resize(const DefineOp& define) {
+  define(OpCode::ResizeBilinear, layer(resize_shapes, prepare_bilinear), LayoutSensitive, Homogeneous, TakesPictures,
+         Data{{0}}, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.7.0"}, Version{2, "1.14.0", takes(i8)},
+         Version{3, "2.2.0", option(attr::half_pixel_centers)}, Version{4, "2.5.0", takes(i16)});
+  define(OpCode::ResizeNearestNeighbor, layer(resize_shapes, prepare_nearest), MovesData, LayoutSensitive, Homogeneous,
+         TakesPictures, Data{{0}}, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.13.1"},
+         Version{2, "1.14.0", takes(i8)},
+         Version{3, "2.3.0", option(attr::half_pixel_centers) || option(attr::align_corners)},
+         Version{4, "2.4.0", takes(i16)});
+}
+
+}  // namespace tflpipe::network
