@@ -146,7 +146,7 @@ Value layer_errors(const Value& report) {
   std::array<List, 2> rows;
   for (const Value& layer : layers) {
     rows[rows[0].size() < most_layers_plotted ? 0 : 1].emplace_back(
-        Map{{"name", view::shortened(text_of(layer["name"]), 44)},
+        Map{{"name", view::shortened(text_of(layer["name"]), layer["result"].is_null() ? 44 : 39)},
             {"full_name", text_of(layer["name"])},
             {"is_near", !layer["result"].is_null()},
             {"type", text_of(layer["type"])},

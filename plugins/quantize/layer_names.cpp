@@ -1,5 +1,6 @@
 #include "layer_names.h"
 
+#include <deque>
 #include <unordered_set>
 #include <vector>
 
@@ -18,15 +19,15 @@ bool is_made_up(const std::string& name) {
 
 std::string name_for_user(Op op) {
   if (!op.output()) return {};
-  std::vector<Tensor> reached{op.output()};
+  std::deque<Tensor> reached{op.output()};
   std::unordered_set<Tensor> seen{op.output()};
   const auto reach = [&](const std::vector<Tensor>& tensors) {
     for (const Tensor tensor : tensors) {
       if (tensor && !tensor.is_constant() && seen.insert(tensor).second) reached.push_back(tensor);
     }
   };
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    const Tensor tensor = reached[next];
+  for (; !reached.empty(); reached.pop_front()) {
+    const Tensor tensor = reached.front();
     if (!is_made_up(tensor.name())) return tensor.name();
     // Of two that are as near, a layer with weights goes by what it leads to, and any other by what it follows.
     if (tensor.producer() && macs(op) == 0) reach(tensor.producer().inputs());

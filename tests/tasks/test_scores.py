@@ -166,6 +166,14 @@ def test_boxes_are_found_again(tmp_path, case):
     assert_scored(pair.score(["boxes", *words]), f1(decode, *pair.outputs(), **thresholds))
 
 
+def test_numbered_boxes_are_taken_as_the_model_gives_them(tmp_path):
+    # Steps of 0.08 leave the second box no width. Suppression would hide the third, and the last is too weak.
+    rows = [[0, 0, 4, 4, 0.9, 7], [0, 0, 0.03, 4, 0.8, 2], [0, 0, 4, 4, 0.7, 3], [5, 5, 9, 9, 0.1, 3]]
+    pair = Coarse(tmp_path, [np.tile(rows, (SAMPLES, 1, 1))], 10)
+    assert pair.score(["boxes", "layout=xyxy", "numbered"]) == pytest.approx(2 / 3)
+    assert [box["class"] for box in pair.verification["worst_samples"][0]["result"]["boxes"]] == [7, 2, 3]
+
+
 def test_an_ssd_box_lies_on_its_anchor(tmp_path):
     # The second anchor of the first cell at stride 32 has the scale 0.35 and is twice as wide as high.
     logits = np.full((SAMPLES, 96, 3), -9.0)

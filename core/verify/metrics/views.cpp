@@ -121,6 +121,7 @@ Value curve_view(const Array& values, const Array& expected, const Array& actual
     extent.add(got[worst]);
   }
   std::vector<Point> points;
+  points.reserve(count);
   for (const std::size_t index : shown) {
     points.push_back({(static_cast<float>(points.size()) + 0.5F) / static_cast<float>(count),
                       1 - extent.share(values.view<float>()[index])});

@@ -152,7 +152,7 @@ std::string FloorSearch::what_was_reached() const {
       return std::pair(!missed_floor(score, settings_.floor), score.sqnr_db());
     }));
   };
-  const std::string plain = "quantising every layer reached " + worst(plain_);
+  std::string plain = "quantising every layer reached " + worst(plain_);
   if (segments_.empty()) return plain;
   return fmt::format("{}, and {} reached {}", plain,
                      to_float_ ? "keeping nearly all in float" : "16 bits wherever possible",
