@@ -3,7 +3,8 @@
 add_library(tflpipe SHARED)
 add_library(tflpipe::tflpipe ALIAS tflpipe)
 target_link_libraries(tflpipe PUBLIC tflpipe_headers)
-set_target_properties(tflpipe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+# It rises with `sdk_version`, so that a program built for other structs does not start.
+set_target_properties(tflpipe PROPERTIES SOVERSION 2)
 target_link_options(tflpipe PRIVATE
   LINKER:-Bsymbolic-functions LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

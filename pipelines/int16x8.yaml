@@ -1,7 +1,7 @@
 description: 16-bit activations and 8-bit weights, where int8 loses too much
 params:
   calibration:
-    help: Typical inputs, as a .npy or .npz file or a folder of pictures
+    help: Typical inputs, as a file or folder of arrays, pictures, sound, CSV or raw samples
   mean:
     help: The data becomes (x - mean) / std; by default as the model's metadata says
     default: null

@@ -1,7 +1,7 @@
 description: Integer arithmetic throughout, for microcontrollers and NPUs
 params:
   calibration:
-    help: Typical inputs, as a .npy or .npz file or a folder of pictures
+    help: Typical inputs, as a file or folder of arrays, pictures, sound, CSV or raw samples
   mean:
     help: The data becomes (x - mean) / std; by default as the model's metadata says
     default: null

@@ -16,7 +16,7 @@ params:
     help: Bytes to add to the predicted arena
     default: null
   calibration:
-    help: Typical inputs, as a .npy or .npz file or a folder of pictures, to quantise to int8 first
+    help: Typical inputs, as a file or folder of arrays, pictures, sound, CSV or raw samples, to quantise to int8 first
     default: null
   mean:
     help: The data becomes (x - mean) / std; by default as the model's metadata says

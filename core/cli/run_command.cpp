@@ -76,7 +76,8 @@ class Batch {
                        .stem = job.stem,
                        .jobs = std::max(1, threads_ / static_cast<int>(jobs_.size())),
                        .explain = arguments_.has("--explain"),
-                       .on_pass = set_running_pass};
+                       .on_pass = set_running_pass,
+                       .show_samples = arguments_.has("--html")};
     if (jobs_.size() == 1) {
       options.on_progress = [this](auto... progress) { console_.progress(progress...); };
       options.on_pass = [this](std::string_view pass) {

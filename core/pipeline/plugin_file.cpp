@@ -22,12 +22,12 @@ const PluginInfo& open_plugin(const std::string& file) {
     const std::string text = error.what();
     const std::size_t start = text.find("(dlerror: ");
     const std::string cause = start == std::string::npos ? text : text.substr(start + 10, text.rfind(')') - start - 10);
-    const bool lacks_sdk_symbol =
-        cause.find("undefined symbol") != std::string::npos && cause.find("7tflpipe") != std::string::npos;
+    const auto mentions = [&](std::string_view word) { return cause.find(word) != std::string::npos; };
+    const bool wants_other_sdk = (mentions("undefined symbol") && mentions("7tflpipe")) || mentions("libtflpipe.so");
     throw refusal(fmt::format(
         "cannot be loaded: {}{}", cause,
-        lacks_sdk_symbol
-            ? ". It was built for a newer SDK or another C++ standard library; rebuild it against this tflpipe"
+        wants_other_sdk
+            ? ". It was built for another SDK version or C++ standard library; rebuild it against this tflpipe"
             : ""));
   }
   if (!library.has("tflpipe_plugin")) throw refusal("is not a tflpipe plugin: it has no TFLPIPE_PLUGIN entry");

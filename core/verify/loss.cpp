@@ -19,6 +19,7 @@ using metrics::Exam;
 using metrics::Sample;
 
 constexpr std::size_t noise_samples = 3;
+constexpr std::int64_t samples_to_show = 4;
 
 bool has_finite_value(const Array& values) {
   return !is_float(values.dtype()) || std::ranges::any_of(values.to_floats(), metrics::is_ordinary);
@@ -32,7 +33,7 @@ Array magnitudes(const Array& values) {
 }
 
 Exam noise_for(Graph graph, std::size_t count) {
-  const Sizes sizes = telling_sizes(graph);
+  const Sizes sizes = representative_sizes(graph);
   // A model that takes logarithms or roots may be meant for powers, and make NaN of anything negative.
   const bool takes_signs =
       std::ranges::all_of(Evaluator(graph.model()).run(graph, seeded_inputs(graph, 0, sizes)), has_finite_value);
@@ -77,7 +78,7 @@ Loss measure_loss(const Model& reference, const Model& model, const VerifySettin
     if (options.on_progress) options.on_progress("measuring", done, yardstick.size());
   };
   const bool on_noise = !settings.data && hints.samples.count == 0;
-  const std::size_t shown = on_noise ? 0 : settings.worst_samples;
+  const std::size_t shown = on_noise ? 0 : settings.worst_samples.value_or(options.show_samples ? samples_to_show : 0);
   Loss loss{.score = yardstick.measure(model, {options.jobs, hints.conversions, show_progress, shown}),
             .on_noise = on_noise,
             .is_closed_loop = yardstick.is_closed_loop()};
@@ -109,7 +110,9 @@ void check_gates(const Loss& loss, const VerifySettings& settings, const LossHin
   const metrics::Floor floor{settings.min_sqnr_db, settings.min_top1_agreement, settings.min_accuracy,
                              settings.min_score};
   if (floor.accuracy && (loss.score.classes() == nullptr || !loss.score.classes()->accuracy()))
-    throw UsageError("min_accuracy needs verify.data with a `labels` array, and a model that gives one class a sample");
+    throw UsageError(
+        "min_accuracy needs labels in verify.data (a `labels` array, a table's column or sub-folders), and a model "
+        "that gives one class a sample");
   const std::string basis = fmt::format("on {} {}{}", loss.score.samples, loss.on_noise ? "seeded inputs" : "samples",
                                         loss.is_closed_loop ? " in a closed loop" : "");
   if (const auto missed = metrics::missed_floor(loss.score, floor))

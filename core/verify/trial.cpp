@@ -96,7 +96,7 @@ std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, Sizes sizes, f
   return inputs;
 }
 
-Sizes telling_sizes(Graph graph) {
+Sizes representative_sizes(Graph graph) {
   const auto grows = [](Tensor input) {
     return sized(input.shape(), Sizes::PictureInOneBatch) != sized(input.shape(), Sizes::Stored);
   };

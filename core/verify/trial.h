@@ -65,6 +65,6 @@ std::vector<Array> seeded_inputs(Graph graph, std::uint64_t seed, Sizes sizes = 
 
 /// Sizes at which the graph's outputs say something. A dynamic picture or sequence is stored with a size of 1, at which
 /// little of a network has any effect.
-Sizes telling_sizes(Graph graph);
+Sizes representative_sizes(Graph graph);
 
 }  // namespace tflpipe

@@ -10,8 +10,8 @@ namespace {
 struct Options {
   using Real = Option<std::optional<double>>;
 
-  Option<std::optional<Path>> data{"data",
-                                   "Inputs to verify on instead of seeded noise: .npy, .npz or a folder of pictures"};
+  Option<std::optional<Path>> data{
+      "data", "Inputs to verify on instead of seeded noise: arrays, pictures, sound, CSV or raw samples"};
   Option<std::vector<double>> mean{"mean",
                                    "The data becomes (x - mean) / std; by default as the model's metadata says"};
   Option<std::vector<double>> std{"std", "See mean"};
@@ -34,8 +34,9 @@ struct Options {
   Option<std::vector<std::string>> task{
       "task", "What the app makes of the outputs, such as [boxes, layout=yolox]; see the manual's page on accuracy"};
   Real min_score{"min_score", "The lowest score that the task may have: a share, or decibels for audio"};
-  Option<std::int64_t> worst_samples =
-      Option<std::int64_t>("worst_samples", "How many of the worst samples the report shows; 0 keeps your data out", 4)
+  Option<std::optional<std::int64_t>> worst_samples =
+      Option<std::optional<std::int64_t>>("worst_samples",
+                                          "How many of the worst samples the report shows; 4 with --html, else none")
           .within(0, 32);
   Option<std::string> require =
       Option<std::string>("require", "The least verdict with which the run succeeds", "measured")

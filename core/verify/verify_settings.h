@@ -29,7 +29,7 @@ struct VerifySettings {
   /// The words of a task, and the floor on its score.
   std::vector<std::string> task;
   std::optional<double> min_score;
-  std::int64_t worst_samples = 0;
+  std::optional<std::int64_t> worst_samples;
   Require require = Require::Measured;
 
   static std::vector<OptionSpec> options();

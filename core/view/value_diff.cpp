@@ -295,7 +295,7 @@ ValueDiff diff_values(const Model& first, const Model& second, const Tolerance& 
     const float spread = call == 1 ? 4 : 1;
     for (const auto& [own, other] : shared_entries(first, second)) {
       const bool alike = std::ranges::equal(own.inputs(), other.inputs(), {}, &Tensor::shape, &Tensor::shape);
-      differ.call(own, other, seeded_inputs(own, call, alike ? telling_sizes(own) : Sizes::Stored, spread));
+      differ.call(own, other, seeded_inputs(own, call, alike ? representative_sizes(own) : Sizes::Stored, spread));
     }
   }
   return std::move(differ).result();

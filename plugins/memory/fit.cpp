@@ -8,6 +8,8 @@
 #include "tiling/search.h"
 #include "tiling/vary.h"
 
+#include "support/cancellation.h"
+
 namespace tflpipe::memory {
 namespace {
 
@@ -83,6 +85,7 @@ class Trials {
     const auto [entry, is_new] = rams_.try_emplace(stages);
     std::int64_t& ram = entry->second;
     if (!is_new) return ram;
+    stop_if_cancelled();
     Model trial = model_;
     tile_stages(trial, network_, stages);
     place_tensors(trial, network_.rules, Effort::Quick);

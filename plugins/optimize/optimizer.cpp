@@ -166,8 +166,8 @@ void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runti
 
   const ArenaGuard arena_guard(model);
   const GrowthLimit growth(model, max_growth);
-  const Step gravest = recipe.is_lossy ? Step::None : gravest_step(model);
-  const DoubtedVariables doubted(model);
+  const Step worst = recipe.is_lossy ? Step::None : worst_discontinuity(model);
+  const UnprovenVariableShapes doubted(model);
 
   bool has_changed = false;
   std::unordered_set<int> called;
@@ -178,7 +178,7 @@ void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runti
     record_removals(context, remove_dead_code_name, dead);
 
     TrueShapes shapes(graph, !called_with_other_shapes.contains(graph.id()));
-    const RoundingGuard rounding(graph, gravest, called.contains(graph.id()));
+    const RoundingGuard rounding(graph, worst, called.contains(graph.id()));
     has_changed |= GraphOptimizer(recipe, graph, shapes, growth, rounding, runtimes, context).run() || dead > 0;
     for (const Op op : graphs.size() > 1 ? graph.ops() : std::vector<Op>{}) {
       const std::vector<Graph> callees = op.subgraphs();

@@ -75,14 +75,14 @@ std::vector<bool> find_inexact(Graph graph, const std::vector<Op>& ops) {
 
 }  // namespace
 
-Step gravest_step(const Model& model) {
-  Step gravest = Step::None;
+Step worst_discontinuity(const Model& model) {
+  Step worst = Step::None;
   for (const Graph graph : model.graphs()) {
-    for (int id = 0; id < graph.op_id_limit() && gravest != Step::Quantizer; ++id) {
-      if (const Op op = graph.op(id)) gravest = std::max(gravest, step_at(op));
+    for (int id = 0; id < graph.op_id_limit() && worst != Step::Quantizer; ++id) {
+      if (const Op op = graph.op(id)) worst = std::max(worst, step_at(op));
     }
   }
-  return gravest;
+  return worst;
 }
 
 void RoundingGuard::search() {

@@ -17,14 +17,14 @@ enum class Step : std::uint8_t {
   Quantizer,
 };
 
-/// The gravest in any graph.
-Step gravest_step(const Model& model);
+/// The worst in any graph.
+Step worst_discontinuity(const Model& model);
 
 /// Finds the operators of a graph that must round just as they do, because they lead to a step.
 class RoundingGuard {
  public:
-  /// What goes to a subgraph, a variable or (if `is_called`) the caller is taken to meet the model's `gravest` step.
-  RoundingGuard(Graph graph, Step gravest, bool is_called) : graph_(graph), gravest_(gravest), is_called_(is_called) {}
+  /// What goes to a subgraph, a variable or (if `is_called`) the caller is taken to meet the model's `worst` step.
+  RoundingGuard(Graph graph, Step worst, bool is_called) : graph_(graph), gravest_(worst), is_called_(is_called) {}
 
   /// Call after edits. Until then an active guard protects whatever they made.
   void search();

@@ -61,7 +61,7 @@ bool variables_keep_shapes(const Model& model, const std::vector<Op>& reads) {
 
 }  // namespace
 
-DoubtedVariables::DoubtedVariables(const Model& model) {
+UnprovenVariableShapes::UnprovenVariableShapes(const Model& model) {
   std::vector<Op> reads;
   for (const Graph graph : model.graphs()) {
     for (int id = 0; id < graph.op_id_limit(); ++id) {
@@ -75,7 +75,7 @@ DoubtedVariables::DoubtedVariables(const Model& model) {
   }
 }
 
-void DoubtedVariables::restore() const {
+void UnprovenVariableShapes::restore() const {
   for (const auto& [tensor, shape] : stored_) {
     if (tensor.exists()) tensor.set_shape(shape);
   }

@@ -33,9 +33,9 @@ class TrueShapes {
 
 /// Inference takes a READ_VARIABLE's stored shape on trust. Unless all that the model assigns bears those shapes out,
 /// this takes their ranks away.
-class DoubtedVariables {
+class UnprovenVariableShapes {
  public:
-  explicit DoubtedVariables(const Model& model);
+  explicit UnprovenVariableShapes(const Model& model);
   void restore() const;
 
  private:

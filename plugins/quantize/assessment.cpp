@@ -94,7 +94,8 @@ Assessment::Assessment(PassContext& context, const Settings& settings, const Cal
   if (own.classes() == nullptr)
     throw UsageError("min_agreement and min_accuracy need a model whose first output holds a score for each class");
   if (settings.floor.accuracy && !own.classes()->accuracy())
-    throw UsageError("min_accuracy needs an array 'labels' in the calibration file, with one class for each sample");
+    throw UsageError(
+        "min_accuracy needs one class for each calibration sample: an array 'labels', a table's column or sub-folders");
 }
 
 Plan Assessment::reach_floor() {

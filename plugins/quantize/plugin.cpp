@@ -22,7 +22,8 @@ struct QuantizeOptions {
   Option<std::string> mode = Option<std::string>("mode", "What to convert the model to", "int8")
                                  .with_words({"int8", "int16x8", "dynamic-range", "weight-only", "float16", "float32"});
   Option<std::optional<Path>> calibration{
-      "calibration", "Typical inputs: a .npy or .npz file, or a folder of pictures; int8 and int16x8 need them"};
+      "calibration",
+      "Typical inputs: a file or folder of arrays, pictures, sound, CSV or raw samples; int8 and int16x8 need them"};
   Option<Reals> mean{
       "mean",
       "The data becomes (x - mean) / std; one value, or one a channel; by default as the model's metadata says"};
@@ -133,7 +134,8 @@ void check_combination(const Settings& settings) {
     if (!holds) throw UsageError(message);
   };
   require(settings.calibration || !settings.has_integer_activations(),
-          "int8 and int16x8 need calibration: typical inputs as a .npy or .npz file, or a folder of pictures");
+          "int8 and int16x8 need calibration: typical inputs as a file or folder of arrays, pictures, sound, CSV or "
+          "raw samples");
   metrics::check_task(settings.task, settings.floor.score);
   require(settings.calibration || (!settings.floor.names_classes() && !settings.floor.score &&
                                    settings.floor.sqnr_db <= metrics::default_floor_db),

@@ -113,7 +113,10 @@ def test_resolver_methods_are_the_runtimes(tflpipe, tmp_path):
         "while": "{cond_subgraph_index=1, body_subgraph_index=1}",
         "call_once": "{init_subgraph_index=1}",
     }
-    lines = [f"%y{index} = {call} %x, %x, %x, %x {graphs.get(call, '')} : f32[1]" for index, call in enumerate(calls)]
+    # A version from the future may take any operands.
+    lines = [
+        f"%y{n} = {call} %x, %x, %x, %x {graphs.get(call, '')} version 99 : f32[1]" for n, call in enumerate(calls)
+    ]
     (tmp_path / "all.tfltext").write_text("\n".join(["%x = input f32[1]", *lines, "output %x", 'graph 1 "empty"']))
     tflpipe("run", "--pass", "export-c", "all.tfltext", "-o", "all.tflite", "--verify", "off")
     methods = re.findall(r"resolver\.(\w+)\(\)", (tmp_path / "all.h").read_text())

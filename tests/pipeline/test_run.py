@@ -174,7 +174,7 @@ def test_a_rewrite_that_never_settles_is_named(tflpipe, model):
     ("fault", "status", "message"),
     [
         ("newer_sdk", 2, "built for SDK version"),
-        ("unknown_symbol", 2, "newer SDK"),
+        ("unknown_symbol", 2, "rebuild it"),
         ("other_library", 2, "libc++"),
         ("no_entry", 2, "not a tflpipe plugin"),
         ("taken_name", 2, "claimed by both"),

@@ -38,7 +38,7 @@ class Coarse:
         return run_tflpipe("run", "--pass", "quantize", self.model, "-o", output, *settings, status=status)
 
     def score(self, task):
-        self.run(task)
+        self.run(task, worst_samples=4)
         self.verification = json.loads((self.folder / "m.report.json").read_text())["verification"]
         assert self.verification["samples"] == SAMPLES
         return self.verification["task"]["score"]
@@ -266,7 +266,8 @@ def test_the_worst_samples_come_first(tmp_path):
     pair = Coarse(tmp_path, [np.sin(np.arange(256)) * loudness[:, None]], 20)
     pair.score("audio")
     assert [sample["index"] for sample in pair.verification["worst_samples"]] == [6, 2, 8, 10]
-    pair.run("audio", worst_samples=0)
+    # Unless asked, a report holds nothing of the user's data.
+    pair.run("audio")
     assert "worst_samples" not in json.loads((tmp_path / "m.report.json").read_text())["verification"]
 
 

@@ -7,6 +7,8 @@
 #include "targets/placement/blocks.h"
 #include "targets/placement/solve.h"
 
+#include "support/cancellation.h"
+
 namespace tflpipe::placement {
 namespace {
 
@@ -36,6 +38,7 @@ class Packer {
       effort_ = effort / max_targets;
       Attempt current = best_start();
       while (current.excess > 0 && effort_ > 0) {
+        stop_if_cancelled();
         Attempt next = varied(current);
         run(next);
         if (next.excess <= current.excess) current = std::move(next);

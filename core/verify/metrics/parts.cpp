@@ -99,8 +99,8 @@ std::vector<Part> PartTally::parts_by_source(const OutputForm& form) const {
     for (const Members& group : is_probability ? std::vector<Members>{members} : split_at_gaps(by_source_, members)) {
       const Energy energy = sum_of(by_source_, group);
       const std::string others = group.size() > 1 ? fmt::format(" and {} like it", group.size() - 1) : "";
-      parts.push_back({"from " + form.sources[group[0]].name + others, energy,
-                       is_probability && energy.peak < least_telling_probability});
+      parts.push_back(
+          {"from " + form.sources[group[0]].name + others, energy, is_probability && energy.peak < least_threshold});
     }
   }
   return parts;
@@ -132,7 +132,7 @@ std::vector<Part> PartTally::parts(const OutputForm& form) const {
   // The whole also holds what no part does, such as results of another size.
   const auto is_better = [&](const Part& part) { return part.energy.decibels() > whole_.decibels(); };
   if (std::ranges::all_of(parts, is_better))
-    parts.push_back({"", whole_, is_probability && whole_.peak < least_telling_probability});
+    parts.push_back({"", whole_, is_probability && whole_.peak < least_threshold});
   return parts;
 }
 

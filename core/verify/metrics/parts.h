@@ -13,7 +13,7 @@
 namespace tflpipe::metrics {
 
 /// No usual threshold on a probability is lower.
-inline constexpr float least_telling_probability = 0.05F;
+inline constexpr float least_threshold = 0.05F;
 
 struct Part {
   /// Such as `from tensor 'scores'` or `at 4 to 6 of axis 2`; empty for a whole output.

@@ -56,7 +56,7 @@ const PartScore* Score::worst() const {
   return found == parts.end() ? nullptr : &*found;
 }
 
-double Score::telling_db() const {
+double Score::task_sqnr_db() const {
   // An output may hardly vary on these samples, and is then judged by its size after all.
   constexpr double most_discount_db = 25;
   // Several anchors see each object, and one is enough: YOLOX finds 98% of its boxes again at 12 dB.

@@ -95,7 +95,7 @@ struct Score {
   double sqnr_db() const { return worst() != nullptr ? worst()->sqnr_db : most_decibels; }
   /// The worst part's ratio as a task feels it. Landmarks near the middle of a picture have 30 dB even if they never
   /// move, so only what varies counts as signal.
-  double telling_db() const;
+  double task_sqnr_db() const;
   /// Of the first output that holds classes; null if none does.
   const ClassTally* classes() const;
 };

@@ -367,7 +367,7 @@ void add_scores(const Judged& judged, const Tally& tally, Score& score) {
   const bool is_detector = 2 * tally.weighted_samples > score.samples;
   bool shows_objects = false;
   for (const Part& part : is_detector ? tally.weighted.parts(judged.form) : std::vector<Part>()) {
-    if (part.energy.peak < least_telling_probability) continue;
+    if (part.energy.peak < least_threshold) continue;
     shows_objects = true;
     score.parts.push_back({name_of(part) + ", where there are objects,", part.energy.decibels(),
                            part.energy.variation_decibels(), Role::Detections});

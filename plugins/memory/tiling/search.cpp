@@ -6,6 +6,8 @@
 
 #include "tiling/bands.h"
 
+#include "support/cancellation.h"
+
 namespace tflpipe::memory {
 namespace {
 
@@ -98,6 +100,7 @@ class Search {
   }
 
   void survey(int first, int last) {
+    stop_if_cancelled();
     std::int64_t untiled = 0;
     for (int layer = first; layer <= last; ++layer) untiled = std::max(untiled, layers_[layer].bytes_during);
     const std::int64_t rows = network_.images[layers_[last].result].size[0];

@@ -42,7 +42,7 @@ FloorSearch::FloorSearch(const Model& source, const Scheme& scheme, const Settin
   const bool keeps_task =
       settings.calibration && !settings.floor.is_set() && settings.weight_type != DType::Int4 && !settings.size;
   if (!keeps_task) return;
-  enough_.telling_db = task_db;
+  enough_.task_sqnr_db = task_db;
   // Against labels, even the original may be under any fixed share.
   if (std::ranges::count(settings.task, "labels") == 0) enough_.task_share = enough_share;
 }
@@ -56,7 +56,7 @@ FloorSearch::Scores FloorSearch::measure(const Plan& layers) const {
 
 bool FloorSearch::meets(const Scores& scores, Goal goal) const {
   return std::ranges::all_of(scores, [&](const metrics::Score& score) {
-    return score.telling_db() >= goal.telling_db && task_share_of(score) >= goal.task_share &&
+    return score.task_sqnr_db() >= goal.task_sqnr_db && task_share_of(score) >= goal.task_share &&
            !missed_floor(score, settings_.floor, goal.users_margin_db) &&
            !ruin(score, settings_.floor, goal.default_margin_db);
   });
@@ -69,7 +69,7 @@ bool FloorSearch::reaches(const Plan& layers, Goal goal) const {
 }
 
 void FloorSearch::rank_segments() {
-  const auto decibels = settings_.floor.sqnr_db ? &metrics::Score::sqnr_db : &metrics::Score::telling_db;
+  const auto decibels = settings_.floor.sqnr_db ? &metrics::Score::sqnr_db : &metrics::Score::task_sqnr_db;
   segments_ = survey_segments(source_, scheme_, scheme_.layers, trials_.front(), decibels, context_);
   double work = 0;
   double elements = 1;
@@ -118,14 +118,14 @@ Plan FloorSearch::fewest_widened(Goal goal) const {
 
 std::optional<Plan> FloorSearch::search() const {
   const Scores widest = measure(widened(segments_));
-  double telling_db = enough_.telling_db + margin_for_luck_db;
-  for (const metrics::Score& score : widest) telling_db = std::min(telling_db, score.telling_db() - settling_db);
+  double task_sqnr_db = enough_.task_sqnr_db + margin_for_luck_db;
+  for (const metrics::Score& score : widest) task_sqnr_db = std::min(task_sqnr_db, score.task_sqnr_db() - settling_db);
   double share = enough_.task_share > 0 ? aimed_share : 0;
   for (const metrics::Score& score : widest) share = std::min(share, task_share_of(score) - settling_share);
   const double clear_db = meets(plain_, {-HUGE_VAL, too_close_db}) ? too_close_db : well_clear_db;
-  for (const Goal goal : {Goal{enough_.users_margin_db, clear_db, telling_db, share},
-                          {margin_for_luck_db, too_close_db, telling_db, share},
-                          {0, 0, telling_db, share}}) {
+  for (const Goal goal : {Goal{enough_.users_margin_db, clear_db, task_sqnr_db, share},
+                          {margin_for_luck_db, too_close_db, task_sqnr_db, share},
+                          {0, 0, task_sqnr_db, share}}) {
     if (meets(widest, goal)) return meets(plain_, goal) ? scheme_.layers : fewest_widened(goal);
   }
   return std::nullopt;

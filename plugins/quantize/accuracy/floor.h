@@ -21,8 +21,8 @@ class FloorSearch {
   struct Goal {
     double users_margin_db = 0;
     double default_margin_db = 0;
-    /// For `Score::telling_db`.
-    double telling_db = -HUGE_VAL;
+    /// For `Score::task_sqnr_db`.
+    double task_sqnr_db = -HUGE_VAL;
     /// For a named task whose score is a share.
     double task_share = 0;
   };

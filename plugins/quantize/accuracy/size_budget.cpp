@@ -45,7 +45,8 @@ class Budget {
     const std::size_t count = first_where(order.size(), [&](std::size_t n) { return fits(with_first(n)); });
     // The last layer to go may have saved more than was needed, and so lets others come back.
     Plan plan = with_first(count);
-    for (std::size_t index = count - 1; index-- > 0 && index + most_taken_back >= count;) {
+    for (std::size_t back = 2; back <= std::min(count, most_taken_back); ++back) {
+      const std::size_t index = count - back;
       plan[order[index]] = layers.at(order[index]);
       if (!fits(plan)) plan[order[index]] = DType::Int4;
     }
@@ -69,7 +70,7 @@ class Budget {
   /// The least first.
   std::vector<OpId> by_noise_per_byte(const Plan& plan) const {
     std::vector<Segment> segments =
-        survey_segments(source_, scheme_, plan, trial_, &metrics::Score::telling_db, context_);
+        survey_segments(source_, scheme_, plan, trial_, &metrics::Score::task_sqnr_db, context_);
     std::ranges::stable_sort(segments, {},
                              [](const Segment& segment) { return segment.noise / (segment.elements + 1); });
     std::vector<OpId> order;

@@ -57,6 +57,8 @@ struct RunOptions {
   /// Once this returns true, the run ends with `RunResult::cancelled`. It is asked for each operator that is evaluated
   /// or offered to rewrites, from several threads at once, so it should do no more than read a flag or a clock.
   std::function<bool()> should_cancel{};
+  /// Put small views of the worst samples in the report, unless `verify.worst_samples` says otherwise.
+  bool show_samples = false;
 };
 
 /// A file that a pass made, to be named `<stem><suffix>`.

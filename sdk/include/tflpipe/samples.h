@@ -27,10 +27,10 @@ struct PictureScaling {
 /// A user's inputs for a graph, read as they are needed.
 class TFLPIPE_API Samples {
  public:
-  /// Opens a `.npy` or `.npz` file or a folder of pictures. Arrays are keyed `input_0`, ... or by tensor or signature
-  /// name, and hold one sample or one a row. With no `scaling`, pixels are scaled as the model says, and floats are
-  /// taken as they are. Throws UsageError that names the cause, also if nothing says how to scale pixels or other
-  /// integers.
+  /// Opens a file or folder of arrays, pictures, sound, CSV or raw samples. Arrays are keyed `input_0`, ... or by
+  /// tensor or signature name, and hold one sample or one a row. With no `scaling`, pixels are scaled as the model
+  /// says, and floats are taken as they are. Throws UsageError that names the cause, also if nothing says how to scale
+  /// pixels or other integers.
   Samples(const std::string& path, Graph graph, const PictureScaling& scaling = {});
   /// For a graph whose inputs `fed_back` the caller fills from its outputs. They need no data, are never scaled, and
   /// are a real 0 where the file has no array for them.
@@ -39,7 +39,7 @@ class TFLPIPE_API Samples {
   std::size_t size() const;  ///< How many samples there are.
   /// One value for each graph input, in its type (real data is quantised for a quantised input). Thread-safe.
   std::vector<Array> operator[](std::size_t index) const;
-  /// The class of each sample, if the file has a `labels` array.
+  /// The class of each sample, if the data gives them.
   const std::optional<std::vector<std::int64_t>>& labels() const;
 
  private:
