@@ -142,6 +142,13 @@ std::string Assessment::advice() const {
                           : "; with mixed=true, some layers could be wider";
 }
 
+bool Assessment::is_as_good(const Model& other, const Model& model) const {
+  constexpr double chance_db = 1;
+  const metrics::Score before = test_.measure(as_called(model), {context_.jobs()});
+  const metrics::Score after = test_.measure(as_called(other), {context_.jobs()});
+  return !ruin(after, {}, chance_db) && after.task_sqnr_db() >= std::min(before.task_sqnr_db(), task_db) - chance_db;
+}
+
 void Assessment::report(const Model& quantized, const Plan& plan) {
   report_score(context_, test_.measure(as_called(quantized), {context_.jobs()}), calibration_);
   if (!settings_.layers) return;

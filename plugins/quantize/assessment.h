@@ -14,6 +14,8 @@ class Assessment {
   /// The layers to quantise so that the floor holds. Throws CheckError if the user's own is out of reach. If the
   /// default one is, all layers stay quantised, and the runner decides on the samples that `offer_to_runner` gives it.
   Plan reach_floor();
+  /// Whether `other` does its task about as well as `model`, or well enough.
+  bool is_as_good(const Model& other, const Model& model) const;
   void report(const Model& quantized, const Plan& plan);
   void offer_to_runner() const;
 

@@ -48,6 +48,18 @@ OpSet left_out(const Scheme& scheme, const Plan& plan) {
   return ops;
 }
 
+/// Half floats for the layers that stay in float; or int8, if the file would else be over half the size of the float
+/// model's and the task allows.
+Model with_small_weights(Model model, const Recipe& recipe, const OpSet& ops,
+                         const std::optional<Assessment>& assessment) {
+  if (ops.empty()) return model;
+  Model halved = model;
+  shrink_weights(halved, ops, DType::Float16, {});
+  if (!assessment || 2 * write_tflite(halved).size() <= write_tflite(*recipe.source).size()) return halved;
+  shrink_weights(model, ops, DType::Int8, *recipe.options.learned);
+  return assessment->is_as_good(model, halved) ? model : halved;
+}
+
 void check_size(const Model& model, ByteSize limit) {
   const ByteSize size{static_cast<std::int64_t>(write_tflite(model).size())};
   if (size.bytes > limit.bytes)
@@ -91,7 +103,7 @@ void quantize_model(PassContext& context, const Settings& settings) {
   scheme.apply(quantized, plan);
   // Half floats are beyond any loss that the default floor cares for, but not beyond every floor that a user can set.
   if (!settings.floor.is_set() && settings.fallback == Fallback::Float32)
-    halve_weights(quantized, left_out(scheme, plan));
+    quantized = with_small_weights(quantized, recipe, left_out(scheme, plan), assessment);
   if (assessment) assessment->report(quantized, plan);
   if (!plan.empty()) model = std::move(quantized);
   for (const auto& [op, dtype] : plan) context.record("quantize", changed(), find_op(model, op));

@@ -61,11 +61,16 @@ double Score::task_sqnr_db() const {
   constexpr double most_discount_db = 25;
   // Several anchors see each object, and one is enough: YOLOX finds 98% of its boxes again at 12 dB.
   constexpr double detection_allowance_db = 5;
+  // Values far from zero are positions, whose error counts in pixels: face landmarks keep 92% at 21 dB, and 96% at 24.
+  constexpr double position_offset_db = 10;
+  constexpr double position_demand_db = 4;
   double least = most_decibels;
   for (const PartScore& part : parts) {
+    if (!part.bears_on_task()) continue;
+    const bool are_positions = part.role == Role::Values && part.sqnr_db > part.variation_db + position_offset_db;
+    const double varying_db = part.variation_db - (are_positions ? position_demand_db : 0);
     const double allowance_db = part.role == Role::Detections ? detection_allowance_db : 0;
-    if (part.bears_on_task())
-      least = std::min(least, std::max(part.variation_db, part.sqnr_db - most_discount_db) + allowance_db);
+    least = std::min(least, std::max(varying_db, part.sqnr_db - most_discount_db) + allowance_db);
   }
   return least;
 }

@@ -14,8 +14,6 @@ constexpr double margin_for_streams_db = 3;
 // The default floor is the edge of ruin. A model that comes this close to it is mended, and then taken well clear.
 constexpr double too_close_db = 2;
 constexpr double well_clear_db = 5;
-// An error of a tenth of what varies. Detectors, classifiers and landmark networks keep 95% of their answers there.
-constexpr double task_db = 20;
 // Where the task's goal is out of reach, the search settles for twice the noise of the widest choice.
 constexpr double settling_db = 3;
 // The same for a named task: what needs no widening, what the search then aims at, and what it settles for.

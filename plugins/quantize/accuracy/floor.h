@@ -4,6 +4,9 @@
 
 namespace tflpipe::quantizer {
 
+/// An error of a tenth of what varies. Detectors, classifiers and landmark networks keep 95% of their answers there.
+inline constexpr double task_db = 20;
+
 /// Finds few layers to widen so that the model reaches the user's floor or, with none, keeps its task.
 class FloorSearch {
  public:

@@ -269,11 +269,20 @@ Scheme stored_weights_scheme(const Model& model, const Settings& settings, const
   return scheme;
 }
 
-void halve_weights(Model& model, const OpSet& ops) {
-  constexpr std::int64_t worth_an_operator = 1024;
-  Plan plan;
-  for (const OpId op : ops) plan.emplace(op, DType::Float16);
-  if (!plan.empty()) write_weights(model, plan, for_halves(worth_an_operator), {});
+void shrink_weights(Model& model, const OpSet& ops, DType dtype, const LearnedWeights& learned) {
+  constexpr std::int64_t worth_an_operator = 256;
+  constexpr std::int64_t worth_their_scales = 4096;
+  Settings integers;
+  integers.mode = Mode::WeightOnly;
+  integers.min_elements = worth_their_scales;
+  Plan as_integers;
+  Plan as_halves;
+  for (const OpId op : ops) {
+    if (dtype == DType::Int8 && !chosen_weights(find_op(model, op), integers).empty()) as_integers[op] = dtype;
+    else as_halves[op] = DType::Float16;
+  }
+  write_weights(model, as_integers, integers, learned);
+  write_weights(model, as_halves, for_halves(worth_an_operator), learned);
 }
 
 std::vector<Tensor> unrepresentable_weights(const Model& model, const Settings& settings) {

@@ -12,8 +12,8 @@ namespace tflpipe::quantizer {
 Scheme stored_weights_scheme(const Model& model, const Settings& settings, const OpSet& excluded,
                              std::shared_ptr<const LearnedWeights> learned);
 
-/// Stores the large float32 weights of these operators as half floats.
-void halve_weights(Model& model, const OpSet& ops);
+/// Stores the weights of operators that stay in float as float16. With `Int8`, the largest are stored as that.
+void shrink_weights(Model& model, const OpSet& ops, DType dtype, const LearnedWeights& learned);
 
 /// The large constants that stay in float32 because the mode's type cannot hold them.
 std::vector<Tensor> unrepresentable_weights(const Model& model, const Settings& settings);
