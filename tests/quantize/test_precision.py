@@ -138,10 +138,9 @@ def test_anchors_with_no_object_do_not_condemn_a_detector(tmp_path):
 
 
 def test_a_large_layer_in_float_keeps_the_file_under_half_its_size(tmp_path):
-    # The offset on the large layer's input leaves int8 a few steps for the signal.
-    weights = normal(128, 128) / 11
-    text = "%x = input f32[1,128]\n%up = add %x, f32[](100)\n%same = abs %up\n"
-    text += f"%h = fully_connected %same, {constant(weights - weights.mean(1, keepdims=True))}, _\n"
+    # The offset on the large layer's result leaves int8 a few steps for the signal.
+    text = f"%x = input f32[1,128]\n%up = fully_connected %x, {dense(128, 128, 1)}, f32[128](150)\n"
+    text += "%same = abs %up\n%h = sub %same, f32[](150)\n"
     job = Job(tmp_path, text + "%y = tanh %h\noutput %y\n", normal(200, 128), calibrated=150)
     assert job.quantize("pass").details["precisions"]["float32"] >= 3
     assert sqnr_db(*job.results()) > 19
