@@ -118,3 +118,9 @@ def test_without_data_weights_that_four_bits_ruin_stay_wide(tmp_path):
     job.quantize("weight-only", weights="int4", calibration=None)
     assert sqnr_db(*job.results()) > 15
     assert job.output.stat().st_size < 0.65 * job.model.stat().st_size
+
+
+def test_parts_that_are_joined_and_taken_apart_again_keep_their_own_ranges(tmp_path):
+    text = DETECTORS["joined"].replace("output %y", "%where = slice %y, [0,0], [16,4]\n%what = slice %y, [0,4], [16,3]")
+    job = Job(tmp_path, text + "%squared = mul %what, %what\noutput %squared, %where\n", normal(100, 16, 8))
+    assert job.decibels("pass", mixed=False) > 30

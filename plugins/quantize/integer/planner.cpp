@@ -16,6 +16,10 @@ namespace {
 constexpr int float_bits = 32;
 /// The width of a neighbour that has no wish, such as a float graph input.
 constexpr int any_bits = 0;
+/// The fewest steps that a part may keep of a joined range. Float costs no further conversion at the model's edge, but
+/// two inside.
+constexpr float steps_at_the_edge = 64;
+constexpr float steps_inside = 8;
 /// A table of this many elements is worth quantising for its size alone.
 constexpr std::int64_t large_table = 1024;
 
@@ -111,9 +115,9 @@ Plan Planner::layers(DType dtype) const {
   return plan;
 }
 
-bool Planner::joins_unlike_parts(Op op) const {
-  // A part would keep under six bits.
-  constexpr float fewest_steps = 64;
+bool Planner::joins_unlike_parts(Op op) const { return joins_unlike_parts(op, steps_at_the_edge); }
+
+bool Planner::joins_unlike_parts(Op op, float fewest_steps) const {
   const TensorStatistics* whole = op.output() ? statistics_.find(op.output()) : nullptr;
   if (whole == nullptr || !has_trait(op, Trait::MovesData)) return false;
   const float step = Encoding::covering(whole->range, settings_.activation_type()).scale;
@@ -123,18 +127,39 @@ bool Planner::joins_unlike_parts(Op op) const {
   });
 }
 
-// The followers whose results only move on to float outputs. In float they cost no further conversion.
-OpSet Planner::float_tail(const std::vector<Op>& followers) const {
-  OpSet tail;
-  if (settings_.strict) return tail;
-  const auto stays_in_tail = [&](Tensor result) {
-    if (result.is_graph_output() && settings_.io_for(result) != DType::Float32) return false;
-    return std::ranges::all_of(result.uses(), [&](const Use& use) { return tail.contains(use.op); });
+// Unlike parts, such as boxes and scores, can be moved in float until they leave the model or are taken apart again.
+OpSet Planner::float_followers(const std::vector<Op>& followers) const {
+  if (settings_.strict) return {};
+  const auto takes_apart = [](Op op) {
+    const std::vector<int> data = data_inputs(op);
+    return data.size() == 1 && op.output().shape().element_count() < op.input(data[0]).shape().element_count();
   };
+  // For each follower whose results are only moved on until then, whether they all leave the model.
+  std::map<OpId, bool> leaves;
   for (const Op op : followers | std::views::reverse) {
-    if (!variable_value(op) && std::ranges::all_of(op.outputs(), stays_in_tail)) tail.insert(op);
+    if (variable_value(op)) continue;
+    bool is_only_moved = true;
+    bool all_leave = true;
+    for (const Tensor result : op.outputs()) {
+      is_only_moved &= !result.is_graph_output() || settings_.io_for(result) == DType::Float32;
+      for (const Use& use : result.uses()) {
+        is_only_moved &= leaves.contains(use.op);
+        all_leave &= leaves.contains(use.op) && leaves[use.op];
+      }
+    }
+    if (is_only_moved || takes_apart(op)) leaves[op] = is_only_moved && all_leave;
   }
-  return tail;
+  OpSet chosen;
+  const auto holds_unlike_parts = [&](Tensor input) {
+    return input.producer() && chosen.contains(input.producer()) && !takes_apart(input.producer());
+  };
+  for (const Op op : followers) {
+    if (!leaves.contains(op)) continue;
+    if (std::ranges::any_of(op.inputs(), holds_unlike_parts) ||
+        joins_unlike_parts(op, leaves[op] ? steps_at_the_edge : steps_inside))
+      chosen.insert(op);
+  }
+  return chosen;
 }
 
 std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) const {
@@ -152,11 +177,11 @@ std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) co
     return !works_in_float(op) || !follows_neighbours(op) || obstacle(op, settings_.activation_type());
   });
 
-  const OpSet tail = float_tail(followers);
+  const OpSet in_float = float_followers(followers);
   std::map<OpId, int> arriving;
   for (const Op op : followers) {
     int& bits = arriving[op];
-    if (tail.contains(op) && joins_unlike_parts(op)) bits = float_bits;
+    if (in_float.contains(op)) bits = float_bits;
     for (const int index : data_inputs(op)) {
       const Tensor input = op.input(index);
       const Op producer = input.producer();
@@ -167,7 +192,7 @@ std::map<OpId, int> Planner::follower_widths(Graph graph, const Plan& layers) co
   }
   std::map<OpId, int> widths;
   for (const Op op : followers | std::views::reverse) {
-    int wanted = any_bits;
+    int wanted = in_float.contains(op) ? float_bits : any_bits;
     for (const Tensor result : op.outputs()) {
       if (!is_float32(result)) continue;
       if (result.is_graph_output()) wanted = std::max(wanted, interface_bits(result));

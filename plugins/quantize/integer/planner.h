@@ -30,7 +30,8 @@ class Planner {
   bool joins_unlike_parts(Op op) const;
 
  private:
-  OpSet float_tail(const std::vector<Op>& followers) const;
+  bool joins_unlike_parts(Op op, float fewest_steps) const;
+  OpSet float_followers(const std::vector<Op>& followers) const;
   bool follows_neighbours(Op op) const;
   std::optional<std::string> data_obstacle(Op op) const;
   /// For each follower in the graph, the bits that it should work in.
