@@ -36,7 +36,7 @@ Condition takes_plain_int16();
 Condition broadcasts_past_4d();
 
 template <class T>
-Condition option(Attr<T> key, std::type_identity_t<T> value = true) {
+Condition option(Attr<T> key, const std::type_identity_t<T>& value = true) {
   return {[key, value](Op op) { return op.get(key) == value; }};
 }
 
