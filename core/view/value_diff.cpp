@@ -13,6 +13,7 @@
 #include "tflpipe/samples.h"
 #include "verify/data/scaling.h"
 #include "verify/metrics/parts.h"
+#include "verify/metrics/yardstick.h"
 #include "verify/trial.h"
 #include "view/wording.h"
 
@@ -36,8 +37,7 @@ bool is_real(const TensorType& type) { return is_float(type.dtype) || is_integer
 
 /// The same real values in another tensor's encoding.
 Array converted(const Array& value, const TensorType& from, const TensorType& to) {
-  if (from.same_encoding(to) || !is_real(from) || !is_real(to)) return value;
-  return quantize(dequantize(value, from.quantization), to.dtype, to.quantization);
+  return is_real(from) && is_real(to) ? metrics::recoded(value, from, to) : value;
 }
 
 /// The raw values behind a value of `from`, scaled for `to`.

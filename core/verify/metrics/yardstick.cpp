@@ -13,6 +13,7 @@
 #include "verify/metrics/parts.h"
 #include "verify/metrics/tasks/task.h"
 #include "verify/metrics/worst_samples.h"
+#include "verify/model_change.h"
 
 namespace tflpipe::metrics {
 namespace {
@@ -171,12 +172,6 @@ class Caller {
   std::vector<Array> last_;
 };
 
-std::vector<int> entry_graph_ids(const Model& model) {
-  std::vector<int> ids{model.main().id()};
-  for (const Signature& signature : model.signatures()) ids.push_back(signature.graph.id());
-  return ids;
-}
-
 }  // namespace
 
 struct Yardstick::Answer {
@@ -187,7 +182,7 @@ struct Yardstick::Answer {
 
 struct Yardstick::Original {
   explicit Original(Model source) : model(std::move(source)), has_state(is_stateful(model)) {
-    for (const int id : entry_graph_ids(model)) graphs.try_emplace(id, model.graph(id));
+    for (const Graph graph : entry_graphs(model)) graphs.try_emplace(graph.id(), graph);
   }
 
   int threads(const Exam& exam, int jobs) const { return has_state || !exam.fed_back.empty() ? 1 : jobs; }
