@@ -15,6 +15,8 @@ const std::string& PassContext::stem() const { return state_->run.stem; }
 
 int PassContext::jobs() const { return state_->run.jobs; }
 
+const RunOptions& PassContext::run_options() const { return state_->run; }
+
 const Value& PassContext::value_of(const OptionSpec& option) const {
   if (std::ranges::count(state_->pass.options, option.name, &OptionSpec::name) == 0) {
     throw Error(fmt::format("it reads the option '{}', which it does not declare", option.name));

@@ -19,7 +19,7 @@ std::optional<Attr<DType>> type_option(OpCode code) {
     case OpCode::Shape: return attr::out_type;
     case OpCode::ArgMax:
     case OpCode::ArgMin: return attr::output_type;
-    case OpCode::Unique: return Attr<DType>{"idx_out_type"};
+    case OpCode::Unique: return attr::idx_out_type;
     default: return std::nullopt;
   }
 }

@@ -14,7 +14,7 @@ Sequences::Sequences(const Shape& shape, bool time_major)
 
 std::vector<Direction> directions_of(Op op) {
   if (!op.is_any({OpCode::BidirectionalSequenceRnn, OpCode::BidirectionalSequenceLstm})) return {Direction{}};
-  const bool merged = op.get(Attr<bool>{"merge_outputs"});
+  const bool merged = op.get(attr::merge_outputs);
   return {Direction{}, Direction{.backward = true, .output = merged ? 0 : 1, .comes_second = merged}};
 }
 

@@ -13,7 +13,7 @@ Windows windows_of(Op op) {
   const Padding padding = op.get(attr::padding);
   Window depth;
   if (op.is_any({OpCode::Conv3D, OpCode::Conv3DTranspose})) {
-    depth = {1, op.get(Attr<int>{"stride_d"}), op.get(Attr<int>{"dilation_d_factor"}), padding};
+    depth = {1, op.get(attr::stride_d), op.get(attr::dilation_d), padding};
   }
   return {depth, Window{op.get(attr::filter_height), op.get(attr::stride_h), op.get(attr::dilation_h), padding},
           Window{op.get(attr::filter_width), op.get(attr::stride_w), op.get(attr::dilation_w), padding}};

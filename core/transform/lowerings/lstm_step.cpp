@@ -36,7 +36,7 @@ bool LstmStep::can_spell(Op lstm) {
   if (activation != Activation::Tanh && !(is_real && (activation == Activation::None || as_operator(activation))))
     return false;
   if ((!is_real && dtype != DType::Int8 && dtype != DType::Int16) || lstm.output().shape().rank() != 3 ||
-      lstm.output().shape().element_count() == 0 || lstm.get(Attr<bool>{"diagonal_recurrent_tensors"})) {
+      lstm.output().shape().element_count() == 0 || lstm.get(attr::diagonal_recurrent_tensors)) {
     return false;
   }
   const DType bias_type = is_real ? dtype : dtype == DType::Int8 ? DType::Int32 : DType::Int64;

@@ -132,7 +132,7 @@ Sizes index_limits(Op op, int index) {
     case OpCode::SparseToDense:
     case OpCode::ScatterNd: return index == 0 ? leading(output) : Sizes{};
     case OpCode::OneHot: return index == 0 ? Sizes{output[op.get(attr::axis)]} : Sizes{};
-    case OpCode::ReverseSequence: return index == 1 ? Sizes{output[op.get(Attr<int>{"seq_dim"})] + 1} : Sizes{};
+    case OpCode::ReverseSequence: return index == 1 ? Sizes{output[op.get(attr::seq_dim)] + 1} : Sizes{};
     case OpCode::RightShift: return index == 1 ? Sizes{8} : Sizes{};
     case OpCode::SegmentSum:
     case OpCode::UnsortedSegmentMax:

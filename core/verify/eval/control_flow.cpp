@@ -16,7 +16,7 @@ std::int64_t selector(std::span<const Array> values) {
 
 // An index out of range selects the last branch.
 Graph case_branch(Op op, std::int64_t index) {
-  const std::vector<std::int64_t> ids = op.get(Attr<std::vector<std::int64_t>>{"branch_subgraph_indices"});
+  const std::vector<std::int64_t> ids = op.get(attr::branch_subgraph_indices);
   if (ids.empty()) throw ModelError("it has no branch");
   const bool in_range = index >= 0 && index < std::ssize(ids);
   return op.graph().model().graph(static_cast<int>(in_range ? ids[index] : ids.back()));

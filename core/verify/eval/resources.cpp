@@ -79,7 +79,7 @@ std::vector<Array> Resources::run(Op op, std::span<const Array> inputs) {
       variables_[id_in(input(0))] = Array(value.dtype(), value.shape(), Bytes::copy_of(value.bytes().span()));
       return {};
     }
-    case OpCode::Hashtable: return {handle_for(op.output(), op.get(Attr<int>{"table_id"}))};
+    case OpCode::Hashtable: return {handle_for(op.output(), op.get(attr::table_id))};
     case OpCode::HashtableImport: import_table(input(0), input(1), input(2)); return {};
     case OpCode::HashtableFind: return {look_up(input(0), input(1), input(2))};
     default: {

@@ -186,11 +186,11 @@ void matrix_product(Converter& c, Op op) {
 
 // ONNX divides alpha by the window's size.
 void local_response_normalization(Converter& c, Op op) {
-  const int size = (2 * op.get(Attr<int>{"radius"})) + 1;
+  const int size = (2 * op.get(attr::radius)) + 1;
   const Value::Map attributes{{"size", size},
                               {"alpha", op.get(attr::alpha) * size},
                               {"beta", op.get(attr::beta)},
-                              {"bias", op.get(Attr<float>{"bias"})}};
+                              {"bias", op.get(attr::bias)}};
   c.define(op.output(), c.net.add("LRN", {c.real(op.input(0), nchw())}, attributes), nchw());
 }
 

@@ -7,8 +7,8 @@ namespace tflpipe::onnx {
 namespace {
 
 void require_usual_form(Op op) {
-  if (op.get(Attr<std::string>{"kernel_type"}) == "BASIC") unsupported("it has no LSTM of the BASIC form");
-  if (op.get(Attr<bool>{"diagonal_recurrent_tensors"})) unsupported("its LSTM has no diagonal weights");
+  if (op.get(attr::kernel_type) == "BASIC") unsupported("it has no LSTM of the BASIC form");
+  if (op.get(attr::diagonal_recurrent_tensors)) unsupported("its LSTM has no diagonal weights");
   for (int index = is_lstm(op) ? 39 : 9; index < op.input_count(); ++index) {
     if (op.input(index)) unsupported("its recurrent operators have no auxiliary input");
   }

@@ -54,7 +54,7 @@ std::vector<Window> windows_of(Op op) {
   if (const auto window = window_of(op)) return {window->height, window->width};
   const Shape& kernel = op.input(1).shape();
   const Padding padding = op.get(attr::padding);
-  return {{kernel[0], op.get(Attr<int>{"stride_d"}), op.get(Attr<int>{"dilation_d_factor"}), padding},
+  return {{kernel[0], op.get(attr::stride_d), op.get(attr::dilation_d), padding},
           {kernel[1], op.get(attr::stride_h), op.get(attr::dilation_h), padding},
           {kernel[2], op.get(attr::stride_w), op.get(attr::dilation_w), padding}};
 }

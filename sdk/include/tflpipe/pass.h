@@ -13,6 +13,9 @@
 
 namespace tflpipe {
 
+struct ProductCheck;
+struct RunOptions;
+
 namespace detail {
 struct StepState;
 }
@@ -39,6 +42,8 @@ class TFLPIPE_API PassContext {
   const std::string& stem() const;
   /// How many threads the pass may use.
   int jobs() const;
+  /// How the run was asked for (pipeline.h).
+  const RunOptions& run_options() const;
 
   template <class T>
   T get(const Option<T>& option) const {  ///< The checked value of an option that the pass declares.
@@ -66,6 +71,8 @@ class TFLPIPE_API PassContext {
   /// Publishes `<stem><suffix>` beside the model once the run has succeeded. The suffix may go on into a folder,
   /// as in `.ops/003.tflite`.
   void add_product(std::string suffix, Bytes contents);
+  /// Has verification run a product and compare it with the model (product_check.h).
+  void check_product(const ProductCheck& check);
 
   /// Replaces the declared fidelity for this run, where it depends on the options.
   void set_fidelity(Fidelity fidelity);

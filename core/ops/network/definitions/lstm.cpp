@@ -16,8 +16,8 @@ constexpr int auxiliary_input = 39;
 
 /// The forms whose inputs have other meanings than `LstmInputs` gives them.
 const char* unusual_form(Op op) {
-  if (op.get(Attr<std::string>{"kernel_type"}) == "BASIC") return "the BASIC form";
-  if (op.get(Attr<bool>{"diagonal_recurrent_tensors"})) return "diagonal recurrent weights";
+  if (op.get(attr::kernel_type) == "BASIC") return "the BASIC form";
+  if (op.get(attr::diagonal_recurrent_tensors)) return "diagonal recurrent weights";
   return op.input(auxiliary_input) ? "an auxiliary input" : nullptr;
 }
 
@@ -173,10 +173,10 @@ Kernel prepare_lstm(Op op) {
 void define_lstm(const DefineOp& define) {
   define(OpCode::Lstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs, Version{1, "1.7.0"},
          Version{3, "1.14.0", hybrid_layer(2)}, Version{4, "2.3.0", asymmetric_hybrid_layer(2)},
-         Version{5, "", int16_layer()}, Version{2, "1.10.0", option(Attr<std::string>{"kernel_type"}, "BASIC")});
+         Version{5, "", int16_layer()}, Version{2, "1.10.0", option(attr::kernel_type, "BASIC")});
   define(OpCode::UnidirectionalSequenceLstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs,
          Version{1, "1.13.1"}, Version{2, "1.14.0", hybrid_layer(2)}, Version{3, "2.3.0", asymmetric_hybrid_layer(2)},
-         Version{4, "2.12.0", option(Attr<bool>{"diagonal_recurrent_tensors"})}, Version{5, "", int16_layer()});
+         Version{4, "2.12.0", option(attr::diagonal_recurrent_tensors)}, Version{5, "", int16_layer()});
   define(OpCode::BidirectionalSequenceLstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs,
          Version{1, "1.14.0"}, Version{2, "1.14.0", hybrid_layer()}, Version{3, "1.14.0", asymmetric_hybrid_layer()});
 }

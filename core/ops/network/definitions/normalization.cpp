@@ -49,8 +49,8 @@ Kernel prepare_l2_normalization(Op op) {
 // leaves out the upper one.
 Kernel prepare_local_response_normalization(Op op) {
   common_type(op, {DType::Float32});
-  const std::size_t radius = std::max(op.get(Attr<int>{"radius"}), 0);
-  const float bias = op.get(Attr<float>{"bias"});
+  const std::size_t radius = std::max(op.get(attr::radius), 0);
+  const float bias = op.get(attr::bias);
   const float alpha = op.get(attr::alpha);
   const float beta = op.get(attr::beta);
   return rowwise<float, float>([=](std::span<const float> row, float* result) {

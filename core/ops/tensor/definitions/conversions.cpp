@@ -71,11 +71,11 @@ Kernel prepare_dequantize(Op op) {
 
 /// The grid is moved so that zero lies on it.
 void fake_quantize(Op op, Inputs in, Outputs out) {
-  const int bits = op.get(Attr<int>{"num_bits"});
-  if (bits < 2 || bits > 16 || op.get(Attr<bool>{"narrow_range"})) reject("no runtime has this range of steps");
-  const float min = op.get(Attr<float>{"min"});
+  const int bits = op.get(attr::num_bits);
+  if (bits < 2 || bits > 16 || op.get(attr::narrow_range)) reject("no runtime has this range of steps");
+  const float min = op.get(attr::min);
   const auto steps = static_cast<float>((1 << bits) - 1);
-  const float scale = (op.get(Attr<float>{"max"}) - min) / steps;
+  const float scale = (op.get(attr::max) - min) / steps;
   const float zero_point = std::round(Clamp<float>{0, steps}(-min / scale));
   const Clamp<float> clamp{-zero_point * scale, (steps - zero_point) * scale};
   std::ranges::transform(in[0].view<float>(), out[0].mutable_view<float>().begin(), [&](float x) {
@@ -160,7 +160,7 @@ void define_conversions(const DefineOp& define) {
          Version{6, "2.18.0", takes(i4)}, Version{7, "2.21.0", takes(i2)}, Version{8, "2.22.0", takes(u4)},
          Version{9, "2.23.0", takes(f8)});
   define(OpCode::FakeQuant, computed({1}, same_shape, fake_quantize), Elementwise, Monotonic, Version{1, "1.5.0"},
-         Version{2, "1.10.0", option(Attr<bool>{"narrow_range"})});
+         Version{2, "1.10.0", option(attr::narrow_range)});
   define(OpCode::Cast, computed({1}, same_shape, cast), Elementwise, Version{1, "1.5.0"},
          Version{2, "2.7.0", converts(u32)}, Version{3, "2.8.0", converts(i8)}, Version{4, "2.9.0", converts(u16)},
          Version{5, "2.12.0", converts(f64 | f16)}, Version{6, "2.15.0", takes(i4) && gives(f32)},

@@ -33,7 +33,7 @@ float inverse_root(float x) { return 1 / std::sqrt(x); }
 float sign(float x) { return x > 0 ? 1.0F : x < 0 ? -1.0F : 0.0F; }
 
 void bucketize(Op op, Inputs in, Outputs out) {
-  const std::vector<float> boundaries = op.get(Attr<std::vector<float>>{"boundaries"});
+  const std::vector<float> boundaries = op.get(attr::boundaries);
   if (!std::ranges::is_sorted(boundaries)) reject("its boundaries are not in order");
   if (in[0].dtype() != DType::Float32 && !is_plain_integer(op.input(0).type())) no_kernel_for_types(op);
   std::ranges::transform(in[0].to_floats(), out[0].mutable_view<std::int32_t>().begin(), [&](float x) {

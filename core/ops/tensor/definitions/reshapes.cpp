@@ -93,8 +93,8 @@ void reverse(Op /*op*/, Inputs in, Outputs out) {
 
 void reverse_sequence(Op op, Inputs in, Outputs out) {
   const Shape& shape = in[0].shape();
-  const int time = shape.normalize(op.get(Attr<int>{"seq_dim"}));
-  const int batch = shape.normalize(op.get(Attr<int>{"batch_dim"}));
+  const int time = shape.normalize(op.get(attr::seq_dim));
+  const int batch = shape.normalize(op.get(attr::batch_dim));
   if (time == batch) reject("its batch and sequence axes are the same");
   copy(in[0], View::of(in[0]), out[0]);
   const Ints lengths = integers(in[1], shape[batch], "the list of lengths");
