@@ -83,6 +83,8 @@ void PassContext::add_product(std::string suffix, Bytes contents) {
   state_->products.push_back({std::move(suffix), std::move(contents)});
 }
 
+void PassContext::check_product(const ProductCheck& check) { state_->check_product(check, *this); }
+
 void PassContext::set_fidelity(Fidelity fidelity) { state_->claims.fidelity = fidelity; }
 
 void PassContext::relate(Tensor original, Tensor replacement, std::function<Array(const Array&)> convert) {

@@ -196,6 +196,7 @@ class Run {
       StepState state{
           pass,           step.options, options_, model_, Firings(*snapshot_, omissions.sites()), omissions.rewrites(),
           {pass.fidelity}};
+      state.check_product = std::bind_front(&Verifier::check_product, &verifier_);
       const double milliseconds = attempt(state);
       const Settled settled = settle(state, milliseconds, omissions);
       if (settled == Settled::TryAgain) continue;

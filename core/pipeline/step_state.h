@@ -39,6 +39,7 @@ struct detail::StepState {
   std::vector<std::string> notes{};
   Value details{};
   std::vector<Product> products{};
+  std::function<void(const ProductCheck&, PassContext&)> check_product{};
 };
 
 }  // namespace tflpipe

@@ -45,6 +45,7 @@ void Verifier::noting_failure(const std::function<void()>& check) {
 std::vector<Gap> Verifier::check(const std::string& pass, const ModelChange& change, const PassClaims& claims,
                                  bool can_be_undone) {
   if (options_.verify == Verify::Off) return {};
+  products_.note_step(change.before(), claims);
   const Promises promises(change, claims);
   StepResult result;
   noting_failure([&] { result = check_step(pass, promises); });
@@ -198,6 +199,7 @@ Value Verifier::report(bool run_failed) const {
   result.set("max_error", max_error_);
   if (!litert_.empty()) result.set("litert", litert_);
   loss_.report(result, keeps_interface_);
+  products_.report(result);
   return result;
 }
 

@@ -6,6 +6,7 @@
 
 #include "tflpipe/error.h"
 #include "verify/loss_meter.h"
+#include "verify/product_verifier.h"
 #include "verify/step_check.h"
 
 namespace tflpipe {
@@ -20,6 +21,9 @@ class Verifier {
   /// instead, and the next step to be checked must start from the same model.
   std::vector<Gap> check(const std::string& pass, const ModelChange& change, const PassClaims& claims,
                          bool can_be_undone);
+  void check_product(const ProductCheck& check, PassContext& context) {
+    noting_failure([&] { products_.check(check, context); });
+  }
   /// Entries for the report's `left_out`.
   void note_left_out(const Value::List& omissions);
   /// Reads the written file back, measures what lossy steps cost, applies the gates, and asks LiteRT if that was
@@ -46,6 +50,7 @@ class Verifier {
   const RunOptions& options_;
   TrialSeries trials_;
   LossMeter loss_;
+  ProductVerifier products_{settings_, options_};
   std::vector<std::string> gaps_;
   Value::List left_out_;
   std::size_t tensors_compared_ = 0;

@@ -1,0 +1,1 @@
+tflpipe_unit_tests(export)
