@@ -56,9 +56,13 @@ const OpDefinition* find_definition(OpCode code) {
 bool has_property(Op op, Property property) { return op && definition_of(op.code()).properties.contains(property); }
 
 std::vector<OpCode> codes_with(Trait trait) {
+  return codes_where([trait](const OpDefinition& definition) { return definition.traits.contains(trait); });
+}
+
+std::vector<OpCode> codes_where(const std::function<bool(const OpDefinition&)>& holds) {
   std::vector<OpCode> codes;
   for (int number = 0; number < std::ssize(all_definitions()); ++number) {
-    if (all_definitions()[number].traits.contains(trait)) codes.push_back(static_cast<OpCode>(number));
+    if (holds(all_definitions()[number])) codes.push_back(static_cast<OpCode>(number));
   }
   return codes;
 }

@@ -50,6 +50,72 @@ enum class Property : std::uint8_t {
   Discontinuous,
   /// Its input is pictures, as NHWC.
   TakesPictures,
+  /// Its result holds the same real values, in another type or at another scale.
+  Converts,
+  /// It rounds floats to the steps of an integer type.
+  Quantizes,
+  /// On a constant, it expands weights that are stored small on purpose.
+  ExpandsWeights,
+  /// Its result depends on the shape of its input, but not on the values.
+  ReadsOnlyShape,
+  /// Each result element is a weighted mean of elements of its data.
+  Averages,
+  /// Each result element is a sum of any number of elements of its data, or their mean.
+  Accumulates,
+  /// Input 1 holds the size of its result. At the size that its data has, it changes nothing.
+  Resizes,
+  /// It adds or subtracts its two inputs, which its integer kernel first brings to one scale.
+  AddsOperands,
+  /// Its integer kernel rescales products of its two inputs.
+  MultipliesOperands,
+  /// A function of the exponentials of `attr::beta` times each row, which keeps the order within the row.
+  NormalizesExponentials,
+  /// Beside larger values, a very low one counts as minus infinity does.
+  IgnoresLowValues,
+  /// Its results say which of its inputs' elements have won.
+  Chooses,
+  /// A function of input 0 that is undefined below zero.
+  NeedsPositive,
+  /// A layer that carries state from one step of a sequence to the next.
+  Recurrent,
+  /// LiteRT has a kernel for float data and int8 weights.
+  HasHybridKernel,
+  /// For variables and hash tables: it gives the handle of one, reads one, or writes one.
+  NamesResource,
+  ReadsResource,
+  WritesResource,
+};
+
+/// When an operator gives back its data as it is.
+enum class NoOp : std::uint8_t {
+  Never,
+  /// Input 1 is all zeros, or all ones.
+  WithZeros,
+  WithOnes,
+  /// It has one input of data and one result.
+  WithOnePart,
+  /// Its window and its strides are 1.
+  WithUnitWindow,
+  /// No element is negative.
+  AboveZero,
+};
+
+/// All that it does is clamp its input to this range.
+struct ClampRange {
+  float low = -INFINITY;
+  float high = INFINITY;
+
+  bool operator==(const ClampRange&) const = default;
+};
+
+/// For a layer with no `WeightLayout`: an input that always holds weights.
+struct WeightsInput {
+  int index = 1;
+};
+
+/// The input that holds indices, of any integer type that the operator takes.
+struct IndexInput {
+  int index = 1;
 };
 
 /// How the evaluator runs an operator. The shape rule also checks the operands, so that a kernel can trust them.
@@ -140,7 +206,11 @@ struct OpDefinition : Implementation {
   void add(Trait trait);
   void add(Property property) { properties.insert(property); }
   void add(Data fact) { data = fact; }
-  void add(WeightLayout fact) { weights = fact; }
+  void add(WeightLayout fact) { weights_input = (weights = fact)->weights; }
+  void add(WeightsInput fact) { weights_input = fact.index; }
+  void add(IndexInput fact) { index_input = fact.index; }
+  void add(NoOp fact) { no_op = fact; }
+  void add(ClampRange fact) { clamp = fact; }
   void add(Axes fact) { axes = fact; }
   void add(Quantized fact) { quantized = fact; }
   void add(Saturation fact) { saturation = fact; }
@@ -152,6 +222,10 @@ struct OpDefinition : Implementation {
   SmallSet<Property> properties;
   Data data{.all_from = 0};
   std::optional<WeightLayout> weights;
+  std::optional<int> weights_input;
+  std::optional<int> index_input;
+  NoOp no_op = NoOp::Never;
+  std::optional<ClampRange> clamp;
   Axes axes;
   Quantized quantized;
   Saturation saturation;
@@ -186,5 +260,6 @@ const OpDefinition* find_definition(OpCode code);
 /// False for a null handle.
 bool has_property(Op op, Property property);
 std::vector<OpCode> codes_with(Trait trait);
+std::vector<OpCode> codes_where(const std::function<bool(const OpDefinition&)>& holds);
 
 }  // namespace tflpipe

@@ -129,9 +129,10 @@ bool is_grouped(Op op) {
 void define_convolution(const DefineOp& define) {
   define(OpCode::Conv2D, layer(convolution_shapes, prepare_convolution), LayoutSensitive, FusesActivation,
          TakesPictures, WeightLayout{.input_channel_axis = 3}, macs_by_output, Quantized{Weighted, i8 | u8 | i16},
-         Version{1, "1.5.0"}, Version{2, "1.14.0", hybrid_layer()}, Version{5, "2.4.0", per_channel_hybrid_layer()},
-         Version{3, "1.14.0", int8_layer(i8)}, Version{4, "2.3.0", int16_layer()}, Version{6, "2.9.0", {is_grouped}},
-         Version{7, "2.11.0", int8_layer(i4)}, Version{8, "2.15.0", names_bias_type()});
+         HasHybridKernel, Version{1, "1.5.0"}, Version{2, "1.14.0", hybrid_layer()},
+         Version{5, "2.4.0", per_channel_hybrid_layer()}, Version{3, "1.14.0", int8_layer(i8)},
+         Version{4, "2.3.0", int16_layer()}, Version{6, "2.9.0", {is_grouped}}, Version{7, "2.11.0", int8_layer(i4)},
+         Version{8, "2.15.0", names_bias_type()});
   define(OpCode::Conv3D, layer(convolution_shapes, prepare_convolution), LayoutSensitive, FusesActivation,
          WeightLayout{.output_channel_axis = 4, .input_channel_axis = 3}, macs_by_output, Version{1, "2.5.0"});
 }

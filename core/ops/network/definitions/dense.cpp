@@ -173,7 +173,7 @@ Kernel prepare_batch_matmul(Op op) {
 void define_dense(const DefineOp& define) {
   define(OpCode::FullyConnected, layer(fully_connected_shapes, prepare_fully_connected), LayoutSensitive,
          FusesActivation, WeightLayout{.input_channel_axis = 1}, macs_by_output, Quantized{Weighted, i8 | u8 | i16},
-         Version{1, "1.5.0"}, Version{2, "1.10.0", option(attr::weights_format, "SHUFFLED4x16INT8")},
+         HasHybridKernel, Version{1, "1.5.0"}, Version{2, "1.10.0", option(attr::weights_format, "SHUFFLED4x16INT8")},
          Version{3, "1.14.0", hybrid_layer()}, Version{9, "2.3.0", asymmetric_hybrid_layer()},
          Version{4, "1.14.0", int8_layer(i8)}, Version{5, "2.0.0", option(attr::keep_num_dims)},
          Version{6, "2.1.0", {[](Op op) { return op.input_count() == 2; }}}, Version{7, "2.3.0", int16_layer()},
@@ -182,8 +182,8 @@ void define_dense(const DefineOp& define) {
          Version{12, "2.17.0", per_channel_hybrid_layer()}, Version{13, "2.18.0", int16_layer() && takes(i4, 1)},
          Version{14, "2.21.0", takes(i2, 1)});
   define(OpCode::BatchMatMul, layer(batch_matmul_shapes, prepare_batch_matmul), LayoutSensitive, matrix_product_macs,
-         Quantized{Free, i8 | i16}, sum_of_products, Version{1, "2.3.0"},
-         Version{4, "2.5.0", asymmetric_hybrid_layer()}, Version{2, "2.3.0", takes(i8)},
+         Quantized{Free, i8 | i16}, sum_of_products, MultipliesOperands, HasHybridKernel, WeightsInput{1},
+         Version{1, "2.3.0"}, Version{4, "2.5.0", asymmetric_hybrid_layer()}, Version{2, "2.3.0", takes(i8)},
          Version{3, "2.4.0", takes(i16)});
 }
 

@@ -170,7 +170,7 @@ Kernel prepare_depthwise(Op op) {
 void define_depthwise_convolution(const DefineOp& define) {
   define(OpCode::DepthwiseConv2D, layer(depthwise_shapes, prepare_depthwise), LayoutSensitive, FusesActivation,
          TakesPictures, WeightLayout{.output_channel_axis = 3, .input_channel_axis = 3}, macs_by_output,
-         Quantized{Weighted, i8 | u8 | i16}, Version{1, "1.5.0"},
+         Quantized{Weighted, i8 | u8 | i16}, HasHybridKernel, Version{1, "1.5.0"},
          Version{2, "1.12.0", !option(attr::dilation_h, 1) || !option(attr::dilation_w, 1)},
          Version{7, "2.11.0", int8_layer(i4)}, Version{3, "1.14.0", int8_layer(i8)},
          Version{4, "2.2.0", hybrid_layer()}, Version{6, "2.3.0", per_channel_hybrid_layer()},

@@ -171,14 +171,19 @@ Kernel prepare_lstm(Op op) {
 }  // namespace
 
 void define_lstm(const DefineOp& define) {
-  define(OpCode::Lstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs, Version{1, "1.7.0"},
-         Version{3, "1.14.0", hybrid_layer(2)}, Version{4, "2.3.0", asymmetric_hybrid_layer(2)},
-         Version{5, "", int16_layer()}, Version{2, "1.10.0", option(attr::kernel_type, "BASIC")});
+  // An LSTM may lack its input gate, but not this one.
+  constexpr WeightsInput forget_gate{2};
+  define(OpCode::Lstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs, Recurrent, HasHybridKernel,
+         forget_gate, Version{1, "1.7.0"}, Version{3, "1.14.0", hybrid_layer(2)},
+         Version{4, "2.3.0", asymmetric_hybrid_layer(2)}, Version{5, "", int16_layer()},
+         Version{2, "1.10.0", option(attr::kernel_type, "BASIC")});
   define(OpCode::UnidirectionalSequenceLstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs,
-         Version{1, "1.13.1"}, Version{2, "1.14.0", hybrid_layer(2)}, Version{3, "2.3.0", asymmetric_hybrid_layer(2)},
+         Recurrent, HasHybridKernel, forget_gate, Version{1, "1.13.1"}, Version{2, "1.14.0", hybrid_layer(2)},
+         Version{3, "2.3.0", asymmetric_hybrid_layer(2)},
          Version{4, "2.12.0", option(attr::diagonal_recurrent_tensors)}, Version{5, "", int16_layer()});
   define(OpCode::BidirectionalSequenceLstm, stateful(lstm_shapes, prepare_lstm), LayoutSensitive, recurrent_macs,
-         Version{1, "1.14.0"}, Version{2, "1.14.0", hybrid_layer()}, Version{3, "1.14.0", asymmetric_hybrid_layer()});
+         Recurrent, HasHybridKernel, forget_gate, Version{1, "1.14.0"}, Version{2, "1.14.0", hybrid_layer()},
+         Version{3, "1.14.0", asymmetric_hybrid_layer()});
 }
 
 }  // namespace tflpipe::network

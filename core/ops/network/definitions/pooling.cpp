@@ -95,11 +95,12 @@ Kernel prepare_l2_pool(Op op) {
 
 void define_pooling(const DefineOp& define) {
   define(OpCode::AveragePool2D, layer(pool_shapes, prepare_pool<Average>), LayoutSensitive, FusesActivation,
-         Homogeneous, TakesPictures, Quantized{Shared, i8 | u8 | i16}, sum_of_values, Version{1, "1.5.0"},
-         Version{2, "1.14.0", takes(i8)}, Version{3, "2.3.0", int16_layer()});
+         Homogeneous, TakesPictures, Quantized{Shared, i8 | u8 | i16}, sum_of_values, Averages, Accumulates,
+         NoOp::WithUnitWindow, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
+         Version{3, "2.3.0", int16_layer()});
   define(OpCode::MaxPool2D, layer(pool_shapes, prepare_pool<Maximum>), LayoutSensitive, FusesActivation, Homogeneous,
-         CommutesWithClamping, TakesPictures, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.5.0"},
-         Version{2, "1.14.0", takes(i8)}, Version{3, "2.3.0", int16_layer()});
+         CommutesWithClamping, TakesPictures, Quantized{Shared, i8 | u8 | i16}, IgnoresLowValues, NoOp::WithUnitWindow,
+         Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)}, Version{3, "2.3.0", int16_layer()});
   define(OpCode::L2Pool2D, layer(pool_shapes, prepare_l2_pool), LayoutSensitive, FusesActivation, TakesPictures,
          Version{1, "1.5.0"});
 }

@@ -159,10 +159,11 @@ Kernel prepare_nearest(Op op) {
 
 void define_resize(const DefineOp& define) {
   define(OpCode::ResizeBilinear, layer(resize_shapes, prepare_bilinear), LayoutSensitive, Homogeneous, TakesPictures,
-         Data{{0}}, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.7.0"}, Version{2, "1.14.0", takes(i8)},
-         Version{3, "2.2.0", option(attr::half_pixel_centers)}, Version{4, "2.5.0", takes(i16)});
+         Data{{0}}, Quantized{Shared, i8 | u8 | i16}, Averages, Resizes, Version{1, "1.7.0"},
+         Version{2, "1.14.0", takes(i8)}, Version{3, "2.2.0", option(attr::half_pixel_centers)},
+         Version{4, "2.5.0", takes(i16)});
   define(OpCode::ResizeNearestNeighbor, layer(resize_shapes, prepare_nearest), MovesData, LayoutSensitive, Homogeneous,
-         TakesPictures, Data{{0}}, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.13.1"},
+         TakesPictures, Data{{0}}, Quantized{Shared, i8 | u8 | i16}, Resizes, Version{1, "1.13.1"},
          Version{2, "1.14.0", takes(i8)},
          Version{3, "2.3.0", option(attr::half_pixel_centers) || option(attr::align_corners)},
          Version{4, "2.4.0", takes(i16)});

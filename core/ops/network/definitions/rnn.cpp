@@ -78,11 +78,13 @@ Kernel prepare_rnn(Op op) {
 }  // namespace
 
 void define_rnn(const DefineOp& define) {
-  define(OpCode::Rnn, stateful(rnn_shapes, prepare_rnn), LayoutSensitive, recurrent_macs, Version{1, "1.5.0"},
-         Version{2, "1.14.0", hybrid_layer()}, Version{3, "2.3.0", asymmetric_hybrid_layer()});
+  define(OpCode::Rnn, stateful(rnn_shapes, prepare_rnn), LayoutSensitive, recurrent_macs, Recurrent, HasHybridKernel,
+         WeightsInput{1}, Version{1, "1.5.0"}, Version{2, "1.14.0", hybrid_layer()},
+         Version{3, "2.3.0", asymmetric_hybrid_layer()});
   for (const OpCode code : {OpCode::UnidirectionalSequenceRnn, OpCode::BidirectionalSequenceRnn}) {
-    define(code, stateful(rnn_shapes, prepare_rnn), LayoutSensitive, recurrent_macs, Version{1, "1.14.0"},
-           Version{2, "1.14.0", hybrid_layer()}, Version{3, "2.3.0", asymmetric_hybrid_layer()});
+    define(code, stateful(rnn_shapes, prepare_rnn), LayoutSensitive, recurrent_macs, Recurrent, HasHybridKernel,
+           WeightsInput{1}, Version{1, "1.14.0"}, Version{2, "1.14.0", hybrid_layer()},
+           Version{3, "2.3.0", asymmetric_hybrid_layer()});
   }
 }
 

@@ -175,11 +175,11 @@ void define_softmax(const DefineOp& define) {
   constexpr LongestSum sum_of_exponentials{4095, 65535};
   define(OpCode::Softmax, layer(rowwise_shapes, prepare_softmax), LayoutSensitive, InPlace, NonNegative,
          Axes{Axes::Last}, Quantized{FixedOutput, i8 | u8 | i16, 1.0F / 256, 0}, sum_of_exponentials,
-         Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)}, Version{3, "2.3.0", takes(i16)},
-         Version{4, "2.23.0", takes(f16)});
+         NormalizesExponentials, IgnoresLowValues, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
+         Version{3, "2.3.0", takes(i16)}, Version{4, "2.23.0", takes(f16)});
   define(OpCode::LogSoftmax, layer(rowwise_shapes, prepare_log_softmax), LayoutSensitive, Axes{Axes::Last},
-         Quantized{FixedOutput, i8 | u8, 1.0F / 16, 255}, sum_of_exponentials, Version{1, "1.14.0"},
-         Version{2, "1.14.0", takes(i8)});
+         Quantized{FixedOutput, i8 | u8, 1.0F / 16, 255}, sum_of_exponentials, NormalizesExponentials,
+         Version{1, "1.14.0"}, Version{2, "1.14.0", takes(i8)});
 }
 
 }  // namespace tflpipe::network

@@ -104,9 +104,9 @@ Kernel prepare_svdf(Op op) {
 }  // namespace
 
 void define_svdf(const DefineOp& define) {
-  define(OpCode::Svdf, stateful(svdf_shapes, prepare_svdf), LayoutSensitive, recurrent_macs, Version{1, "1.5.0"},
-         Version{2, "1.14.0", hybrid_layer()}, Version{4, "2.3.0", asymmetric_hybrid_layer()},
-         Version{3, "2.2.0", takes(i8)});
+  define(OpCode::Svdf, stateful(svdf_shapes, prepare_svdf), LayoutSensitive, recurrent_macs, Recurrent, HasHybridKernel,
+         WeightsInput{1}, Version{1, "1.5.0"}, Version{2, "1.14.0", hybrid_layer()},
+         Version{4, "2.3.0", asymmetric_hybrid_layer()}, Version{3, "2.2.0", takes(i8)});
 }
 
 }  // namespace tflpipe::network

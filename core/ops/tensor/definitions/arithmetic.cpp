@@ -166,12 +166,12 @@ void define_arithmetic(const DefineOp& define) {
   const Implementation binary = prepared({2}, broadcast_shape, prepare_arithmetic);
   const Condition rescales_int16 = takes(i16) && gives(i16) && !option(attr::pot_scale_int16);
   define(OpCode::Add, binary, Broadcasts, Commutative, FusesActivation, InPlace, JointlyHomogeneous,
-         Quantized{Free, i8 | u8 | i16}, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
-         Version{3, "2.4.0", rescales_int16}, Version{4, "2.6.0", takes(i64)},
+         Quantized{Free, i8 | u8 | i16}, AddsOperands, NoOp::WithZeros, Version{1, "1.5.0"},
+         Version{2, "1.14.0", takes(i8)}, Version{3, "2.4.0", rescales_int16}, Version{4, "2.6.0", takes(i64)},
          Version{5, "2.13.0", takes_plain_int16()}, Version{6, "2.23.0", takes(f16)});
   define(OpCode::Atan2, binary, Elementwise, Version{1, "2.10.0"});
   define(OpCode::BitwiseXor, binary, Broadcasts, Commutative, Version{1, "2.13.0"});
-  define(OpCode::Div, binary, Broadcasts, FusesActivation, Quantized{Free, u8}, Version{1, "1.6.0"},
+  define(OpCode::Div, binary, Broadcasts, FusesActivation, Quantized{Free, u8}, NoOp::WithOnes, Version{1, "1.6.0"},
          Version{2, "2.3.0", broadcasts_past_4d()});
   define(OpCode::FloorDiv, binary, Broadcasts, Discontinuous, Version{1, "1.14.0"}, Version{2, "1.14.0", takes(f32)},
          Version{3, "2.13.0", takes(i8 | i16)});
@@ -183,18 +183,21 @@ void define_arithmetic(const DefineOp& define) {
            Version{3, "2.3.0", broadcasts_past_4d()}, Version{4, "2.3.0", takes(i16)});
   }
   define(OpCode::Mul, binary, Broadcasts, Commutative, FusesActivation, InPlace, Quantized{Free, i8 | u8 | i16},
-         Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)}, Version{3, "1.15.0", {enlarges}},
-         Version{4, "2.3.0", takes(i16)}, Version{5, "2.6.0", takes(i64)}, Version{6, "2.11.0", takes(c64)},
-         Version{7, "2.13.0", takes_plain_int16() || takes(u32)}, Version{8, "2.23.0", takes(f16)});
-  define(OpCode::Pow, binary, Broadcasts, Version{1, "1.10.0"});
+         MultipliesOperands, NoOp::WithOnes, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
+         Version{3, "1.15.0", {enlarges}}, Version{4, "2.3.0", takes(i16)}, Version{5, "2.6.0", takes(i64)},
+         Version{6, "2.11.0", takes(c64)}, Version{7, "2.13.0", takes_plain_int16() || takes(u32)},
+         Version{8, "2.23.0", takes(f16)});
+  define(OpCode::Pow, binary, Broadcasts, NoOp::WithOnes, Version{1, "1.10.0"});
   define(OpCode::Prelu, binary, Broadcasts, InPlace, Homogeneous, Quantized{Free, i8 | u8}, Version{1, "1.8.0"});
   define(OpCode::RightShift, binary, Broadcasts, Version{1, "2.13.0"});
   define(OpCode::SquaredDifference, binary, Broadcasts, Commutative, InPlace, NonNegative, Quantized{Free, i8},
          Version{1, "1.13.1"}, Version{2, "2.5.0", takes(i8)});
   define(OpCode::Sub, binary, Broadcasts, FusesActivation, InPlace, JointlyHomogeneous, Quantized{Free, i8 | u8 | i16},
-         Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)}, Version{3, "2.3.0", broadcasts_past_4d()},
-         Version{4, "2.4.0", takes(i64)}, Version{5, "2.4.0", rescales_int16});
-  define(OpCode::AddN, computed({all_inputs}, add_n_shape, add_n), Elementwise, Version{1, "1.14.0"});
+         AddsOperands, NoOp::WithZeros, Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)},
+         Version{3, "2.3.0", broadcasts_past_4d()}, Version{4, "2.4.0", takes(i64)},
+         Version{5, "2.4.0", rescales_int16});
+  define(OpCode::AddN, computed({all_inputs}, add_n_shape, add_n), Elementwise, Accumulates, NoOp::WithOnePart,
+         Version{1, "1.14.0"});
 }
 
 }  // namespace tflpipe::tensor_ops

@@ -55,13 +55,14 @@ void define_calls(const DefineOp& define) {
   define(OpCode::If, shapes_only({1}, if_shapes), Data{.all_from = 1}, Version{1, "1.15.0"});
   define(OpCode::While, shapes_only({0}, while_shapes), Version{1, "1.15.0"});
   define(OpCode::StablehloComposite, shapes_only({0}, composite_shapes), Version{1, "2.17.0"});
-  define(OpCode::HashtableFind, shapes_only({3}, keys_shape), Version{1, "2.5.0"});
-  define(OpCode::AssignVariable, shapes_only({0}, stored_shapes), Data{{1}}, Version{1, "2.6.0"});
-  for (const OpCode code : {OpCode::CallOnce, OpCode::Hashtable, OpCode::HashtableImport, OpCode::HashtableSize}) {
-    define(code, shapes_only({0}, stored_shapes), Version{1, "2.5.0"});
-  }
-  define(OpCode::ReadVariable, shapes_only({0}, stored_shapes), Data{}, Version{1, "2.6.0"});
-  define(OpCode::VarHandle, shapes_only({0}, stored_shapes), Version{1, "2.6.0"});
+  define(OpCode::HashtableFind, shapes_only({3}, keys_shape), ReadsResource, Version{1, "2.5.0"});
+  define(OpCode::AssignVariable, shapes_only({0}, stored_shapes), Data{{1}}, WritesResource, Version{1, "2.6.0"});
+  define(OpCode::CallOnce, shapes_only({0}, stored_shapes), Version{1, "2.5.0"});
+  define(OpCode::Hashtable, shapes_only({0}, stored_shapes), NamesResource, Version{1, "2.5.0"});
+  define(OpCode::HashtableImport, shapes_only({0}, stored_shapes), WritesResource, Version{1, "2.5.0"});
+  define(OpCode::HashtableSize, shapes_only({0}, stored_shapes), ReadsResource, Version{1, "2.5.0"});
+  define(OpCode::ReadVariable, shapes_only({0}, stored_shapes), Data{}, ReadsResource, Version{1, "2.6.0"});
+  define(OpCode::VarHandle, shapes_only({0}, stored_shapes), NamesResource, Version{1, "2.6.0"});
 }
 
 }  // namespace tflpipe::tensor_ops

@@ -130,8 +130,10 @@ void define_comparisons(const DefineOp& define) {
     define(code, comparison, Broadcasts, Quantized{Free, i8 | u8}, Version{1, "1.14.0"},
            Version{2, "1.14.0", takes(i8)});
   }
-  define(OpCode::LogicalAnd, computed({2}, broadcast_shape, connect), Broadcasts, Commutative, Version{1, "1.11.0"});
-  define(OpCode::LogicalOr, computed({2}, broadcast_shape, connect), Broadcasts, Commutative, Version{1, "1.11.0"});
+  define(OpCode::LogicalAnd, computed({2}, broadcast_shape, connect), Broadcasts, Commutative, NoOp::WithOnes,
+         Version{1, "1.11.0"});
+  define(OpCode::LogicalOr, computed({2}, broadcast_shape, connect), Broadcasts, Commutative, NoOp::WithZeros,
+         Version{1, "1.11.0"});
   define(OpCode::LogicalNot, computed({1}, same_shape, negate), Elementwise, Version{1, "1.11.0"});
   define(OpCode::Select, moving({3}, select_shape, select), Elementwise, MovesData, Data{{1, 2}},
          Quantized{Shared, i8 | u8 | i16}, Version{1, "1.14.0"}, Version{2, "1.14.0", takes(i8)},

@@ -151,23 +151,23 @@ void densify(Op op, Inputs in, Outputs out) {
 void define_conversions(const DefineOp& define) {
   const auto converts = [](Types types) { return takes(types) || gives(types); };
   define(OpCode::Quantize, prepared({1}, same_shape, prepare_quantize), Elementwise, Monotonic, InPlace,
-         Quantized{Free, i8 | u8 | i16}, Version{1, "1.14.0"}, Version{2, "1.15.0", gives(i16)},
+         Quantized{Free, i8 | u8 | i16}, Converts, Quantizes, Version{1, "1.14.0"}, Version{2, "1.15.0", gives(i16)},
          Version{3, "2.7.0", {[](Op op) { return op.output() && op.output().quantization().is_per_axis(); }}},
          Version{4, "2.21.0", converts(i4)}, Version{5, "2.21.0", converts(u4)}, Version{6, "2.21.0"});
   define(OpCode::Dequantize, prepared({1}, same_shape, prepare_dequantize), Elementwise, Monotonic,
-         Quantized{Free, i8 | u8 | i16}, Version{1, "1.13.1"}, Version{2, "1.14.0", takes(i8)}, Version{4, "2.2.0"},
-         Version{5, "2.7.0", takes(i8) && has_scales_per_axis(0)}, Version{3, "1.15.0", takes(i16 | f16)},
-         Version{6, "2.18.0", takes(i4)}, Version{7, "2.21.0", takes(i2)}, Version{8, "2.22.0", takes(u4)},
-         Version{9, "2.23.0", takes(f8)});
-  define(OpCode::FakeQuant, computed({1}, same_shape, fake_quantize), Elementwise, Monotonic, Version{1, "1.5.0"},
-         Version{2, "1.10.0", option(attr::narrow_range)});
+         Quantized{Free, i8 | u8 | i16}, Converts, ExpandsWeights, Version{1, "1.13.1"},
+         Version{2, "1.14.0", takes(i8)}, Version{4, "2.2.0"}, Version{5, "2.7.0", takes(i8) && has_scales_per_axis(0)},
+         Version{3, "1.15.0", takes(i16 | f16)}, Version{6, "2.18.0", takes(i4)}, Version{7, "2.21.0", takes(i2)},
+         Version{8, "2.22.0", takes(u4)}, Version{9, "2.23.0", takes(f8)});
+  define(OpCode::FakeQuant, computed({1}, same_shape, fake_quantize), Elementwise, Monotonic, Quantizes,
+         Version{1, "1.5.0"}, Version{2, "1.10.0", option(attr::narrow_range)});
   define(OpCode::Cast, computed({1}, same_shape, cast), Elementwise, Version{1, "1.5.0"},
          Version{2, "2.7.0", converts(u32)}, Version{3, "2.8.0", converts(i8)}, Version{4, "2.9.0", converts(u16)},
          Version{5, "2.12.0", converts(f64 | f16)}, Version{6, "2.15.0", takes(i4) && gives(f32)},
          Version{7, "2.17.0", converts(bf16)}, Version{8, "2.21.0", converts(i2 | u4)},
          Version{9, "2.23.0", converts(f8)});
   define(OpCode::Bitcast, computed({1}, bitcast_shape, bitcast), Version{1, "2.13.0"});
-  define(OpCode::Densify, computed({1}, same_shape, densify), Version{1, "2.2.0"});
+  define(OpCode::Densify, computed({1}, same_shape, densify), ExpandsWeights, Version{1, "2.2.0"});
 }
 
 }  // namespace tflpipe::tensor_ops

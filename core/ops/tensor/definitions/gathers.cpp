@@ -103,17 +103,18 @@ Kernel prepare_embedding(Op op) {
 
 void define_gathers(const DefineOp& define) {
   define(OpCode::Gather, moving({2}, gather_shape, gather), MovesData, Data{{0}}, Axes{Axes::InOption},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)},
+         Quantized{Shared, i8 | u8 | i16}, IndexInput{1}, Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "1.15.0", takes(booleans)}, Version{4, "2.4.0", takes(i16)},
          Version{5, "2.5.0", !option(attr::batch_dims, 0)}, Version{6, "2.13.0", takes(i16, 1)},
          Version{7, "2.15.0", takes(i4)}, Version{8, "2.23.0", takes(f8)});
   define(OpCode::GatherNd, moving({2}, gather_nd_shape, gather_nd), MovesData, LayoutSensitive, Data{{0}},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.14.0"}, Version{2, "2.3.0", takes(strings)},
+         Quantized{Shared, i8 | u8 | i16}, IndexInput{1}, Version{1, "1.14.0"}, Version{2, "2.3.0", takes(strings)},
          Version{3, "2.5.0", takes(i16)}, Version{4, "2.13.0", takes(i16, 1)}, Version{5, "2.16.0", takes(booleans)},
          Version{6, "2.23.0", takes(f8)});
   define(OpCode::EmbeddingLookup, prepared({2}, embedding_shape, prepare_embedding), MovesData, LayoutSensitive,
-         Data{{1}}, Quantized{Shared, i8 | u8}, Version{1, "1.13.0"}, Version{2, "1.14.0"}, Version{3, "1.14.0"},
-         Version{4, "2.18.0", takes(i4, 1) || has_scales_per_axis(1)}, Version{5, "2.21.0", takes(i2, 1)});
+         Data{{1}}, Quantized{Shared, i8 | u8}, HasHybridKernel, IndexInput{0}, Version{1, "1.13.0"},
+         Version{2, "1.14.0"}, Version{3, "1.14.0"}, Version{4, "2.18.0", takes(i4, 1) || has_scales_per_axis(1)},
+         Version{5, "2.21.0", takes(i2, 1)});
 }
 
 }  // namespace tflpipe::tensor_ops

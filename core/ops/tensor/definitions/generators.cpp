@@ -77,16 +77,17 @@ Shape multinomial_shape(const ShapeQuery& query) {
 }  // namespace
 
 void define_generators(const DefineOp& define) {
-  define(OpCode::Shape, computed({1}, shape_shape, shape), Data{{0}}, Quantized{Free, i8 | u8 | i16},
+  define(OpCode::Shape, computed({1}, shape_shape, shape), Data{{0}}, Quantized{Free, i8 | u8 | i16}, ReadsOnlyShape,
          Version{1, "1.10.0"});
-  define(OpCode::Rank, computed({1}, rank_shape, rank), Data{{0}}, Quantized{Free, i8 | u8 | i16},
+  define(OpCode::Rank, computed({1}, rank_shape, rank), Data{{0}}, Quantized{Free, i8 | u8 | i16}, ReadsOnlyShape,
          Version{1, "1.14.0"});
   define(OpCode::BroadcastArgs, computed({2}, broadcast_args_shape, broadcast_args), Data{}, Version{1, "2.6.0"});
   define(OpCode::Fill, moving({2, {0}}, listed_shape<0>, fill_shape_with), Data{{1}}, Quantized{Shared, i8 | i16},
          Version{1, "1.13.0"}, Version{2, "2.3.0", takes(booleans | strings, 1)},
          Version{3, "2.5.0", takes(i8 | i16, 1)}, Version{4, "2.12.0", takes(f16, 1)},
          Version{5, "2.23.0", takes(f8, 1)});
-  define(OpCode::ZerosLike, moving({1}, same_shape, zeros_like), Elementwise, Idempotent, Version{1, "1.12.0"});
+  define(OpCode::ZerosLike, moving({1}, same_shape, zeros_like), Elementwise, Idempotent, ReadsOnlyShape,
+         Version{1, "1.12.0"});
   define(OpCode::Range, computed({3, {0, 1, 2}}, range_shape, range), Version{1, "1.13.0"},
          Version{2, "2.14.0", takes(i64)});
   define(OpCode::RandomUniform, shapes_only({1, {0}}, listed_shape<0>), Data{}, Version{1, "2.8.0"});

@@ -113,7 +113,7 @@ void split_v(Op /*op*/, Inputs in, Outputs out) { cut(in[0], integer(in[2], "the
 
 void define_joins(const DefineOp& define) {
   define(OpCode::Concatenation, moving({all_inputs}, concatenation_shape, concatenate), MovesData, Axes{Axes::InOption},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
+         Quantized{Shared, i8 | u8 | i16}, NoOp::WithOnePart, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "2.3.0", takes(i16)}, Version{4, "2.14.0", takes(u32)}, Version{5, "2.21.0", takes(i4)},
          Version{6, "2.23.0", takes(f16)}, Version{7, "2.23.0", takes(f8)});
   define(OpCode::Pack, moving({all_inputs}, pack_shape, pack), MovesData, Axes{Axes::InOption},
@@ -124,10 +124,10 @@ void define_joins(const DefineOp& define) {
          Version{3, "2.2.0", takes(booleans)}, Version{4, "2.3.0", takes(i16)}, Version{5, "2.22.0", takes(f16 | bf16)},
          Version{6, "2.23.0", takes(f8)});
   define(OpCode::Split, moving({2, {0}}, split_shapes, split), MovesData, Data{{1}}, Axes{Axes::InInput, 0},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8, 1)},
+         Quantized{Shared, i8 | u8 | i16}, NoOp::WithOnePart, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8, 1)},
          Version{3, "1.14.0", takes(i32, 1)}, Version{4, "2.3.0", takes(i16, 1)}, Version{5, "2.23.0", takes(f8, 1)});
   define(OpCode::SplitV, moving({3, {1, 2}}, split_v_shapes, split_v), MovesData, Data{{0}}, Axes{Axes::InInput, 2},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.13.1"}, Version{2, "2.3.0", takes(i8)},
+         Quantized{Shared, i8 | u8 | i16}, NoOp::WithOnePart, Version{1, "1.13.1"}, Version{2, "2.3.0", takes(i8)},
          Version{3, "2.23.0", takes(f8)});
 }
 

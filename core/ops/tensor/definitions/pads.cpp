@@ -205,16 +205,16 @@ void matrix_set_diag(Op /*op*/, Inputs in, Outputs out) {
 
 void define_pads(const DefineOp& define) {
   define(OpCode::Pad, moving({2, {1}}, pad_shape, pad), Homogeneous, CommutesWithClamping, Data{{0, 2}},
-         Axes{Axes::Margins}, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)},
-         Version{3, "2.4.0", takes(i16)}, Version{4, "2.6.0", rank_above(4)}, Version{5, "2.20.0", takes(booleans)},
-         Version{6, "2.23.0", takes(f8)});
+         Axes{Axes::Margins}, Quantized{Shared, i8 | u8 | i16}, NoOp::WithZeros, Version{1, "1.5.0"},
+         Version{2, "1.14.0", takes(i8)}, Version{3, "2.4.0", takes(i16)}, Version{4, "2.6.0", rank_above(4)},
+         Version{5, "2.20.0", takes(booleans)}, Version{6, "2.23.0", takes(f8)});
   define(OpCode::PadV2, moving({2, {1}}, pad_shape, pad), CommutesWithClamping, Data{{0, 2}}, Axes{Axes::Margins},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.9.0"}, Version{2, "1.14.0", takes(i8)},
+         Quantized{Shared, i8 | u8 | i16}, NoOp::WithZeros, Version{1, "1.9.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "2.4.0", takes(i16)}, Version{4, "2.6.0", rank_above(4)}, Version{5, "2.20.0", takes(booleans)},
          Version{6, "2.23.0", takes(f8)});
   define(OpCode::MirrorPad, moving({2, {1}}, pad_shape, mirror_pad), MovesData, Homogeneous, Data{{0}},
-         Axes{Axes::Margins}, Quantized{Shared, i8 | u8 | i16}, Version{1, "1.13.1"}, Version{2, "2.3.0", takes(i8)},
-         Version{3, "2.12.0", takes(i16)});
+         Axes{Axes::Margins}, Quantized{Shared, i8 | u8 | i16}, NoOp::WithZeros, Version{1, "1.13.1"},
+         Version{2, "2.3.0", takes(i8)}, Version{3, "2.12.0", takes(i16)});
   define(OpCode::SpaceToBatchNd, moving({3, {1, 2}}, space_to_batch_shape, space_to_batch), LayoutSensitive, Data{{0}},
          Quantized{Shared, i8 | u8 | i16}, Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "2.3.0", !rank_above(3) || rank_above(4)}, Version{4, "2.12.0", takes(i16)});

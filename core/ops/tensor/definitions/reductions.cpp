@@ -188,20 +188,22 @@ void cumsum(Op op, Inputs in, Outputs out) {
 void define_reductions(const DefineOp& define) {
   const auto reduction = [](Compute compute) { return computed({2, {1}}, reduction_shape, compute); };
   define(OpCode::Sum, reduction(reduce<Fold::Sum>), Reduces, Homogeneous, Quantized{Free, i8 | u8}, sum_of_values,
-         Version{1, "1.10.0"}, Version{2, "1.15.0", takes(i8)});
+         Accumulates, Version{1, "1.10.0"}, Version{2, "1.15.0", takes(i8)});
   define(OpCode::Mean, reduction(reduce<Fold::Sum>), Reduces, Homogeneous, Quantized{Free, i8 | u8 | i16},
-         sum_of_values, Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)}, Version{3, "2.4.0", takes(i16)});
+         sum_of_values, Averages, Accumulates, Version{1, "1.6.0"}, Version{2, "1.14.0", takes(i8)},
+         Version{3, "2.4.0", takes(i16)});
   define(OpCode::ReduceProd, reduction(reduce<Fold::Product>), Reduces, Quantized{Free, i8 | i16}, Version{1, "1.11.0"},
          Version{2, "2.6.0", takes(i8 | i16)});
   define(OpCode::ReduceMax, reduction(reduce<Fold::Max>), Reduces, Homogeneous, CommutesWithClamping,
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.11.0"}, Version{2, "1.14.0", takes(i8)},
+         Quantized{Shared, i8 | u8 | i16}, IgnoresLowValues, Version{1, "1.11.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "2.5.0", takes(i16)});
   define(OpCode::ReduceMin, reduction(reduce<Fold::Min>), Reduces, CommutesWithClamping,
          Quantized{Shared, i8 | u8 | i16}, Version{1, "1.11.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "2.5.0", takes(i16)});
   define(OpCode::ReduceAny, reduction(reduce<Fold::Max>), Reduces, Version{1, "1.11.0"});
   define(OpCode::ReduceAll, reduction(reduce<Fold::Min>), Reduces, Version{1, "2.6.0"});
-  define(OpCode::Cumsum, computed({2}, same_shape, cumsum), Data{{0}}, Axes{Axes::InInput}, Version{1, "2.4.0"});
+  define(OpCode::Cumsum, computed({2}, same_shape, cumsum), Data{{0}}, Axes{Axes::InInput}, Accumulates,
+         Version{1, "2.4.0"});
 }
 
 }  // namespace tflpipe::tensor_ops

@@ -182,10 +182,10 @@ void define_reshapes(const DefineOp& define) {
   define(OpCode::ReverseSequence, moving({2}, same_shape, reverse_sequence), MovesData, Data{{0}},
          Quantized{Shared, u8 | i16}, Version{1, "1.14.0"});
   define(OpCode::BroadcastTo, moving({2, {1}}, broadcast_to_shape, broadcast_input), MovesData, Data{{0}},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "2.5.0"}, Version{2, "2.5.0", {[](Op) { return true; }}},
+         Quantized{Shared, i8 | u8 | i16}, Resizes, Version{1, "2.5.0"}, Version{2, "2.5.0", {[](Op) { return true; }}},
          Version{3, "2.5.0", takes(i8 | i16)}, Version{4, "2.23.0", takes(f8)});
   define(OpCode::Tile, moving({2, {1}}, tile_shape, tile), MovesData, Data{{0}}, Axes{Axes::Repeats},
-         Quantized{Shared, i8 | u8}, Version{1, "1.10.1"}, Version{2, "2.2.0", takes(strings)},
+         Quantized{Shared, i8 | u8}, NoOp::WithOnes, Version{1, "1.10.1"}, Version{2, "2.2.0", takes(strings)},
          Version{3, "2.8.0", takes(i8)});
   define(OpCode::SpaceToDepth, moving({1}, space_to_depth_shape, swap_block_axes), MovesData, LayoutSensitive,
          TakesPictures, Data{{0}}, Quantized{Shared, i8 | u8}, Version{1, "1.5.0"}, Version{2, "1.14.0", takes(i8)});

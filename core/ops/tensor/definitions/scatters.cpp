@@ -103,7 +103,7 @@ void define_scatters(const DefineOp& define) {
          Version{1, "2.1.0"});
   define(OpCode::SparseToDense, moving({4, {1}}, listed_shape<1>, sparse_to_dense), LayoutSensitive, Data{{2, 3}},
          Version{1, "1.9.0"}, Version{2, "1.14.0", takes(i64, 2)}, Version{3, "1.15.0", takes(i8 | u8, 2)});
-  define(OpCode::OneHot, moving({4, {1}}, one_hot_shape, one_hot), Data{{2, 3}}, Version{1, "1.11.0"});
+  define(OpCode::OneHot, moving({4, {1}}, one_hot_shape, one_hot), Data{{2, 3}}, IndexInput{0}, Version{1, "1.11.0"});
   define(OpCode::SegmentSum, computed({2, {1}}, sorted_segments_shape, fold_segments<Fold::Sum>), LayoutSensitive,
          Data{{0}}, Version{1, "2.2.0"});
   define(OpCode::UnsortedSegmentSum, computed({3, {2}}, unsorted_segments_shape, fold_segments<Fold::Sum>),

@@ -217,19 +217,19 @@ void suppress(Op op, Inputs in, Outputs out) {
 void define_searches(const DefineOp& define) {
   for (const OpCode code : {OpCode::ArgMax, OpCode::ArgMin}) {
     define(code, computed({2, {1}}, arg_extreme_shape, arg_extreme), Data{{0}}, Axes{Axes::InInput},
-           Quantized{Free, i8 | u8}, Version{1, "1.9.0"}, Version{2, "1.14.0", takes(i8)},
+           Quantized{Free, i8 | u8}, Chooses, Version{1, "1.9.0"}, Version{2, "1.14.0", takes(i8)},
            Version{3, "2.9.0", takes(booleans)});
   }
   define(OpCode::TopKV2, computed({2, {1}}, top_k_shapes, top_k), LayoutSensitive, Data{{0}},
-         Quantized{Shared, i8 | u8 | i16}, Version{1, "1.7.0"}, Version{2, "1.14.0", takes(i8)},
+         Quantized{Shared, i8 | u8 | i16}, Chooses, Version{1, "1.7.0"}, Version{2, "1.14.0", takes(i8)},
          Version{3, "2.13.0", takes(i16) || takes(i16, 1) || gives(i16, 1)});
-  define(OpCode::Where, computed({1, {0}}, where_shape, where), Version{1, "1.14.0"},
+  define(OpCode::Where, computed({1, {0}}, where_shape, where), Chooses, Version{1, "1.14.0"},
          Version{2, "2.8.0", !takes(booleans)});
   define(OpCode::Unique, computed({1, {0}}, unique_shapes, unique), Version{1, "1.14.0"});
   define(OpCode::NonMaxSuppressionV4, computed({5, {2}}, suppression_shapes, suppress), LayoutSensitive, Data{{0, 1}},
-         Version{1, "2.1.0"});
+         Chooses, Version{1, "2.1.0"});
   define(OpCode::NonMaxSuppressionV5, computed({6, {2}}, suppression_shapes, suppress), LayoutSensitive, Data{{0, 1}},
-         Version{1, "2.1.0"});
+         Chooses, Version{1, "2.1.0"});
 }
 
 }  // namespace tflpipe::tensor_ops
