@@ -12,7 +12,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS filesystem GLOBAL)
 find_package(Eigen3 REQUIRED NO_MODULE GLOBAL)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
-foreach(floor support ir ops format targets transform verify pipeline commands view cli)
+foreach(floor support ir kernels ops format targets transform verify pipeline commands view cli)
   add_subdirectory(${floor})
 endforeach()
 

@@ -1,5 +1,4 @@
-find_path(GEMMLOWP_INCLUDE_DIR gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
-tflpipe_floor(ops ON ir LIBRARIES Eigen3::Eigen)
+tflpipe_floor(ops ON ir kernels LIBRARIES Eigen3::Eigen)
 target_include_directories(core_ops SYSTEM PRIVATE ${GEMMLOWP_INCLUDE_DIR})
 
 # Each file FOLDER/definitions/NAME.cpp has a function define_NAME, which definition.cpp calls.

@@ -118,6 +118,10 @@ struct IndexInput {
   int index = 1;
 };
 
+/// Gives `resolve_copies`. Of the data and the outputs it reads only the shapes.
+struct Copy;
+using CopyRule = std::vector<Copy> (*)(Op op, std::span<const Array> inputs, std::span<const Array> outputs);
+
 /// How the evaluator runs an operator. The shape rule also checks the operands, so that a kernel can trust them.
 struct Implementation {
   ShapeRule shapes{};
@@ -125,6 +129,10 @@ struct Implementation {
   std::function<Kernel(Op op)> prepare{};
   /// The kernel's outputs are followed by one entry for each input, where it leaves the new values of its state.
   bool updates_state = false;
+  /// For an operator that comes to copies between strided views.
+  CopyRule copies = nullptr;
+  /// For a function of one value: its form for floats, under the operator's options.
+  std::function<std::function<float(float)>(Op op)> real_function{};
 };
 
 /// The inputs that carry data, rather than shapes, axes, indices or conditions.

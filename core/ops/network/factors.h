@@ -7,6 +7,7 @@
 
 #include "ops/fixed_weight.h"
 #include "ops/network/matrix.h"
+#include "ops/resolved/layers.h"
 #include "tflpipe/graph.h"
 
 namespace tflpipe::network {
@@ -21,9 +22,6 @@ struct Factors {
 /// Integers less their zero point. `T` is int16, int32 or int64.
 template <class T>
 Factors<T> centered(const Array& values, std::int32_t zero_point);
-
-/// What a dynamic-range kernel does to its float input: it quantises each batch to int8 by that batch's own range.
-enum class InputRounding : std::uint8_t { None, Symmetric, Asymmetric };
 
 /// The rounding that the operator's option asks for; none for float weights.
 InputRounding input_rounding(Op op, Tensor weights);

@@ -1,38 +1,9 @@
 #pragma once
 
-#include <array>
-
 #include "ops/network/recurrent.h"
+#include "ops/resolved/recurrent.h"
 
 namespace tflpipe::network {
-
-enum Gate : std::uint8_t { InputGate, ForgetGate, CellGate, OutputGate };
-inline constexpr std::array all_gates{InputGate, ForgetGate, CellGate, OutputGate};
-
-/// Where one direction of an LSTM has its inputs. Without weights for the input gate, that gate is one minus the
-/// forget gate. Peepholes, the projection and layer normalisation are optional too.
-class LstmInputs {
- public:
-  LstmInputs(Op op, Direction direction)
-      : first_(direction.backward ? 18 : 1), is_bidirectional_(op.is(OpCode::BidirectionalSequenceLstm)) {}
-
-  int weights(Gate gate) const { return first_ + gate; }
-  int recurrent_weights(Gate gate) const { return first_ + 4 + gate; }
-  int peephole(Gate gate) const { return gate == CellGate ? none : first_ + 8 + std::min<int>(gate, 2); }
-  int bias(Gate gate) const { return first_ + 11 + gate; }
-  int projection() const { return first_ + 15; }
-  int projection_bias() const { return first_ + 16; }
-  int output_state() const { return !is_bidirectional_ ? 18 : first_ == 1 ? 35 : 37; }
-  int cell_state() const { return output_state() + 1; }
-  int normalization(Gate gate) const { return is_bidirectional_ ? none : 20 + gate; }
-
- private:
-  /// Past the last input of any LSTM.
-  static constexpr int none = 64;
-
-  int first_;
-  bool is_bidirectional_;
-};
 
 Kernel integer_lstm(Op op);
 

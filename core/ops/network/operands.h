@@ -3,10 +3,10 @@
 // Checks that shape rules and kernels make of their operands.
 
 #include <algorithm>
-#include <limits>
 #include <string_view>
 
 #include "ops/definition.h"
+#include "ops/resolved/activation.h"
 
 namespace tflpipe::network {
 
@@ -50,12 +50,6 @@ decltype(auto) visit_quantized(DType dtype, const Visit& visit) {
   if (dtype == DType::Int8) return visit(std::int8_t{});
   if (dtype == DType::UInt8) return visit(std::uint8_t{});
   return visit(std::int16_t{});
-}
-
-/// The nearest value of an integer type.
-template <class T>
-T saturated(std::int64_t x) {
-  return static_cast<T>(std::clamp<std::int64_t>(x, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
 }
 
 }  // namespace tflpipe::network

@@ -14,21 +14,13 @@
 namespace tflpipe::network {
 namespace {
 
-template <class Sum>
-struct Requantization {
-  const Sum* bias;
-  const ChannelMultipliers& multipliers;
-  std::int32_t zero_point;
-  Clamp<std::int32_t> clamp;
-};
-
 template <class Sum, class T>
-void requantize(Rows<const Sum> sums, std::int64_t first_channel, const Requantization<Sum>& to, Rows<T> output) {
+void requantize(Rows<const Sum> sums, std::int64_t first_channel, const Sum* bias, const Requantization& to,
+                Rows<T> output) {
   for (std::int64_t channel = first_channel; channel < output.stride; ++channel) {
-    const std::int64_t index = to.multipliers.per_channel ? channel : 0;
-    const Multiplier multiplier{to.multipliers.fractions[index], to.multipliers.exponents[index]};
+    const Multiplier multiplier = to.multiplier(channel);
     for (std::int64_t row = 0; row < sums.count; ++row) {
-      const Sum sum = sums[row][channel] + to.bias[channel];
+      const Sum sum = sums[row][channel] + bias[channel];
       const std::int32_t steps = sizeof(Sum) == 8 ? multiplier.apply_wide(sum) : multiplier.apply(sum);
       output[row][channel] = static_cast<T>(to.clamp(steps + to.zero_point));
     }
@@ -42,8 +34,8 @@ TFLPIPE_AVX2 __m256i load(const std::int32_t* from) {
 
 /// `Multiplier::apply` on eight channels at a time. Returns how many channels it has done.
 template <class T>
-TFLPIPE_AVX2 std::int64_t requantize_with_avx2(Rows<const std::int32_t> sums, const Requantization<std::int32_t>& to,
-                                               Rows<T> output) {
+TFLPIPE_AVX2 std::int64_t requantize_with_avx2(Rows<const std::int32_t> sums, const std::int32_t* biases,
+                                               const Requantization& to, Rows<T> output) {
   const __m256i zero = _mm256_setzero_si256();
   const __m256i half = _mm256_set1_epi64x(1 << 30);
   const __m256i zero_point = _mm256_set1_epi32(to.zero_point);
@@ -51,11 +43,16 @@ TFLPIPE_AVX2 std::int64_t requantize_with_avx2(Rows<const std::int32_t> sums, co
   const __m256i highest = _mm256_set1_epi32(to.clamp.max);
   std::int64_t channel = 0;
   for (; channel + 8 <= output.stride; channel += 8) {
-    const std::int64_t index = to.multipliers.per_channel ? channel : 0;
-    const __m256i bias = load(to.bias + channel);
-    const __m256i even_fractions = load(&to.multipliers.fractions[index]);
+    std::int32_t fractions[8];
+    std::int32_t exponents[8];
+    for (int i = 0; i < 8; ++i) {
+      fractions[i] = to.multiplier(channel + i).fraction;
+      exponents[i] = to.multiplier(channel + i).exponent;
+    }
+    const __m256i bias = load(biases + channel);
+    const __m256i even_fractions = load(fractions);
     const __m256i odd_fractions = _mm256_srli_epi64(even_fractions, 32);
-    const __m256i exponent = load(&to.multipliers.exponents[index]);
+    const __m256i exponent = load(exponents);
     const __m256i left = _mm256_max_epi32(exponent, zero);
     const __m256i right = _mm256_sub_epi32(left, exponent);
     const __m256i rounding = _mm256_srli_epi32(_mm256_sllv_epi32(_mm256_set1_epi32(1), right), 1);
@@ -90,14 +87,15 @@ void add_bias_and_clamp(Rows<const float> sums, const float* __restrict bias, Cl
 }  // namespace
 
 template <class Sum>
-OutputStage<Sum>::OutputStage(const Layer& layer, Inputs inputs, Array& output)
-    : layer_(layer), channels_(output.shape()[-1]), dtype_(output.dtype()), output_(output.mutable_bytes().data()) {
-  const ChannelMultipliers& multipliers = layer.multipliers_;
-  if (multipliers.per_channel && std::ssize(multipliers.fractions) != channels_) {
-    throw ModelError(
-        fmt::format("its weights have {} scales for {} channels", multipliers.fractions.size(), channels_));
+OutputStage<Sum>::OutputStage(const LayerOperands& layer, Inputs inputs, Array& output)
+    : layer_(layer.resolved()),
+      channels_(output.shape()[-1]),
+      dtype_(output.dtype()),
+      output_(output.mutable_bytes().data()) {
+  if (const auto scales = std::ssize(layer_.output.multipliers); scales > 1 && scales != channels_) {
+    throw ModelError(fmt::format("its weights have {} scales for {} channels", scales, channels_));
   }
-  const Array& bias = optional_input(inputs, layer.layout_.bias);
+  const Array& bias = optional_input(inputs, layer_.layout.bias);
   if (bias && bias.dtype() == dtype_of<Sum>()) {
     bias_.data = bias.view<Sum>().data();
     return;
@@ -113,17 +111,16 @@ void OutputStage<Sum>::store(Rows<const Sum> sums, std::int64_t first_row) const
     return Rows<T>{reinterpret_cast<T*>(output_) + (first_row * channels_), sums.count, channels_};
   };
   if constexpr (std::is_same_v<Sum, float>) {
-    vectorized([&] { add_bias_and_clamp(sums, bias_.data, layer_.real_clamp_, rows_of(float{})); });
+    vectorized([&] { add_bias_and_clamp(sums, bias_.data, layer_.real_clamp, rows_of(float{})); });
   } else {
-    const Requantization<Sum> to{bias_.data, layer_.multipliers_, layer_.output_zero_point_, layer_.step_clamp_};
     visit_quantized(dtype_, [&](auto zero) {
       std::int64_t done = 0;
 #ifdef TFLPIPE_AVX2
       if constexpr (std::is_same_v<Sum, std::int32_t>) {
-        if (has_avx2()) done = requantize_with_avx2(sums, to, rows_of(zero));
+        if (has_avx2()) done = requantize_with_avx2(sums, bias_.data, layer_.output, rows_of(zero));
       }
 #endif
-      requantize(sums, done, to, rows_of(zero));
+      requantize(sums, done, bias_.data, layer_.output, rows_of(zero));
     });
   }
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/fixed_point.h"
+#include "kernels/fixed_point.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::network {

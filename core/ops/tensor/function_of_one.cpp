@@ -42,11 +42,13 @@ Implementation function_of_one(const RealForm& form) {
 }
 
 Implementation function_of_one(const std::function<RealForm(Op)>& form_for_options) {
-  return prepared({1}, same_shape, [form_for_options](Op op) {
+  Implementation implementation = prepared({1}, same_shape, [form_for_options](Op op) {
     if (common_dtype(op) == DType::Float32) return form_for_options(op).kernel;
     if (is_plain_integer(op.input(0).type())) return prepare_integers(op);
-    return prepare_quantized_function(op, form_for_options(op).function);
+    return prepare_quantized_function(op);
   });
+  implementation.real_function = [form_for_options](Op op) { return form_for_options(op).function; };
+  return implementation;
 }
 
 }  // namespace tflpipe::tensor_ops

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ops/operand_error.h"
-#include "tflpipe/facts.h"
+#include "ops/tensor/view.h"
 
 namespace tflpipe::tensor_ops {
 namespace {
@@ -17,7 +17,7 @@ void require_inputs(Op op, int count) {
 }
 
 /// Moves elements that have no size in bytes, through integers that stand for them.
-void move_stand_ins(Op op, const ShapeRule& rule, Compute move, Inputs in, Outputs out) {
+void move_stand_ins(Op op, const ShapeRule& rule, Movement move, Inputs in, Outputs out) {
   const DType dtype = op.output().dtype();
   const DType stand_in = dtype == DType::String ? DType::Int32 : DType::Int8;
   std::vector<std::string> strings{""};
@@ -59,6 +59,11 @@ void move_stand_ins(Op op, const ShapeRule& rule, Compute move, Inputs in, Outpu
 Rule::Rule(Shape (*one)(const ShapeQuery&))
     : shapes([one](const ShapeQuery& query) { return Shapes(std::in_place, 1, one(query)); }) {}
 
+void Movement::operator()(Op op, Inputs in, Outputs out) const {
+  if (kernel != nullptr) kernel(op, in, out);
+  else run_copies(copies(op, in, out), op, in, out);
+}
+
 Implementation shapes_only(const Operands& operands, const Rule& rule) {
   return {[operands, shapes = rule.shapes](const ShapeQuery& query) -> Shapes {
     require_inputs(query.op, operands.count);
@@ -81,8 +86,8 @@ Implementation computed(const Operands& operands, const Rule& rule, Compute comp
   return prepared(operands, rule, [compute](Op op) { return Kernel(std::bind_front(compute, op)); });
 }
 
-Implementation moving(const Operands& operands, const Rule& rule, Compute move) {
-  return prepared(operands, rule, [move, shapes = rule.shapes](Op op) -> Kernel {
+Implementation moving(const Operands& operands, const Rule& rule, Movement move) {
+  Implementation implementation = prepared(operands, rule, [move, shapes = rule.shapes](Op op) -> Kernel {
     const DType dtype = common_dtype(op);
     const auto is_other = [dtype](Tensor output) { return !output || output.dtype() != dtype; };
     if (dtype == DType::Variant || dtype == DType::Resource || std::ranges::any_of(op.outputs(), is_other)) {
@@ -91,6 +96,8 @@ Implementation moving(const Operands& operands, const Rule& rule, Compute move) 
     if (bit_width(dtype) >= 8) return std::bind_front(move, op);
     return std::bind_front(move_stand_ins, op, shapes, move);
   });
+  implementation.copies = move.copies;
+  return implementation;
 }
 
 void no_kernel_for_types(Op op) {

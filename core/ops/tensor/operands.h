@@ -38,11 +38,21 @@ struct Rule {
 /// A kernel with nothing to prepare.
 using Compute = void (*)(Op op, Inputs in, Outputs out);
 
+/// How elements are moved: by a kernel, by the copies that a rule gives, or by a kernel that improves on those.
+struct Movement {
+  constexpr Movement(Compute kernel, CopyRule copies = nullptr) : kernel(kernel), copies(copies) {}
+  constexpr Movement(CopyRule copies) : copies(copies) {}
+  void operator()(Op op, Inputs in, Outputs out) const;
+
+  Compute kernel = nullptr;
+  CopyRule copies;
+};
+
 Implementation prepared(const Operands& operands, const Rule& rule, std::function<Kernel(Op)> prepare);
 Implementation computed(const Operands& operands, const Rule& rule, Compute compute);
 /// For a kernel that only copies elements of its data inputs, and so needs to know no more than their size.
 /// Strings reach it as numbers, with 0 for the empty one, and elements under a byte as whole bytes.
-Implementation moving(const Operands& operands, const Rule& rule, Compute move);
+Implementation moving(const Operands& operands, const Rule& rule, Movement move);
 Implementation shapes_only(const Operands& operands, const Rule& rule);
 
 /// The operands do not fit the operator.

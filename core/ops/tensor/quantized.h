@@ -10,7 +10,7 @@ namespace tflpipe::tensor_ops {
 /// ADD, SUB, MUL, DIV, SQUARED_DIFFERENCE, PRELU, MAXIMUM and MINIMUM. Throws NoKernelError for others.
 Kernel prepare_quantized_arithmetic(Op op);
 
-/// A function of one value. `real` is the same function for floats, from which the runtimes make some tables.
-Kernel prepare_quantized_function(Op op, const std::function<float(float)>& real);
+/// A function of one value.
+Kernel prepare_quantized_function(Op op);
 
 }  // namespace tflpipe::tensor_ops

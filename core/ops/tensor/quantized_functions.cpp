@@ -2,46 +2,45 @@
 
 #include <cmath>
 
-#include "ops/fixed_functions.h"
 #include "ops/tensor/quantized.h"
 #include "ops/tensor/steps.h"
 
-namespace tflpipe::tensor_ops {
+namespace tflpipe {
+namespace tensor_ops {
 namespace {
 
-/// From the input's steps to the output's, each counted from its zero point. The result is then saturated.
-using StepFunction = std::function<std::int32_t(std::int32_t)>;
+using Form = ResolvedFunction::Form;
 using RealFunction = std::function<float(float)>;
 
 /// Far outside every quantised type, and safe to add to.
 constexpr std::int32_t beyond = 1 << 30;
 
-std::int32_t saturated(float steps) {
+std::int32_t bounded_steps(float steps) {
   return std::isnan(steps) ? -beyond : static_cast<std::int32_t>(std::clamp<float>(steps, -beyond, beyond));
 }
 
-StepFunction tabulated(Op op, const RealFunction& real) {
+Form tabulated(Op op, const RealFunction& real) {
   const float in_scale = scale_of(op.input(0));
   const float out_scale = scale_of(op.output());
   if (op.output().dtype() == DType::Int16) return Int16Pieces(in_scale, 0, out_scale, real);
-  return
-      [=](std::int32_t x) { return saturated(std::round(real(in_scale * static_cast<float>(x)) * (1 / out_scale))); };
+  return [=](std::int32_t x) {
+    return bounded_steps(std::round(real(in_scale * static_cast<float>(x)) * (1 / out_scale)));
+  };
 }
 
 /// For the RELUs, where `real` is the clamp itself.
-StepFunction rescale_and_clamp(float in_scale, float out_scale, const RealFunction& real) {
-  const auto bound = [&](float far) { return saturated(std::round(real(far) / out_scale)); };
-  return [multiplier = Multiplier::of(in_scale / out_scale),
-          clamp = Clamp{bound(-INFINITY), bound(INFINITY)}](std::int32_t x) { return clamp(multiplier.apply(x)); };
+Form rescale_and_clamp(float in_scale, float out_scale, const RealFunction& real) {
+  const auto bound = [&](float far) { return bounded_steps(std::round(real(far) / out_scale)); };
+  return ClampedRescale{Multiplier::of(in_scale / out_scale), {bound(-INFINITY), bound(INFINITY)}};
 }
 
-StepFunction leaky_relu(float in_scale, float out_scale, float alpha) {
-  return [above = Multiplier::of(in_scale / out_scale), below = Multiplier::of(in_scale * std::abs(alpha) / out_scale),
-          sign = alpha < 0 ? -1 : 1](std::int32_t x) { return x >= 0 ? above.apply(x) : sign * below.apply(x); };
+Form leaky_rescale(float in_scale, float out_scale, float alpha) {
+  return LeakyRescale{Multiplier::of(in_scale / out_scale), Multiplier::of(in_scale * std::abs(alpha) / out_scale),
+                      alpha < 0 ? -1 : 1};
 }
 
 /// LOGISTIC or TANH through gemmlowp, whose argument has four integer bits. Past those it saturates.
-StepFunction sigmoid_int8(float in_scale, bool is_tanh) {
+Form sigmoid_int8(float in_scale, bool is_tanh) {
   const Multiplier to_argument = Multiplier::of(std::min(std::ldexp(static_cast<double>(in_scale), 27), 0x1p30));
   const double radius = std::floor(std::ldexp(15.0, 27 - to_argument.exponent));
   return [=](std::int32_t x) {
@@ -52,15 +51,11 @@ StepFunction sigmoid_int8(float in_scale, bool is_tanh) {
   };
 }
 
-StepFunction sigmoid(Op op, const RealFunction& real) {
+Form sigmoid(Op op, const RealFunction& real) {
   const bool is_tanh = op.is(OpCode::Tanh);
   const float in_scale = scale_of(op.input(0));
   const DType dtype = op.output().dtype();
-  if (dtype == DType::Int16) {
-    return [function = is_tanh ? tanh_int16 : logistic_int16, input = SigmoidInput::of(in_scale)](std::int32_t x) {
-      return function(static_cast<std::int16_t>(x), input);
-    };
-  }
+  if (dtype == DType::Int16) return Int16Sigmoid{is_tanh, SigmoidInput::of(in_scale)};
   // TFLite Micro takes the usual output scale for granted. With another, only LiteRT's table is right.
   const bool is_usual =
       op.output().quantization() == Quantization::per_tensor(is_tanh ? 1.0F / 128 : 1.0F / 256, is_tanh ? 0 : -128);
@@ -68,7 +63,7 @@ StepFunction sigmoid(Op op, const RealFunction& real) {
 }
 
 /// x * clamp((x + 3) / 6, 0, 1), in int16 arithmetic.
-StepFunction hard_swish(float in_scale, float out_scale) {
+Form hard_swish(float in_scale, float out_scale) {
   const float fine_scale = in_scale / 128;
   const Multiplier to_output = Multiplier::of(fine_scale / out_scale);
   const Multiplier to_gate = Multiplier::of(fine_scale / (3.0F / 32768));
@@ -92,7 +87,7 @@ StepFunction hard_swish(float in_scale, float out_scale) {
   };
 }
 
-StepFunction rsqrt_int8(float in_scale, float out_scale) {
+Form rsqrt_int8(float in_scale, float out_scale) {
   constexpr int extra_bits = 20;
   Multiplier to_output = Multiplier::of(1.0 / (std::sqrt(in_scale) * out_scale));
   to_output.exponent -= extra_bits;
@@ -104,7 +99,7 @@ StepFunction rsqrt_int8(float in_scale, float out_scale) {
   };
 }
 
-StepFunction step_function(Op op, const RealFunction& real) {
+Form form_of(Op op, const RealFunction& real) {
   const float in_scale = scale_of(op.input(0));
   const float out_scale = scale_of(op.output());
   const bool is_wide = op.output().dtype() == DType::Int16;
@@ -116,16 +111,14 @@ StepFunction step_function(Op op, const RealFunction& real) {
     case OpCode::Relu0To1:
     case OpCode::Relu6:
     case OpCode::ReluN1To1: return rescale_and_clamp(in_scale, out_scale, real);
-    case OpCode::LeakyRelu: return leaky_relu(in_scale, out_scale, op.get(attr::alpha));
+    case OpCode::LeakyRelu: return leaky_rescale(in_scale, out_scale, op.get(attr::alpha));
     case OpCode::Logistic:
     case OpCode::Tanh: return sigmoid(op, real);
     case OpCode::Log: return tabulated(op, or_at_most_zero(-32768));
     case OpCode::Rsqrt: return is_wide ? tabulated(op, or_at_most_zero(32767)) : rsqrt_int8(in_scale, out_scale);
     case OpCode::Sqrt:
-      return [=](std::int32_t x) { return saturated(real(in_scale * static_cast<float>(x)) / out_scale); };
-    case OpCode::Abs:
-      return
-          [multiplier = Multiplier::of(in_scale / out_scale)](std::int32_t x) { return multiplier.apply(std::abs(x)); };
+      return [=](std::int32_t x) { return bounded_steps(real(in_scale * static_cast<float>(x)) / out_scale); };
+    case OpCode::Abs: return AbsoluteRescale{Multiplier::of(in_scale / out_scale)};
     case OpCode::HardSwish:
       if (is_wide) no_kernel_for_types(op);
       return hard_swish(in_scale, out_scale);
@@ -135,15 +128,15 @@ StepFunction step_function(Op op, const RealFunction& real) {
   }
 }
 
-Kernel element_by_element(Op op, StepFunction function) {
-  return [function = std::move(function), zero_point = zero_point_of(op.input(0)),
-          store = StepStore(op.output().type())](Inputs in, Outputs out) {
+Kernel element_by_element(ResolvedFunction function) {
+  return [function = std::move(function)](Inputs in, Outputs out) {
     StepBlock block;
     for_each_block(in[0].size(), [&](std::size_t first, std::size_t count) {
       const Steps steps(block.data(), count);
-      load_steps(in[0], first, zero_point, steps);
-      std::ranges::transform(steps, steps.begin(), std::cref(function));
-      store(steps, out[0], first);
+      load_steps(in[0], first, function.input_zero_point, steps);
+      std::visit([&](const auto& form) { std::ranges::transform(steps, steps.begin(), std::cref(form)); },
+                 function.form);
+      store_steps(steps, function.output, out[0], first);
     });
   };
 }
@@ -163,12 +156,9 @@ Kernel by_table(DType dtype, const Kernel& kernel) {
 
 }  // namespace
 
-Kernel prepare_quantized_function(Op op, const RealFunction& real) {
-  const DType dtype = common_dtype(op);
-  if (!is_quantized_activation(op.input(0).type()) || !is_quantized_activation(op.output().type()))
-    no_kernel_for_types(op);
-  Kernel kernel = element_by_element(op, step_function(op, real));
-  if (dtype != DType::Int16) kernel = by_table(dtype, kernel);
+Kernel prepare_quantized_function(Op op) {
+  Kernel kernel = element_by_element(resolve_function(op));
+  if (op.output().dtype() != DType::Int16) kernel = by_table(op.output().dtype(), kernel);
   if (!op.is_any({OpCode::Rsqrt, OpCode::Sqrt})) return kernel;
 
   return [kernel, zero_point = zero_point_of(op.input(0))](Inputs in, Outputs out) {
@@ -178,4 +168,21 @@ Kernel prepare_quantized_function(Op op, const RealFunction& real) {
   };
 }
 
-}  // namespace tflpipe::tensor_ops
+}  // namespace tensor_ops
+
+std::int32_t ResolvedFunction::operator()(std::int32_t value) const {
+  const auto steps = [&](const auto& function) -> std::int32_t { return function(value - input_zero_point); };
+  return output.clamp(std::visit(steps, form) + output.zero_point);
+}
+
+ResolvedFunction resolve_function(Op op) {
+  using namespace tensor_ops;
+  common_dtype(op);
+  const auto& real = definition_of(op.code()).real_function;
+  if (!real || !is_quantized_activation(op.input(0).type()) || !is_quantized_activation(op.output().type())) {
+    no_kernel_for_types(op);
+  }
+  return {zero_point_of(op.input(0)), form_of(op, real(op)), resolve_output(op)};
+}
+
+}  // namespace tflpipe

@@ -2,7 +2,8 @@
 
 #include "ops/network/vectorized.h"
 
-namespace tflpipe::tensor_ops {
+namespace tflpipe {
+namespace tensor_ops {
 namespace {
 
 template <class Visit>
@@ -46,15 +47,18 @@ void rescale(Steps steps, Multiplier multiplier, int left_shift) {
   });
 }
 
-StepStore::StepStore(const TensorType& type, Activation activation)
-    : zero_point(static_cast<std::int32_t>(type.quantization.zero_point())), clamp(quantized_clamp(activation, type)) {}
-
-void StepStore::operator()(Steps steps, Array& array, std::size_t first) const {
+void store_steps(Steps steps, ResolvedOutput output, Array& array, std::size_t first) {
   with_step_type(array.dtype(), [&]<class T>(T) {
-    std::ranges::transform(steps, array.mutable_view<T>().begin() + first, [*this](std::int32_t step) {
-      return static_cast<T>(clamp(wrapping_sum(step, zero_point)));
+    std::ranges::transform(steps, array.mutable_view<T>().begin() + first, [output](std::int32_t step) {
+      return static_cast<T>(output.clamp(wrapping_sum(step, output.zero_point)));
     });
   });
 }
 
-}  // namespace tflpipe::tensor_ops
+}  // namespace tensor_ops
+
+ResolvedOutput resolve_output(Op op) {
+  return {tensor_ops::zero_point_of(op.output()), quantized_clamp(op.get(attr::activation), op.output().type())};
+}
+
+}  // namespace tflpipe

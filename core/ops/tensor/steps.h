@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ops/fixed_point.h"
+#include "ops/resolved/elementwise.h"
 #include "ops/tensor/operands.h"
 
 namespace tflpipe::tensor_ops {
@@ -18,15 +18,7 @@ using StepBlock = std::array<std::int32_t, 1024>;
 void load_steps(const Array& array, std::size_t first, std::int32_t zero_point, Steps steps);
 /// `Multiplier::apply` on each, after a shift to the left.
 void rescale(Steps steps, Multiplier multiplier, int left_shift = 0);
-
-/// Where and how the steps of a result are kept.
-struct StepStore {
-  std::int32_t zero_point = 0;
-  Clamp<std::int32_t> clamp{};
-
-  explicit StepStore(const TensorType& type, Activation activation = Activation::None);
-  void operator()(Steps steps, Array& array, std::size_t first) const;
-};
+void store_steps(Steps steps, ResolvedOutput output, Array& array, std::size_t first);
 
 /// Calls `visit(first, count)` for each block of `size` elements.
 template <class Visit>

@@ -4,7 +4,7 @@
 
 #include "ops/conditions.h"
 #include "ops/network/layer.h"
-#include "ops/network/sliding.h"
+#include "ops/network/windows.h"
 #include "ops/work.h"
 #include "tflpipe/error.h"
 
@@ -36,7 +36,7 @@ struct ChannelGroup {
 };
 
 template <class T>
-void gather_patches(const Sliding& sliding, ChannelGroup<T> group, Cursor& cursor, Rows<T> patches) {
+void gather_patches(const Sliding& sliding, ChannelGroup<T> group, WindowCursor& cursor, Rows<T> patches) {
   const bool rows_are_contiguous = sliding.width.dilation == 1 && group.channels == group.cell_stride;
   for (std::int64_t i = 0; i < patches.count; ++i, cursor.advance()) {
     T* const patch = patches[i];
@@ -52,11 +52,11 @@ void gather_patches(const Sliding& sliding, ChannelGroup<T> group, Cursor& curso
 template <class Sum>
 class Convolution {
  public:
-  Convolution(Op op, Layer layer) : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
+  Convolution(Op op, LayerOperands layer) : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
 
   void operator()(Inputs inputs, Outputs outputs) const {
     const Shape& image = inputs[0].shape();
-    const Sliding sliding(sized(windows_, inputs[1].shape()), image, outputs[0].shape());
+    const Sliding sliding = sliding_over(sized(windows_, inputs[1].shape()), image, outputs[0].shape());
     const std::int64_t group_channels = inputs[1].shape()[3];
     const std::int64_t groups = image[-1] / group_channels;
     const std::int64_t filters = outputs[0].shape()[-1];
@@ -75,10 +75,10 @@ class Convolution {
     // What a group writes past its own columns, the next group overwrites.
     const std::int64_t width = filters + PackedMatrix<T>::panel_width;
     const Scratch<Sum> sums = scratch<Sum>(block * width);
-    Cursor cursor(sliding);
+    WindowCursor cursor(sliding);
     for (std::int64_t first = 0; first < places; first += block) {
       const std::int64_t count = std::min(block, places - first);
-      const Cursor start = cursor;
+      const WindowCursor start = cursor;
       for (std::int64_t g = 0; g < groups; ++g) {
         const ChannelGroup<T> group{data.data + (g * group_channels), group_channels, image[-1]};
         Rows<const T> rows{patches.get(), count, depth};
@@ -109,13 +109,13 @@ class Convolution {
     });
   }
 
-  Layer layer_;
+  LayerOperands layer_;
   Windows windows_;
   WeightCache<Matrices> cache_;
 };
 
 Kernel prepare_convolution(Op op) {
-  const Layer layer(op, *weight_layout(op.code()));
+  const LayerOperands layer(op);
   return layer.with_sum_type([&]<class Sum>(Sum) { return Convolution<Sum>(op, layer); });
 }
 

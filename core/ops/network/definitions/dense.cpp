@@ -46,7 +46,7 @@ Shapes fully_connected_shapes(const ShapeQuery& query) {
 template <class Sum>
 class FullyConnected {
  public:
-  explicit FullyConnected(Layer layer) : layer_(std::move(layer)), cache_(layer_.weight_tensor()) {}
+  explicit FullyConnected(LayerOperands layer) : layer_(std::move(layer)), cache_(layer_.weight_tensor()) {}
 
   void operator()(Inputs inputs, Outputs outputs) const {
     const Array& weights = inputs[1];
@@ -73,13 +73,13 @@ class FullyConnected {
  private:
   using T = Factor<Sum>;
 
-  Layer layer_;
+  LayerOperands layer_;
   WeightCache<PackedMatrix<T>> cache_;
 };
 
 Kernel prepare_fully_connected(Op op) {
   if (!op.get(attr::weights_format).empty()) throw NoKernelError("the evaluator has no kernel for shuffled weights");
-  const Layer layer(op, *weight_layout(op.code()));
+  const LayerOperands layer(op);
   return layer.with_sum_type([&]<class Sum>(Sum) { return FullyConnected<Sum>(layer); });
 }
 
@@ -124,7 +124,7 @@ Shapes batch_matmul_shapes(const ShapeQuery& query) {
 template <class Sum>
 class BatchMatMul {
  public:
-  BatchMatMul(Op op, Layer layer)
+  BatchMatMul(Op op, LayerOperands layer)
       : layer_(std::move(layer)), adj_x_(op.get(attr::adj_x)), adj_y_(op.get(attr::adj_y)), cache_(op.input(1)) {}
 
   void operator()(Inputs inputs, Outputs outputs) const {
@@ -157,14 +157,14 @@ class BatchMatMul {
     });
   }
 
-  Layer layer_;
+  LayerOperands layer_;
   bool adj_x_;
   bool adj_y_;
   WeightCache<Matrices> cache_;
 };
 
 Kernel prepare_batch_matmul(Op op) {
-  const Layer layer(op, WeightLayout{});
+  const LayerOperands layer(op);
   return layer.with_sum_type([&]<class Sum>(Sum) { return BatchMatMul<Sum>(op, layer); });
 }
 

@@ -6,8 +6,8 @@
 
 #include "ops/conditions.h"
 #include "ops/network/layer.h"
-#include "ops/network/sliding.h"
 #include "ops/network/vectorized.h"
+#include "ops/network/windows.h"
 #include "ops/work.h"
 #include "tflpipe/error.h"
 
@@ -102,13 +102,14 @@ void sum_run(const Run<T> run) {
 template <class Sum>
 class DepthwiseConvolution {
  public:
-  DepthwiseConvolution(Op op, Layer layer) : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
+  DepthwiseConvolution(Op op, LayerOperands layer)
+      : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
 
   void operator()(Inputs inputs, Outputs outputs) const {
     const Shape& image = inputs[0].shape();
-    const Sliding sliding(sized(windows_, inputs[1].shape()), image, outputs[0].shape());
-    const Slide& height = sliding.height;
-    const Slide& width = sliding.width;
+    const Sliding sliding = sliding_over(sized(windows_, inputs[1].shape()), image, outputs[0].shape());
+    const AxisSliding& height = sliding.height;
+    const AxisSliding& width = sliding.width;
     const std::int64_t channels = outputs[0].shape()[3];
     const auto weights = cache_.get(inputs[1], [&] {
       return layer_.with_weights<Sum>(
@@ -145,7 +146,7 @@ class DepthwiseConvolution {
 
  private:
   /// Ends with the number of places.
-  static std::vector<std::int64_t> starts_of_runs(const Slide& width) {
+  static std::vector<std::int64_t> starts_of_runs(const AxisSliding& width) {
     std::vector<std::int64_t> starts;
     starts.reserve(width.size + 1);
     for (std::int64_t x = 0; x < width.places; ++x) {
@@ -155,13 +156,13 @@ class DepthwiseConvolution {
     return starts;
   }
 
-  Layer layer_;
+  LayerOperands layer_;
   Windows windows_;
   WeightCache<std::vector<Sum>> cache_;
 };
 
 Kernel prepare_depthwise(Op op) {
-  const Layer layer(op, *weight_layout(op.code()));
+  const LayerOperands layer(op);
   return layer.with_sum_type([&]<class Sum>(Sum) { return DepthwiseConvolution<Sum>(op, layer); });
 }
 

@@ -57,7 +57,7 @@ Shapes lstm_shapes(const ShapeQuery& query) {
   const Shape& input = input_shape(query, 0, query.op.is(OpCode::Lstm) ? 2 : 3);
   std::vector<Dim> sizes;
   for (const Direction direction : directions_of(query.op)) {
-    sizes.push_back(check_direction(query, LstmInputs(query.op, direction), input));
+    sizes.push_back(check_direction(query, LstmInputs(query.op, direction.backward), input));
   }
   return recurrent_shapes(query.op, input, sizes);
 }
@@ -82,7 +82,7 @@ class RealLstm {
   RealLstm(Op op, Direction direction)
       : op_(op),
         direction_(direction),
-        at_(op, direction),
+        at_(op, direction.backward),
         activation_(op.get(attr::activation)),
         cell_clip_(op.get(attr::cell_clip)),
         projection_clip_(op.get(attr::proj_clip)),

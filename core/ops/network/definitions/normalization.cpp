@@ -4,10 +4,11 @@
 #include <numeric>
 
 #include "ops/conditions.h"
-#include "ops/fixed_functions.h"
 #include "ops/network/rowwise.h"
+#include "ops/resolved/rowwise.h"
 
-namespace tflpipe::network {
+namespace tflpipe {
+namespace network {
 namespace {
 
 float sum_of_squares(std::span<const float> values) {
@@ -38,9 +39,7 @@ Kernel quantized_l2_normalization(std::int32_t zero_point) {
 Kernel prepare_l2_normalization(Op op) {
   const DType dtype = common_type(op, {DType::Float32, DType::Int8, DType::UInt8});
   if (dtype == DType::Float32) return rowwise<float, float>(real_l2_normalization);
-  require_quantized(op.input(0));
-  require_fixed_output(op);
-  const auto zero_point = static_cast<std::int32_t>(op.input(0).quantization().zero_point());
+  const std::int32_t zero_point = resolve_l2_normalization(op).input_zero_point;
   return dtype == DType::Int8 ? quantized_l2_normalization<std::int8_t>(zero_point)
                               : quantized_l2_normalization<std::uint8_t>(zero_point);
 }
@@ -72,4 +71,12 @@ void define_normalization(const DefineOp& define) {
          LayoutSensitive, Version{1, "1.5.0"});
 }
 
-}  // namespace tflpipe::network
+}  // namespace network
+
+ResolvedL2Normalization resolve_l2_normalization(Op op) {
+  network::require_quantized(op.input(0));
+  network::require_fixed_output(op);
+  return {static_cast<std::int32_t>(op.input(0).quantization().zero_point())};
+}
+
+}  // namespace tflpipe

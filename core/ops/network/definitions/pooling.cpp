@@ -3,11 +3,11 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/fixed_point.h"
 #include "ops/conditions.h"
-#include "ops/fixed_point.h"
 #include "ops/network/operands.h"
-#include "ops/network/sliding.h"
 #include "ops/network/vectorized.h"
+#include "ops/network/windows.h"
 
 namespace tflpipe::network {
 namespace {
@@ -50,7 +50,7 @@ template <class Pool, class T>
 void pool(const Sliding& sliding, const T* image, std::int64_t channels, Clamp<Wide<T>> clamp, std::span<T> output) {
   std::vector<typename Pool::Total> memory(channels);
   auto* __restrict const totals = memory.data();
-  Cursor cursor(sliding);
+  WindowCursor cursor(sliding);
   for (T* target = output.data(); target != output.data() + output.size(); target += channels, cursor.advance()) {
     std::fill_n(totals, channels, Pool::start);
     std::int32_t count = 0;
@@ -70,7 +70,7 @@ Kernel pool_kernel(Op op) {
   if constexpr (std::is_same_v<T, float>) clamp = float_clamp(op.get(attr::activation));
   else clamp = quantized_clamp(op.get(attr::activation), op.output().type());
   return [windows = windows_of(op), clamp](Inputs inputs, Outputs outputs) {
-    const Sliding sliding(windows, inputs[0].shape(), outputs[0].shape());
+    const Sliding sliding = sliding_over(windows, inputs[0].shape(), outputs[0].shape());
     const auto loop = [&] {
       pool<Pool>(sliding, inputs[0].view<T>().data(), inputs[0].shape()[3], clamp, outputs[0].mutable_view<T>());
     };

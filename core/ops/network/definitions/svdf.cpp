@@ -3,15 +3,16 @@
 #include <numeric>
 
 #include "ops/conditions.h"
-#include "ops/fixed_point.h"
 #include "ops/network/recurrent.h"
+#include "ops/resolved/recurrent.h"
 #include "ops/work.h"
 #include "tflpipe/error.h"
 
-namespace tflpipe::network {
+namespace tflpipe {
+namespace network {
 namespace {
 
-enum : std::uint8_t { FeatureWeights = 1, TimeWeights, Bias, State };
+using enum ResolvedSvdf::Input;
 
 Shapes svdf_shapes(const ShapeQuery& query) {
   const Shape& input = input_shape(query, 0, 2);
@@ -60,33 +61,25 @@ Kernel real_svdf(Op op) {
   };
 }
 
-/// `T` is the type of the state and of the time weights. The runtimes ignore the activation here.
+/// `T` is the type of the state and of the time weights.
 template <class T>
 Kernel integer_svdf(Op op) {
   const IntegerProjection projection(op, FeatureWeights);
-  for (const Tensor tensor : {op.input(0), op.input(TimeWeights), op.input(State), op.output()})
-    require_quantized(tensor);
-  const auto scale = [&](int index) { return op.input(index).quantization().scale(); };
-  const Multiplier to_state = Multiplier::of(scale(0) * scale(FeatureWeights) / scale(State));
-  const Multiplier to_output = Multiplier::of(scale(State) * scale(TimeWeights) / op.output().quantization().scale());
-  const std::int64_t input_zero = op.input(0).quantization().zero_point();
-  const auto state_zero = static_cast<std::int32_t>(op.input(State).quantization().zero_point());
-  const std::int64_t output_zero = op.output().quantization().zero_point();
-
+  const ResolvedSvdf by = resolve_svdf(op);
   return [=](Inputs inputs, Outputs outputs) {
     const std::span<const T> time = inputs[TimeWeights].view<T>();
     const std::span<T> states = next_state<T>(inputs, outputs, State);
     const std::int64_t units = outputs[0].shape()[1];
     const std::size_t taps = time.size() / units;
     const auto step = [&](std::int64_t sequence, std::span<const std::int8_t> input, std::span<std::int8_t> output) {
-      const auto features = projection.product<std::int32_t>(inputs, centered_row(input, input_zero).get());
+      const auto features = projection.product<std::int32_t>(inputs, centered_row(input, by.input_zero_point).get());
       const auto state = remember(states, sequence, inputs[TimeWeights], [&](std::int64_t filter) {
-        return static_cast<T>(saturated<T>(to_state.apply(features[filter])) + state_zero);
+        return static_cast<T>(saturated<T>(by.to_state.apply(features[filter])) + by.state_zero_point);
       });
       for (std::int64_t unit = 0; unit < units; ++unit) {
         std::int32_t sum = inputs[Bias] ? inputs[Bias].view<std::int32_t>()[unit] : 0;
-        for (std::size_t i = unit * taps; i < (unit + 1) * taps; ++i) sum += time[i] * (state[i] - state_zero);
-        output[unit] = saturated<std::int8_t>(to_output.apply(sum) + output_zero);
+        for (std::size_t i = unit * taps; i < (unit + 1) * taps; ++i) sum += time[i] * (state[i] - by.state_zero_point);
+        output[unit] = saturated<std::int8_t>(by.to_output.apply(sum) + std::int64_t{by.output_zero_point});
       }
     };
     for_each_step<std::int8_t>(inputs[0], false, {}, units, outputs, step);
@@ -109,4 +102,19 @@ void define_svdf(const DefineOp& define) {
          Version{4, "2.3.0", asymmetric_hybrid_layer()}, Version{3, "2.2.0", takes(i8)});
 }
 
-}  // namespace tflpipe::network
+}  // namespace network
+
+ResolvedSvdf resolve_svdf(Op op) {
+  using enum ResolvedSvdf::Input;
+  for (const int index : std::initializer_list<int>{0, FeatureWeights, TimeWeights, State}) {
+    network::require_quantized(network::required_input(op, index));
+  }
+  network::require_quantized(op.output());
+  const auto scale = [&](int index) { return op.input(index).quantization().scale(); };
+  const auto zero_point = [](Tensor tensor) { return static_cast<std::int32_t>(tensor.quantization().zero_point()); };
+  return {zero_point(op.input(0)), zero_point(op.input(State)), zero_point(op.output()),
+          Multiplier::of(scale(0) * scale(FeatureWeights) / scale(State)),
+          Multiplier::of(scale(State) * scale(TimeWeights) / op.output().quantization().scale())};
+}
+
+}  // namespace tflpipe

@@ -3,7 +3,7 @@
 
 #include "ops/conditions.h"
 #include "ops/network/layer.h"
-#include "ops/network/sliding.h"
+#include "ops/network/windows.h"
 #include "ops/work.h"
 
 namespace tflpipe::network {
@@ -31,12 +31,13 @@ Shapes transposed_shapes(const ShapeQuery& query) {
 template <class Sum>
 class TransposedConvolution {
  public:
-  TransposedConvolution(Op op, Layer layer) : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
+  TransposedConvolution(Op op, LayerOperands layer)
+      : layer_(std::move(layer)), windows_(windows_of(op)), cache_(op.input(1)) {}
 
   void operator()(Inputs inputs, Outputs outputs) const {
     const Array& weights = inputs[1];
     const Shape& source = inputs[2].shape();
-    const Sliding sliding(sized(windows_, weights.shape()), outputs[0].shape(), source);
+    const Sliding sliding = sliding_over(sized(windows_, weights.shape()), outputs[0].shape(), source);
     const std::int64_t filters = outputs[0].shape()[-1];
     const std::int64_t depth = source[-1];
     const auto matrix = cache_.get(weights, [&] {
@@ -52,7 +53,7 @@ class TransposedConvolution {
     const std::int64_t block = rows_per_block(places, depth, width);
     const Scratch<Sum> memory = scratch<Sum>(block * width);
     std::vector<Sum> sums(outputs[0].size());
-    Cursor cursor(sliding);
+    WindowCursor cursor(sliding);
     for (std::int64_t first = 0; first < places; first += block) {
       const Rows<Sum> patches{memory.get(), std::min(block, places - first), width};
       multiply(Rows<const T>{data.data + (first * depth), patches.count, depth}, *matrix, patches);
@@ -69,13 +70,13 @@ class TransposedConvolution {
  private:
   using T = Factor<Sum>;
 
-  Layer layer_;
+  LayerOperands layer_;
   Windows windows_;
   WeightCache<PackedMatrix<T>> cache_;
 };
 
 Kernel prepare_transposed(Op op) {
-  const Layer layer(op, *weight_layout(op.code()));
+  const LayerOperands layer(op);
   return layer.with_sum_type([&]<class Sum>(Sum) { return TransposedConvolution<Sum>(op, layer); });
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ops/conditions.h"
-#include "ops/fixed_point.h"
+#include "ops/resolved/activation.h"
 #include "ops/tensor/folds.h"
 #include "ops/tensor/quantized.h"
 #include "ops/tensor/view.h"
@@ -15,9 +15,9 @@ namespace {
 /// Within a run, each operand either advances or stays.
 template <class Function>
 void zip_floats(Inputs in, Array& result, Function function) {
-  const View all = View::of(result);
-  const View view_a = View::of(in[0]).broadcast_to(all.sizes);
-  const View view_b = View::of(in[1]).broadcast_to(all.sizes);
+  const StridedView all = view_of(result);
+  const StridedView view_a = view_of(in[0]).broadcast_to(all.sizes);
+  const StridedView view_b = view_of(in[1]).broadcast_to(all.sizes);
   const float* first_a = in[0].view<float>().data();
   const float* first_b = in[1].view<float>().data();
   float* __restrict y = result.mutable_view<float>().data();

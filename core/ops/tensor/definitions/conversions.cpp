@@ -7,7 +7,8 @@
 #include "ops/conditions.h"
 #include "ops/tensor/steps.h"
 
-namespace tflpipe::tensor_ops {
+namespace tflpipe {
+namespace tensor_ops {
 namespace {
 
 bool has_steps(const TensorType& type) {
@@ -16,14 +17,14 @@ bool has_steps(const TensorType& type) {
   return is_step_type && type.quantization.scales.size() == 1;
 }
 
-/// A kernel in which `make(input, first, steps)` gives each block of the result.
+/// A kernel in which `make(resolved, input, first, steps)` gives each block of the result.
 template <class Make>
 Kernel storing_steps(Op op, Make make) {
-  return [make, store = StepStore(op.output().type())](Inputs in, Outputs out) {
+  return [make, resolved = resolve_conversion(op)](Inputs in, Outputs out) {
     StepBlock block;
     for_each_block(in[0].size(), [&](std::size_t first, std::size_t count) {
-      make(in[0], first, Steps(block.data(), count));
-      store({block.data(), count}, out[0], first);
+      make(resolved, in[0], first, Steps(block.data(), count));
+      store_steps({block.data(), count}, resolved.output, out[0], first);
     });
   };
 }
@@ -32,22 +33,19 @@ Kernel prepare_quantize(Op op) {
   const TensorType& from = op.input(0).type();
   const TensorType& to = op.output().type();
   if (from.dtype == DType::Float32 && is_quantized_activation(to)) {
-    return storing_steps(op, [scale = scale_of(op.output())](const Array& input, std::size_t first, Steps steps) {
+    return storing_steps(op, [](const ResolvedConversion& by, const Array& input, std::size_t first, Steps steps) {
       std::ranges::transform(input.view<float>().subspan(first, steps.size()), steps.begin(),
-                             [scale](float x) { return nearest_step(x / scale); });
+                             [scale = by.scale](float x) { return nearest_step(x / scale); });
     });
   }
   if (from.dtype == DType::Float32 && to.is_quantized()) {
     return [to](Inputs in, Outputs out) { out[0] = quantize(in[0], to.dtype, to.quantization); };
   }
   if (!has_steps(from) || !has_steps(to)) no_kernel_for_types(op);
-  const Multiplier multiplier =
-      Multiplier::of(static_cast<double>(from.quantization.scale()) / to.quantization.scale());
-  return storing_steps(
-      op, [multiplier, zero_point = zero_point_of(op.input(0))](const Array& input, std::size_t first, Steps steps) {
-        load_steps(input, first, zero_point, steps);
-        rescale(steps, multiplier);
-      });
+  return storing_steps(op, [](const ResolvedConversion& by, const Array& input, std::size_t first, Steps steps) {
+    load_steps(input, first, by.input_zero_point, steps);
+    rescale(steps, by.multiplier);
+  });
 }
 
 Kernel prepare_dequantize(Op op) {
@@ -59,12 +57,12 @@ Kernel prepare_dequantize(Op op) {
   if (!is_quantized_activation(input.type())) {
     return [quantization = input.quantization()](Inputs in, Outputs out) { out[0] = dequantize(in[0], quantization); };
   }
-  return [scale = scale_of(input), zero_point = zero_point_of(input)](Inputs in, Outputs out) {
+  return [by = resolve_conversion(op)](Inputs in, Outputs out) {
     StepBlock block;
     for_each_block(in[0].size(), [&](std::size_t first, std::size_t count) {
-      load_steps(in[0], first, zero_point, {block.data(), count});
+      load_steps(in[0], first, by.input_zero_point, {block.data(), count});
       std::transform(block.begin(), block.begin() + count, &out[0].mutable_view<float>()[first],
-                     [scale](std::int32_t step) { return scale * static_cast<float>(step); });
+                     [scale = by.scale](std::int32_t step) { return scale * static_cast<float>(step); });
     });
   };
 }
@@ -170,4 +168,16 @@ void define_conversions(const DefineOp& define) {
   define(OpCode::Densify, computed({1}, same_shape, densify), ExpandsWeights, Version{1, "2.2.0"});
 }
 
-}  // namespace tflpipe::tensor_ops
+}  // namespace tensor_ops
+
+ResolvedConversion resolve_conversion(Op op) {
+  using namespace tensor_ops;
+  const Tensor from = op.input(0);
+  const Tensor to = op.output();
+  if (from.dtype() == DType::Float32 && has_steps(to.type())) return {0, scale_of(to), {}, resolve_output(op)};
+  if (to.dtype() == DType::Float32 && has_steps(from.type())) return {zero_point_of(from), scale_of(from), {}, {}};
+  if (!has_steps(from.type()) || !has_steps(to.type())) no_kernel_for_types(op);
+  return {zero_point_of(from), 0, Multiplier::of(double{scale_of(from)} / scale_of(to)), resolve_output(op)};
+}
+
+}  // namespace tflpipe

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/fixed_point.h"
 #include "ops/conditions.h"
-#include "ops/fixed_point.h"
 #include "ops/tensor/function_of_one.h"
 
 namespace tflpipe::tensor_ops {

@@ -9,28 +9,24 @@
 namespace tflpipe::tensor_ops {
 namespace {
 
-/// Calls `visit(index, place)` with the place of each part in the whole, when both are seen as rows of all that is
-/// from `axis` on.
-template <class Parts, class Visit>
-void for_each_part(const Array& whole, int axis, const Parts& parts, Visit visit) {
-  if (whole.size() == 0) return;
-  const std::int64_t rows = volume(whole.shape(), 0, axis);
+/// Sees the parts and the whole as rows of all that is from `axis` on.
+Copies join(Inputs parts, std::int64_t axis, const Array& whole) {
+  const std::int64_t rows = volume(whole.shape(), 0, whole.shape().normalize(axis));
+  Copies copies;
   std::int64_t column = 0;
-  for (std::size_t index = 0; index < parts.size(); ++index) {
+  for (int index = 0; whole.size() > 0 && index < std::ssize(parts); ++index) {
     const std::int64_t width = std::ssize(parts[index]) / rows;
-    visit(index, View::of({rows, std::ssize(whole) / rows}).sliced(1, {column, width}));
+    copies.push_back({index, StridedView::of({rows, width}),
+                      StridedView::of({rows, std::ssize(whole) / rows}).sliced(1, {column, width})});
     column += width;
   }
+  return copies;
 }
 
-void join(Inputs parts, std::int64_t axis, Array& whole) {
-  for_each_part(whole, whole.shape().normalize(axis), parts,
-                [&](std::size_t index, const View& place) { copy(parts[index], View::of(place.sizes), whole, place); });
-}
-
-void cut(const Array& whole, std::int64_t axis, Outputs parts) {
-  for_each_part(whole, whole.shape().normalize(axis), parts,
-                [&](std::size_t index, const View& place) { copy(whole, place, parts[index]); });
+Copies cut(Inputs in, int whole, std::int64_t axis, Inputs parts) {
+  Copies copies = join(parts, axis, in[whole]);
+  for (Copy& part : copies) part = {whole, part.to, part.from, part.input};
+  return copies;
 }
 
 Shape concatenation_shape(const ShapeQuery& query) {
@@ -50,18 +46,32 @@ Array rescaled_uint8(const Array& part, const Quantization& from, const Quantiza
   return Array::from_floats(DType::UInt8, part.shape(), values);
 }
 
-void concatenate(Op op, Inputs in, Outputs out) {
-  if (op.get(attr::activation) != Activation::None) reject("no runtime applies an activation here");
+/// Whether a part is uint8 with another scale than the result's.
+bool is_rescaled(Op op, Tensor part) {
+  const TensorType& type = part.type();
   const TensorType& result = op.output().type();
+  if (op.get(attr::activation) != Activation::None) reject("no runtime applies an activation here");
+  if (!is_quantized_activation(type) || !is_quantized_activation(result) || type.same_encoding(result)) return false;
+  if (type.dtype == DType::Int8) reject("no runtime rescales the int8 parts of a concatenation");
+  return type.dtype == DType::UInt8;
+}
+
+void rescale_and_join(Op op, Inputs in, Outputs out) {
   std::vector<Array> parts(in.begin(), in.end());
   for (int index = 0; index < op.input_count(); ++index) {
-    const TensorType& type = op.input(index).type();
-    if (!is_quantized_activation(type) || !is_quantized_activation(result) || type.same_encoding(result)) continue;
-    if (type.dtype == DType::Int8) reject("no runtime rescales the int8 parts of a concatenation");
-    if (type.dtype == DType::UInt8) parts[index] = rescaled_uint8(in[index], type.quantization, result.quantization);
+    const Tensor part = op.input(index);
+    if (is_rescaled(op, part))
+      parts[index] = rescaled_uint8(in[index], part.quantization(), op.output().quantization());
   }
-  join(parts, op.get(attr::axis), out[0]);
+  run_copies(join(parts, op.get(attr::axis), out[0]), op, parts, out);
 }
+
+Copies join_unscaled(Op op, Inputs in, Inputs out) {
+  if (std::ranges::any_of(op.inputs(), std::bind_front(is_rescaled, op))) no_kernel_for_types(op);
+  return join(in, op.get(attr::axis), out[0]);
+}
+
+constexpr Movement concatenate{rescale_and_join, join_unscaled};
 
 Shape pack_shape(const ShapeQuery& query) {
   Shape shape = query.shapes[0];
@@ -69,7 +79,7 @@ Shape pack_shape(const ShapeQuery& query) {
   return shape.inserted(shape.inserted(0, 1).normalize(query.op.get(attr::axis)), std::ssize(query.shapes));
 }
 
-void pack(Op op, Inputs in, Outputs out) { join(in, op.get(attr::axis), out[0]); }
+Copies pack(Op op, Inputs in, Inputs out) { return join(in, op.get(attr::axis), out[0]); }
 
 Shapes unpack_shapes(const ShapeQuery& query) {
   const Shape& whole = query.shapes[0];
@@ -79,7 +89,7 @@ Shapes unpack_shapes(const ShapeQuery& query) {
   return std::vector(count, whole.without(axis));
 }
 
-void unpack(Op op, Inputs in, Outputs out) { cut(in[0], op.get(attr::axis), out); }
+Copies unpack(Op op, Inputs in, Inputs out) { return cut(in, 0, op.get(attr::axis), out); }
 
 Shapes split_shapes(const ShapeQuery& query) {
   const Shape& whole = query.shapes[1];
@@ -90,7 +100,7 @@ Shapes split_shapes(const ShapeQuery& query) {
   return std::vector(count, whole.with(axis, whole.dim(axis) / count));
 }
 
-void split(Op /*op*/, Inputs in, Outputs out) { cut(in[1], integer(in[0], "the axis"), out); }
+Copies split(Op /*op*/, Inputs in, Inputs out) { return cut(in, 1, integer(in[0], "the axis"), out); }
 
 Shapes split_v_shapes(const ShapeQuery& query) {
   const Shape& whole = query.shapes[0];
@@ -107,7 +117,7 @@ Shapes split_v_shapes(const ShapeQuery& query) {
   return shapes;
 }
 
-void split_v(Op /*op*/, Inputs in, Outputs out) { cut(in[0], integer(in[2], "the axis"), out); }
+Copies split_v(Op /*op*/, Inputs in, Inputs out) { return cut(in, 0, integer(in[2], "the axis"), out); }
 
 }  // namespace
 

@@ -8,6 +8,8 @@
 namespace tflpipe::tensor_ops {
 namespace {
 
+using Range = StridedView::Range;
+
 /// Cells before and after along each of a tensor's axes.
 struct Margins {
   Ints cells;
@@ -30,8 +32,8 @@ struct Margins {
     return Shape(std::move(dims));
   }
   /// What they leave of an array.
-  View inside(const Array& padded) const {
-    View view = View::of(padded);
+  StridedView inside(const Array& padded) const {
+    StridedView view = view_of(padded);
     for (int axis = 0; axis < padded.shape().rank(); ++axis) {
       view = std::move(view).sliced(axis, {before(axis), padded.shape()[axis] - before(axis) - after(axis)});
     }
@@ -39,46 +41,42 @@ struct Margins {
   }
 };
 
-Array real_zero(Op op, DType dtype) {
-  const TensorType& type = op.output().type();
-  return type.is_quantized() ? Array::from_ints(dtype, {}, Ints{type.quantization.zero_point()})
-                             : Array::zeros(dtype, {});
-}
-
-void pad_with(const Array& value, const Array& input, const Margins& margins, Array& result) {
+/// `value` is the input that holds what to pad with, or `Copy::real_zero`.
+Copies pad_with(int value, const Array& input, const Margins& margins, const Array& result) {
+  Copies copies;
   // Each axis fills its two slabs, less what the axes before it have filled.
-  View rest = View::of(result);
-  if (value.size() != 1) reject("the value to pad with has {} elements", value.size());
+  StridedView rest = view_of(result);
   for (int axis = 0; axis < input.shape().rank(); ++axis) {
     const std::int64_t before = margins.before(axis);
     const std::int64_t size = input.shape()[axis];
-    for (const SliceRange range : {SliceRange{0, before}, SliceRange{before + size, margins.after(axis)}}) {
+    for (const Range range : {Range{0, before}, Range{before + size, margins.after(axis)}}) {
       if (range.count == 0) continue;
-      const View slab = View(rest).sliced(axis, range);
-      copy(value, View{}.broadcast_to(slab.sizes), result, slab);
+      const StridedView slab = StridedView(rest).sliced(axis, range);
+      copies.push_back({value, StridedView{}.broadcast_to(slab.sizes), slab});
     }
     rest = std::move(rest).sliced(axis, {before, size});
   }
-  copy(input, View::of(input), result, rest);
+  copies.push_back({0, view_of(input), rest});
+  return copies;
 }
 
 Shape pad_shape(const ShapeQuery& query) {
   return Margins(query.values[1], query.shapes[0].rank()).applied(query.shapes[0]);
 }
 
-void pad(Op op, Inputs in, Outputs out) {
-  const Array value = op.input(2) ? in[2] : real_zero(op, out[0].dtype());
-  pad_with(value, in[0], Margins(in[1], in[0].shape().rank()), out[0]);
+Copies pad(Op op, Inputs in, Inputs out) {
+  if (op.input(2) && in[2].size() != 1) reject("the value to pad with has {} elements", in[2].size());
+  return pad_with(op.input(2) ? 2 : Copy::real_zero, in[0], Margins(in[1], in[0].shape().rank()), out[0]);
 }
 
-void mirror_pad(Op op, Inputs in, Outputs out) {
+Copies mirror_pad(Op op, Inputs in, Inputs out) {
   const Shape& shape = in[0].shape();
   const Margins margins(in[1], shape.rank());
   const int skipped = op.get(attr::mode) == MirrorMode::Reflect ? 1 : 0;
-  copy(in[0], View::of(in[0]), out[0], margins.inside(out[0]));
+  Copies copies{{0, view_of(in[0]), margins.inside(out[0])}};
 
   // Each axis mirrors all that is filled so far, so the corners follow.
-  View filled = margins.inside(out[0]);
+  StridedView filled = margins.inside(out[0]);
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const std::int64_t size = shape[axis];
     const std::int64_t before = margins.before(axis);
@@ -86,11 +84,12 @@ void mirror_pad(Op op, Inputs in, Outputs out) {
     if (std::max(before, after) > std::max<std::int64_t>(size - skipped, 0)) {
       reject("axis {} of {} is too short to mirror so far", axis, to_string(shape));
     }
-    const auto part = [&](SliceRange range) { return View(filled).sliced(axis, range); };
-    copy(out[0], part({skipped, before}), out[0], part({-1, before, -1}));
-    copy(out[0], part({size - 1 - skipped, after, -1}), out[0], part({size, after}));
+    const auto part = [&](Range range) { return StridedView(filled).sliced(axis, range); };
+    copies.push_back({Copy::own_output, part({skipped, before}), part({-1, before, -1})});
+    copies.push_back({Copy::own_output, part({size - 1 - skipped, after, -1}), part({size, after})});
     filled = part({-before, before + size + after});
   }
+  return copies;
 }
 
 /// The block sizes of the axes after the first, and the padding or cropping of those.
@@ -110,7 +109,7 @@ struct Blocks {
   }
 
   /// The elements of an array that is whole blocks in space, in the order that they have once in the batch.
-  View in_batch_order(const Shape& space) const {
+  StridedView in_batch_order(const Shape& space) const {
     Ints split{space[0]};
     std::vector<int> order;
     for (int axis = 0; axis < sizes.rank(); ++axis) {
@@ -120,7 +119,7 @@ struct Blocks {
     split.push_back(volume(space, sizes.rank() + 1, space.rank()));
     order.push_back(0);
     for (int axis = 0; axis <= sizes.rank(); ++axis) order.push_back((2 * axis) + 1);
-    return View::of(split).permuted(order);
+    return StridedView::of(split).permuted(order);
   }
 };
 
@@ -140,7 +139,7 @@ Shape space_to_batch_shape(const ShapeQuery& query) {
 void space_to_batch(Op op, Inputs in, Outputs out) {
   const Blocks blocks(in[0].shape(), in);
   Array padded = Array::uninitialized(in[0].dtype(), blocks.margins.applied(in[0].shape()));
-  pad_with(real_zero(op, padded.dtype()), in[0], blocks.margins, padded);
+  run_copies(pad_with(Copy::real_zero, in[0], blocks.margins, padded), op, in, {&padded, 1});
   copy(padded, blocks.in_batch_order(padded.shape()), out[0]);
 }
 
@@ -161,8 +160,8 @@ Shape batch_to_space_shape(const ShapeQuery& query) {
 void batch_to_space(Op /*op*/, Inputs in, Outputs out) {
   const Blocks blocks(in[0].shape(), in);
   Array uncropped = Array::uninitialized(in[0].dtype(), uncropped_shape(in[0].shape(), blocks));
-  const View places = blocks.in_batch_order(uncropped.shape());
-  copy(in[0], View::of(places.sizes), uncropped, places);
+  const StridedView places = blocks.in_batch_order(uncropped.shape());
+  copy(in[0], StridedView::of(places.sizes), uncropped, places);
   copy(uncropped, blocks.margins.inside(uncropped), out[0]);
 }
 
@@ -176,17 +175,17 @@ Shape dilate_shape(const ShapeQuery& query) {
 
 void dilate(Op /*op*/, Inputs in, Outputs out) {
   const Ints factors = integers(in[1]);
-  View places = View::of(out[0]);
+  StridedView places = view_of(out[0]);
   for (int axis = 0; axis < std::ssize(factors); ++axis)
     places = std::move(places).sliced(axis, {0, in[0].shape()[axis], factors[axis]});
   fill(out[0], in[2]);
-  copy(in[0], View::of(in[0]), out[0], places);
+  copy(in[0], view_of(in[0]), out[0], places);
 }
 
 void write_diagonals(const Array& diagonals, Array& matrices) {
   const Shape& shape = matrices.shape();
   const Ints sizes{volume(shape, 0, shape.rank() - 2), std::min(shape[-2], shape[-1])};
-  copy(diagonals, View::of(sizes), matrices, {sizes, {shape[-2] * shape[-1], shape[-1] + 1}});
+  copy(diagonals, StridedView::of(sizes), matrices, {sizes, {shape[-2] * shape[-1], shape[-1] + 1}});
 }
 
 Shape matrix_diag_shape(const ShapeQuery& query) { return query.shapes[0] + Shape{query.shapes[0].dim(-1)}; }
@@ -197,7 +196,7 @@ void matrix_diag(Op /*op*/, Inputs in, Outputs out) {
 }
 
 void matrix_set_diag(Op /*op*/, Inputs in, Outputs out) {
-  copy(in[0], View::of(in[0]), out[0]);
+  copy(in[0], view_of(in[0]), out[0]);
   write_diagonals(in[1], out[0]);
 }
 

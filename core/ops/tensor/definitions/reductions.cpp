@@ -5,11 +5,12 @@
 #include <cmath>
 
 #include "ops/conditions.h"
-#include "ops/fixed_point.h"
+#include "ops/resolved/elementwise.h"
 #include "ops/tensor/folds.h"
 #include "ops/tensor/view.h"
 
-namespace tflpipe::tensor_ops {
+namespace tflpipe {
+namespace tensor_ops {
 namespace {
 
 std::vector<bool> reduced_axes(const Shape& input, const Array& axes) {
@@ -36,10 +37,9 @@ Shape reduction_shape(const ShapeQuery& query) {
 /// `values` are the elements of input 0, in any type.
 template <class Total, class T, class Combine>
 std::vector<Total> fold_axes(Inputs in, std::span<const T> values, Total start, Combine combine) {
-  const Shape kept = reduced_shape(in[0].shape(), in[1], true);
-  const View source = View::of(in[0]);
-  const View target = View::of(kept.sizes()).broadcast_to(source.sizes);
-  std::vector<Total> totals(kept.element_count(), start);
+  const StridedView source = view_of(in[0]);
+  const StridedView target = reduction_targets(in[0].shape(), in[1]);
+  std::vector<Total> totals(reduced_shape(in[0].shape(), in[1], true).element_count(), start);
   for (Runs run{&source, &target}; run; ++run) {
     const T* __restrict x = &values[run.offset(0)];
     Total* __restrict total = &totals[run.offset(1)];
@@ -70,22 +70,24 @@ void reduce_plain(Fold fold, Op op, Inputs in, Outputs out) {
 struct Rescaling {
   std::int32_t zero_point;
   double ratio;
-  TensorType result;
+  DType dtype;
+  ResolvedOutput output;
 
   explicit Rescaling(Op op)
       : zero_point(static_cast<std::int32_t>(op.input(0).quantization().zero_point())),
         ratio(static_cast<double>(op.input(0).quantization().scale()) / op.output().quantization().scale()),
-        result(op.output().type()) {
-    common_dtype(op);
-    if (!is_quantized_activation(op.input(0).type()) || !is_quantized_activation(result)) no_kernel_for_types(op);
+        dtype(common_dtype(op)) {
+    if (!is_quantized_activation(op.input(0).type()) || !is_quantized_activation(op.output().type())) {
+      no_kernel_for_types(op);
+    }
+    output = resolve_output(op);
   }
 
   /// Adds the result's zero point, and saturates.
   Array store(const Shape& shape, Ints steps) const {
-    const IntegerRange range = range_of(result.dtype);
-    const std::int64_t offset = result.quantization.zero_point();
-    for (std::int64_t& step : steps) step = std::clamp(step + offset, range.min, range.max);
-    return Array::from_ints(result.dtype, shape, steps);
+    for (std::int64_t& step : steps)
+      step = std::clamp<std::int64_t>(step + output.zero_point, output.clamp.min, output.clamp.max);
+    return Array::from_ints(dtype, shape, steps);
   }
 };
 
@@ -105,18 +107,11 @@ void sum_quantized(Op op, Inputs in, Outputs out) {
     out[0] = Array::zeros(out[0].dtype(), out[0].shape());
     return;
   }
-  Multiplier multiplier = Multiplier::of(rescaling.ratio);
-  if (op.is(OpCode::Mean)) {
-    // The division goes into the multiplier, which is first shifted up so that it keeps its bits.
-    const int shift =
-        std::min({static_cast<int>(std::bit_width<std::uint64_t>(count)) - 1, 32, 31 + multiplier.exponent});
-    multiplier = {static_cast<std::int32_t>((std::int64_t{multiplier.fraction} << shift) / count),
-                  multiplier.exponent - shift};
-  }
+  const ResolvedSum resolved = resolve_sum(op, count);
   Ints steps;
   steps.reserve(out[0].size());
   for (const std::uint32_t sum : raw_sums(in))
-    steps.push_back(multiplier.apply(static_cast<std::int32_t>(sum - (rescaling.zero_point * count))));
+    steps.push_back(resolved.multiplier.apply(static_cast<std::int32_t>(sum - (resolved.input_zero_point * count))));
   out[0] = rescaling.store(out[0].shape(), std::move(steps));
 }
 
@@ -206,4 +201,23 @@ void define_reductions(const DefineOp& define) {
          Version{1, "2.4.0"});
 }
 
-}  // namespace tflpipe::tensor_ops
+}  // namespace tensor_ops
+
+StridedView reduction_targets(const Shape& input, const Array& axes) {
+  return StridedView::of(tensor_ops::reduced_shape(input, axes, true).sizes()).broadcast_to(input.sizes());
+}
+
+ResolvedSum resolve_sum(Op op, std::int64_t terms) {
+  const tensor_ops::Rescaling rescaling(op);
+  Multiplier multiplier = Multiplier::of(rescaling.ratio);
+  if (op.is(OpCode::Mean) && terms > 0) {
+    // The division goes into the multiplier, which is first shifted up so that it keeps its bits.
+    const int shift =
+        std::min({static_cast<int>(std::bit_width<std::uint64_t>(terms)) - 1, 32, 31 + multiplier.exponent});
+    multiplier = {static_cast<std::int32_t>((std::int64_t{multiplier.fraction} << shift) / terms),
+                  multiplier.exponent - shift};
+  }
+  return {rescaling.zero_point, multiplier, rescaling.output};
+}
+
+}  // namespace tflpipe

@@ -65,7 +65,9 @@ Shape expand_dims_shape(const ShapeQuery& query) {
   return input.inserted(input.inserted(0, 1).normalize(integer(query.values[1], "the axis")), 1);
 }
 
-void reshape(Op /*op*/, Inputs in, Outputs out) { out[0] = in[0].reshaped(out[0].shape()); }
+void share_elements(Op /*op*/, Inputs in, Outputs out) { out[0] = in[0].reshaped(out[0].shape()); }
+Copies all_in_order(Op /*op*/, Inputs in, Inputs /*out*/) { return reading(StridedView::of({std::ssize(in[0])})); }
+constexpr Movement reshape{share_elements, all_in_order};
 
 Permutation permutation_of(const Array& operand, const Shape& input) {
   const auto permutation = Permutation::of(integers(operand, input.rank(), "the permutation"));
@@ -77,18 +79,18 @@ Shape transpose_shape(const ShapeQuery& query) {
   return permutation_of(query.values[1], query.shapes[0]).apply(query.shapes[0]);
 }
 
-void transpose(Op /*op*/, Inputs in, Outputs out) {
-  copy(in[0], View::of(in[0]).permuted(permutation_of(in[1], in[0].shape()).axes()), out[0]);
+Copies transpose(Op /*op*/, Inputs in, Inputs /*out*/) {
+  return reading(view_of(in[0]).permuted(permutation_of(in[1], in[0].shape()).axes()));
 }
 
-void reverse(Op /*op*/, Inputs in, Outputs out) {
-  View view = View::of(in[0]);
+Copies reverse(Op /*op*/, Inputs in, Inputs /*out*/) {
+  StridedView view = view_of(in[0]);
   for (const std::int64_t entry : integers(in[1])) {
     const int axis = in[0].shape().normalize(entry);
     const std::int64_t size = view.sizes[axis];
     view = std::move(view).sliced(axis, {size - 1, size, -1});
   }
-  copy(in[0], view, out[0]);
+  return reading(view);
 }
 
 void reverse_sequence(Op op, Inputs in, Outputs out) {
@@ -96,11 +98,11 @@ void reverse_sequence(Op op, Inputs in, Outputs out) {
   const int time = shape.normalize(op.get(attr::seq_dim));
   const int batch = shape.normalize(op.get(attr::batch_dim));
   if (time == batch) reject("its batch and sequence axes are the same");
-  copy(in[0], View::of(in[0]), out[0]);
+  copy(in[0], view_of(in[0]), out[0]);
   const Ints lengths = integers(in[1], shape[batch], "the list of lengths");
   for (std::int64_t row = 0; row < shape[batch]; ++row) {
     const std::int64_t length = checked_index(lengths[row], shape[time] + 1);
-    const auto one_row = [&] { return View::of(in[0]).sliced(batch, {row, 1}); };
+    const auto one_row = [&] { return view_of(in[0]).sliced(batch, {row, 1}); };
     copy(in[0], one_row().sliced(time, {length - 1, length, -1}), out[0], one_row().sliced(time, {0, length}));
   }
 }
@@ -113,7 +115,9 @@ Shape broadcast_to_shape(const ShapeQuery& query) {
   return target;
 }
 
-void broadcast_input(Op /*op*/, Inputs in, Outputs out) { out[0] = broadcast_to(in[0], out[0].shape()); }
+Copies broadcast_input(Op /*op*/, Inputs in, Inputs out) {
+  return reading(view_of(in[0]).broadcast_to(out[0].shape().sizes()));
+}
 
 Shape tile_shape(const ShapeQuery& query) {
   std::vector<Dim> dims = query.shapes[0].dims();
@@ -122,15 +126,15 @@ Shape tile_shape(const ShapeQuery& query) {
   return Shape(std::move(dims));
 }
 
-void tile(Op /*op*/, Inputs in, Outputs out) {
-  const View input = View::of(in[0]);
+Copies tile(Op /*op*/, Inputs in, Inputs /*out*/) {
+  const StridedView input = view_of(in[0]);
   const Ints repeats = integers(in[1]);
-  View tiles;
+  StridedView tiles;
   for (std::size_t axis = 0; axis < repeats.size(); ++axis) {
     tiles.sizes.insert(tiles.sizes.end(), {repeats[axis], input.sizes[axis]});
     tiles.strides.insert(tiles.strides.end(), {0, input.strides[axis]});
   }
-  copy(in[0], tiles, out[0]);
+  return reading(tiles);
 }
 
 std::int64_t block_size(const ShapeQuery& query) {
@@ -154,12 +158,12 @@ Shape depth_to_space_shape(const ShapeQuery& query) {
 }
 
 /// Both ways swap the row within a block with the block's column.
-void swap_block_axes(Op op, Inputs in, Outputs out) {
+Copies swap_block_axes(Op op, Inputs in, Inputs out) {
   const std::int64_t block = op.get(attr::block_size);
   const bool to_depth = op.is(OpCode::SpaceToDepth);
   const Shape& deep = to_depth ? out[0].shape() : in[0].shape();
   const Ints sizes{deep[0] * deep[1], to_depth ? block : deep[2], to_depth ? deep[2] : block, deep[3] / block};
-  copy(in[0], View::of(sizes).permuted({0, 2, 1, 3}), out[0]);
+  return reading(StridedView::of(sizes).permuted({0, 2, 1, 3}));
 }
 
 }  // namespace

@@ -99,7 +99,7 @@ Shape where_shape(const ShapeQuery& query) {
 }
 
 void where(Op op, Inputs in, Outputs out) {
-  const View view = View::of(in[0]);
+  const StridedView view = view_of(in[0]);
   Ints coordinates;
   for (const std::int64_t place : nonzero_places(op, in[0])) {
     for (std::size_t axis = 0; axis < view.sizes.size(); ++axis)

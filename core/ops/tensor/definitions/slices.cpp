@@ -95,15 +95,17 @@ Slicing resolve(Op op, const Shape& input, Inputs operands) {
   return op.is(OpCode::Slice) ? resolve_slice(input, operands) : resolve_strided_slice(op, input, operands);
 }
 
-View box_of(const Array& array, const std::vector<SliceRange>& ranges) {
-  View view = View::of(array);
-  for (int axis = 0; axis < std::ssize(ranges); ++axis) view = std::move(view).sliced(axis, ranges[axis]);
+StridedView box_of(const Array& array, const std::vector<SliceRange>& ranges) {
+  StridedView view = view_of(array);
+  for (int axis = 0; axis < std::ssize(ranges); ++axis) {
+    view = std::move(view).sliced(axis, {ranges[axis].begin, ranges[axis].count, ranges[axis].stride});
+  }
   return view;
 }
 
 Shape slice_shape(const ShapeQuery& query) { return Shape(resolve(query.op, query.shapes[0], query.values).result); }
 
-void slice(Op op, Inputs in, Outputs out) { copy(in[0], box_of(in[0], resolve(op, in[0].shape(), in).ranges), out[0]); }
+Copies slice(Op op, Inputs in, Inputs /*out*/) { return reading(box_of(in[0], resolve(op, in[0].shape(), in).ranges)); }
 
 Shape update_slice_shape(const ShapeQuery& query) {
   const Shape& whole = query.shapes[0];
@@ -115,7 +117,7 @@ Shape update_slice_shape(const ShapeQuery& query) {
 }
 
 /// A box that would stick out is pushed back in.
-void update_slice(Op /*op*/, Inputs in, Outputs out) {
+Copies update_slice(Op /*op*/, Inputs in, Inputs out) {
   const Shape& update = in[1].shape();
   const Ints begin = integers(in[2], update.rank(), "the beginning");
   std::vector<SliceRange> ranges;
@@ -123,8 +125,7 @@ void update_slice(Op /*op*/, Inputs in, Outputs out) {
   for (int axis = 0; axis < update.rank(); ++axis) {
     ranges.push_back({std::clamp<std::int64_t>(begin[axis], 0, in[0].shape()[axis] - update[axis]), update[axis]});
   }
-  copy(in[0], View::of(in[0]), out[0]);
-  copy(in[1], View::of(in[1]), out[0], box_of(out[0], ranges));
+  return {{0, view_of(in[0]), view_of(out[0])}, {1, view_of(in[1]), box_of(out[0], ranges)}};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "ops/fixed_functions.h"
+#include "kernels/fixed_functions.h"
 
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 
@@ -8,10 +8,8 @@
 #include <cstdlib>
 
 namespace tflpipe {
-namespace {
 
-/// The runtimes' values of 65536 * logistic(i / 24). They are tuned for interpolation, so no formula gives them.
-constexpr std::array<std::uint16_t, 256> sigmoid_table{
+const std::array<std::uint16_t, 256> sigmoid_table{
     32768, 33451, 34133, 34813, 35493, 36169, 36843, 37513, 38180, 38841, 39498, 40149, 40794, 41432, 42064, 42688,
     43304, 43912, 44511, 45102, 45683, 46255, 46817, 47369, 47911, 48443, 48964, 49475, 49975, 50464, 50942, 51409,
     51865, 52311, 52745, 53169, 53581, 53983, 54374, 54755, 55125, 55485, 55834, 56174, 56503, 56823, 57133, 57433,
@@ -28,6 +26,8 @@ constexpr std::array<std::uint16_t, 256> sigmoid_table{
     65525, 65525, 65526, 65526, 65526, 65527, 65527, 65528, 65528, 65528, 65529, 65529, 65529, 65529, 65530, 65530,
     65530, 65530, 65531, 65531, 65531, 65531, 65531, 65532, 65532, 65532, 65532, 65532, 65532, 65533, 65533, 65533,
     65533, 65533, 65533, 65533, 65533, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65535};
+
+namespace {
 
 /// The table at `|x| / 2^fraction_bits`, with that many more bits; `beyond` past its end.
 std::int32_t interpolate(std::int64_t x, int fraction_bits, std::int32_t beyond) {

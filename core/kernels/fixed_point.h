@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <limits>
 
-#include "tflpipe/attributes.h"
-#include "tflpipe/type.h"
-
 namespace tflpipe {
+
+/// The nearest value of an integer type.
+template <class T>
+T saturated(std::int64_t x) {
+  return static_cast<T>(std::clamp<std::int64_t>(x, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+}
 
 /// `a * b / 2^31`, with halves rounded up.
 inline std::int32_t doubling_high_product(std::int32_t a, std::int32_t b) {
@@ -53,10 +56,5 @@ struct Clamp {
   /// NaN stays NaN.
   T operator()(T x) const { return std::min(std::max(x, min), max); }
 };
-
-/// Unbounded for TANH and SIGN_BIT too, which the runtimes ignore where they only clamp.
-Clamp<float> float_clamp(Activation activation);
-/// In the steps of `output`, a type of at most 32 bits, and within its range.
-Clamp<std::int32_t> quantized_clamp(Activation activation, const TensorType& output);
 
 }  // namespace tflpipe

@@ -5,8 +5,9 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <span>
 
-#include "ops/fixed_point.h"
+#include "kernels/fixed_point.h"
 
 namespace tflpipe {
 
@@ -18,6 +19,8 @@ struct SigmoidInput {
   static SigmoidInput of(float scale);
 };
 
+/// The runtimes' values of 65536 * logistic(i / 24), which the next two interpolate. No formula gives them.
+extern const std::array<std::uint16_t, 256> sigmoid_table;
 /// The results are in steps of 2^-15.
 std::int16_t logistic_int16(std::int16_t x, SigmoidInput input);
 std::int16_t tanh_int16(std::int16_t x, SigmoidInput input);
@@ -28,6 +31,8 @@ class Int16Pieces {
   Int16Pieces(float input_scale, int input_zero_point, float output_scale, const std::function<float(float)>& real);
   /// `x` is first saturated.
   std::int16_t operator()(std::int64_t x) const;
+  /// With `i = 256 + (x >> 7)`, the result is `knots[i] + ((int16(knots[i + 1] - knots[i]) * (x & 127) + 64) >> 7)`.
+  std::span<const std::int16_t> knots() const { return knots_; }
 
  private:
   static constexpr int pieces = 512;

@@ -3,11 +3,9 @@
 // Where a window lies on an image. A 2-D image is a volume one cell deep, so that one loop serves both.
 
 #include <algorithm>
-#include <array>
+#include <cstdint>
 
-#include "tflpipe/facts.h"
-
-namespace tflpipe::network {
+namespace tflpipe {
 
 /// The taps of a window that fall inside the image.
 struct Taps {
@@ -19,48 +17,40 @@ struct Taps {
 };
 
 /// A window on one axis of an image.
-struct Slide : Window {
+struct AxisSliding {
+  std::int64_t size = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  /// The length of the image.
   std::int64_t cells = 1;
   /// The number of places that the window takes.
   std::int64_t places = 1;
+  /// Before the first cell.
   std::int64_t pad = 0;
 
   std::int64_t cell(std::int64_t place, std::int64_t tap) const { return (place * stride) - pad + (tap * dilation); }
   Taps taps(std::int64_t place) const {
     const std::int64_t start = cell(place, 0);
     const std::int64_t first = start >= 0 ? 0 : std::min((dilation - 1 - start) / dilation, size);
-    const std::int64_t end = start + extent() <= cells ? size : (cells - start + dilation - 1) / dilation;
+    const std::int64_t end = cell(place, size - 1) < cells ? size : (cells - start + dilation - 1) / dilation;
     return {first, std::max(first, end)};
   }
 };
 
-/// Depth, height and width.
-using Windows = std::array<Window, 3>;
-
-/// The operator's strides, dilations and padding, and a pool's size.
-Windows windows_of(Op op);
-/// With the sizes of a convolution's weights: [out, height, width, in], or in 3-D [depth, height, width, *, *].
-Windows sized(Windows windows, const Shape& weights);
-/// `image` with each spatial size replaced by the number of the window's places, and with other channels.
-Shape shape_of_places(const Windows& windows, const Shape& image, Dim channels);
-
 struct Sliding {
-  /// Both shapes are [batch, (depth,) height, width, channels].
-  Sliding(const Windows& windows, const Shape& image, const Shape& places);
-
   std::int64_t taps() const { return depth.size * height.size * width.size; }
   std::int64_t cells() const { return depth.cells * height.cells * width.cells; }
   std::int64_t places() const { return depth.places * height.places * width.places; }
 
-  Slide depth;
-  Slide height;
-  Slide width;
+  AxisSliding depth;
+  AxisSliding height;
+  AxisSliding width;
 };
 
 /// Walks the places of a window in row-major order, through one image after another.
-class Cursor {
+class WindowCursor {
  public:
-  explicit Cursor(const Sliding& sliding) : sliding_(sliding) { enter_row(); }
+  explicit WindowCursor(const Sliding& sliding) : sliding_(sliding) { enter_row(); }
 
   void advance() {
     if (++x_ < sliding_.width.places) return;
@@ -118,4 +108,4 @@ class Cursor {
   Taps high_{};
 };
 
-}  // namespace tflpipe::network
+}  // namespace tflpipe
