@@ -40,8 +40,7 @@ class Exchange {
 
   Value ask(const Value& request) const {
     put("request.json", to_json(request));
-    const char* chosen = std::getenv("TFLPIPE_PYTHON");
-    const std::string python = chosen != nullptr ? chosen : "python3";
+    const std::string python = files::python_program();
     const int status = run_script(python);
     const std::string log = printable(last_line(files::read_file(path("log")).text()));
     if (WIFSIGNALED(status))

@@ -9,6 +9,7 @@
 #include "tflpipe/format.h"
 #include "tflpipe/kernel.h"
 #include "verify/litert_bridge.h"
+#include "verify/own_metric.h"
 
 namespace tflpipe {
 namespace {
@@ -142,6 +143,7 @@ void Verifier::check_result(const Bytes& original, const Model& model, const Byt
     }
     measure(model);
   }
+  if (options_.metric) check_metric(*options_.metric, original, written, metric_);
   if (options_.verify == Verify::LiteRt) ask_litert(original, model, written);
   if (settings_.require == Require::Passed && options_.verify != Verify::Off && status() != "passed") {
     throw CheckError(fmt::format("the pipeline requires verification to pass, but it is only {}: {}", status(),
@@ -177,7 +179,7 @@ void Verifier::ask_litert(const Bytes& original, const Model& model, const Bytes
 std::string Verifier::status() const {
   if (options_.verify == Verify::Off) return "skipped";
   if (!gaps_.empty()) return "partial";
-  return loss_.was_lossy() && !settings_.has_gate() ? "measured" : "passed";
+  return loss_.was_lossy() && !settings_.has_gate() && !has_metric_floor(options_) ? "measured" : "passed";
 }
 
 Value Verifier::report(bool run_failed) const {
@@ -197,6 +199,7 @@ Value Verifier::report(bool run_failed) const {
   result.set("tensors_compared", tensors_compared_);
   result.set("samples", samples_);
   result.set("max_error", max_error_);
+  if (!metric_.is_null()) result.set("metric", metric_);
   if (!litert_.empty()) result.set("litert", litert_);
   loss_.report(result, keeps_interface_);
   products_.report(result);

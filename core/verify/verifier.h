@@ -58,6 +58,7 @@ class Verifier {
   std::size_t samples_ = 0;
   bool keeps_interface_ = true;
   std::string litert_;
+  Value metric_;
   std::optional<std::string> failure_;
 };
 

@@ -12,6 +12,7 @@
 #include "findings.h"
 #include "integer/interface_ranges.h"
 #include "tflpipe/error.h"
+#include "verify/own_metric.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -50,7 +51,8 @@ void tell_of_types(PassContext& context, const Settings& settings, const Model& 
   if (widened_work > 0) text += fmt::format("; the wider ones do {:.0f}% of the work", 100 * widened_work / work);
   context.report("precisions", Value::Map(counts.begin(), counts.end()));
   if (settings.size) return context.note("to fit the size, the layers are " + text);
-  if (settings.floor.is_set()) return context.note("to reach the floor, the layers are " + text);
+  if (settings.floor.is_set() || has_metric_floor(context.run_options()))
+    return context.note("to reach the floor, the layers are " + text);
   if (settings.calibration)
     return context.note(fmt::format("to keep the task, the layers are {}. mixed=false keeps one type", text));
   context.warn(
@@ -116,7 +118,8 @@ Plan Assessment::reach_floor() {
   const std::optional<Plan> found = search.run();
   if (!found) {
     const std::string reached = search.what_was_reached() + advice();
-    if (settings_.floor.is_set()) throw CheckError("the accuracy floor is out of reach: " + reached);
+    if (settings_.floor.is_set() || has_metric_floor(context_.run_options()))
+      throw CheckError("the accuracy floor is out of reach: " + reached);
     context_.warn("no choice of layers keeps the model sound: " + reached);
     fails_on_calibration_ = !ruin(test_.measure(whole.build(source_, whole.layers), {context_.jobs()}), {});
   }

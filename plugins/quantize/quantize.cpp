@@ -18,6 +18,7 @@
 #include "selection.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
+#include "verify/own_metric.h"
 #include "weights/stored_weights.h"
 
 namespace tflpipe::quantizer {
@@ -102,7 +103,7 @@ void quantize_model(PassContext& context, const Settings& settings) {
   Model quantized = *recipe.source;
   scheme.apply(quantized, plan);
   // Half floats are beyond any loss that the default floor cares for, but not beyond every floor that a user can set.
-  if (!settings.floor.is_set() && settings.fallback == Fallback::Float32)
+  if (!settings.floor.is_set() && !has_metric_floor(context.run_options()) && settings.fallback == Fallback::Float32)
     quantized = with_small_weights(quantized, recipe, left_out(scheme, plan), assessment);
   if (assessment) assessment->report(quantized, plan);
   if (!plan.empty()) model = std::move(quantized);

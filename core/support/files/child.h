@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <optional>
 #include <string>
@@ -11,5 +13,12 @@ namespace tflpipe::files {
 /// standard input, output and error. Past `cpu_seconds`, or if the run is cancelled, it is killed.
 /// Throws FileError if it cannot start.
 int run_child(std::vector<std::string> command, const std::array<int, 3>& streams, std::optional<int> cpu_seconds = {});
+
+/// The two halves of that, for a child that works beside its parent.
+pid_t start_child(std::vector<std::string> command, const std::array<int, 3>& streams);
+int wait_for(pid_t child);
+
+/// The Python that runs plugins and LiteRT: `$TFLPIPE_PYTHON`, or else `python3`.
+std::string python_program();
 
 }  // namespace tflpipe::files

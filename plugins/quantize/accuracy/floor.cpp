@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "verify/own_metric.h"
+
 namespace tflpipe::quantizer {
 namespace {
 
@@ -47,23 +49,23 @@ FloorSearch::FloorSearch(const Model& source, const Scheme& scheme, const Settin
 
 FloorSearch::Scores FloorSearch::measure(const Plan& layers) const {
   const Model model = scheme_.build(source_, layers);
-  Scores scores;
-  for (const Trial& trial : trials_) scores.push_back(trial.measure(model, {context_.jobs()}));
+  Scores scores{{}, meets_metric_floor(context_.run_options(), model)};
+  for (const Trial& trial : trials_) scores.of_trials.push_back(trial.measure(model, {context_.jobs()}));
   return scores;
 }
 
 bool FloorSearch::meets(const Scores& scores, Goal goal) const {
-  return std::ranges::all_of(scores, [&](const metrics::Score& score) {
-    return score.task_sqnr_db() >= goal.task_sqnr_db && task_share_of(score) >= goal.task_share &&
-           !missed_floor(score, settings_.floor, goal.users_margin_db) &&
-           !ruin(score, settings_.floor, goal.default_margin_db);
-  });
+  return scores.meet_metric && std::ranges::all_of(scores.of_trials, [&](const metrics::Score& score) {
+           return score.task_sqnr_db() >= goal.task_sqnr_db && task_share_of(score) >= goal.task_share &&
+                  !missed_floor(score, settings_.floor, goal.users_margin_db) &&
+                  !ruin(score, settings_.floor, goal.default_margin_db);
+         });
 }
 
 bool FloorSearch::reaches(const Plan& layers, Goal goal) const {
   const Model model = scheme_.build(source_, layers);
-  return std::ranges::all_of(
-      trials_, [&](const Trial& trial) { return meets({trial.measure(model, {context_.jobs()})}, goal); });
+  const auto passes = [&](const Trial& trial) { return meets({{trial.measure(model, {context_.jobs()})}}, goal); };
+  return std::ranges::all_of(trials_, passes) && meets_metric_floor(context_.run_options(), model);
 }
 
 void FloorSearch::rank_segments() {
@@ -117,9 +119,10 @@ Plan FloorSearch::fewest_widened(Goal goal) const {
 std::optional<Plan> FloorSearch::search() const {
   const Scores widest = measure(widened(segments_));
   double task_sqnr_db = enough_.task_sqnr_db + margin_for_luck_db;
-  for (const metrics::Score& score : widest) task_sqnr_db = std::min(task_sqnr_db, score.task_sqnr_db() - settling_db);
+  for (const metrics::Score& score : widest.of_trials)
+    task_sqnr_db = std::min(task_sqnr_db, score.task_sqnr_db() - settling_db);
   double share = enough_.task_share > 0 ? aimed_share : 0;
-  for (const metrics::Score& score : widest) share = std::min(share, task_share_of(score) - settling_share);
+  for (const metrics::Score& score : widest.of_trials) share = std::min(share, task_share_of(score) - settling_share);
   const double clear_db = meets(plain_, {-HUGE_VAL, too_close_db}) ? too_close_db : well_clear_db;
   for (const Goal goal : {Goal{enough_.users_margin_db, clear_db, task_sqnr_db, share},
                           {margin_for_luck_db, too_close_db, task_sqnr_db, share},
@@ -131,7 +134,8 @@ std::optional<Plan> FloorSearch::search() const {
 
 std::optional<Plan> FloorSearch::run() {
   plain_ = measure(scheme_.layers);
-  if (!meets(plain_, enough_) && !scheme_.layers.empty() && (settings_.mixed || settings_.floor.is_set())) {
+  const bool may_widen = settings_.mixed || settings_.floor.is_set() || !plain_.meet_metric;
+  if (!meets(plain_, enough_) && !scheme_.layers.empty() && may_widen) {
     rank_segments();
     const bool is_int8 = settings_.mode == Mode::Int8;
     to_float_ = false;
@@ -145,16 +149,17 @@ std::optional<Plan> FloorSearch::run() {
 }
 
 std::string FloorSearch::what_was_reached() const {
-  const auto worst = [&](const Scores& scores) {
-    return to_string(*std::ranges::min_element(scores, {}, [&](const metrics::Score& score) {
+  const auto worst = [&](const Scores& scores, const Plan& layers) {
+    const auto least = std::ranges::min_element(scores.of_trials, {}, [&](const metrics::Score& score) {
       return std::pair(!missed_floor(score, settings_.floor), score.sqnr_db());
-    }));
+    });
+    return to_string(*least) + metric_reached(context_.run_options(), scheme_.build(source_, layers));
   };
-  std::string plain = "quantising every layer reached " + worst(plain_);
+  std::string plain = "quantising every layer reached " + worst(plain_, scheme_.layers);
   if (segments_.empty()) return plain;
   return fmt::format("{}, and {} reached {}", plain,
                      to_float_ ? "keeping nearly all in float" : "16 bits wherever possible",
-                     worst(measure(widened(segments_))));
+                     worst(measure(widened(segments_)), widened(segments_)));
 }
 
 }  // namespace tflpipe::quantizer

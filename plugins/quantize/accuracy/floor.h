@@ -29,7 +29,11 @@ class FloorSearch {
     /// For a named task whose score is a share.
     double task_share = 0;
   };
-  using Scores = std::vector<metrics::Score>;
+  struct Scores {
+    std::vector<metrics::Score> of_trials;
+    /// See `RunOptions::metric`.
+    bool meet_metric = true;
+  };
 
   Scores measure(const Plan& layers) const;
   bool meets(const Scores& scores, Goal goal) const;

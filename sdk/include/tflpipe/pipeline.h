@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,15 @@ enum class Verify : std::uint8_t {  ///< As `--verify`.
   Off,
 };
 
+/// The caller's own measure of a model, such as its accuracy on a test set. Higher is better.
+struct Metric {
+  std::string name;
+  /// Called on the run's own thread, for the original, the result, and each choice that `quantize` tries.
+  std::function<double(const Bytes& tflite_file)> score;
+  /// `quantize` widens layers to reach it, and a result under it fails the run.
+  std::optional<double> floor{};
+};
+
 /// How to run a pipeline on one model. Each callback is optional.
 struct RunOptions {
   Verify verify = Verify::Builtin;
@@ -59,6 +69,8 @@ struct RunOptions {
   std::function<bool()> should_cancel{};
   /// Put small views of the worst samples in the report, unless `verify.worst_samples` says otherwise.
   bool show_samples = false;
+  /// Reported as `verification.metric`.
+  std::optional<Metric> metric{};
 };
 
 /// A file that a pass made, to be named `<stem><suffix>`.
