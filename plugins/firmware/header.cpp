@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <cmath>
 #include <unordered_map>
 
 #include "resolver.h"
 #include "support/ctext.h"
+#include "targets/header_macros.h"
 #include "targets/placement/head.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
@@ -51,43 +51,6 @@ alignas({alignment}) static const unsigned char {name}_data[{NAME}_DATA_SIZE] = 
 
 #endif
 )";
-
-/// Empty if C has none.
-std::string c_type(DType dtype) {
-  if (dtype == DType::Float32) return "float";
-  if (dtype == DType::Float64) return "double";
-  if (dtype == DType::Bool) return "bool";
-  return is_integer(dtype) && bit_width(dtype) >= 8 ? fmt::format("{}_t", to_string(dtype)) : "";
-}
-
-std::string describe_tensor(Tensor tensor, const std::string& name) {
-  std::string text;
-  const auto define = [&](std::string_view what, const auto& value) {
-    text += fmt::format("#define {}_{} {}\n", boost::to_upper_copy(name), what, value);
-  };
-
-  define("NAME", ctext::literal(tensor.name()));
-  define("RANK", tensor.shape().rank());
-  if (tensor.shape().rank() > 0) define("SHAPE", fmt::format("{{{}}}", fmt::join(tensor.shape().sizes(), ", ")));
-  define("ELEMENTS", tensor.shape().element_count());
-  define("BYTES", placement::runtime_bytes(tensor));
-  const Quantization& quantization = tensor.quantization();
-  if (tensor.type().is_quantized() && !quantization.is_per_axis() && std::isfinite(quantization.scale())) {
-    define("SCALE", fmt::format("{:.8e}f", quantization.scale()));
-    define("ZERO_POINT", fmt::format("({})", quantization.zero_point()));
-  }
-  if (const std::string type = c_type(tensor.dtype()); !type.empty())
-    text += fmt::format("typedef {} {}_t;\n", type, name);
-  return text;
-}
-
-std::string describe_tensors(const std::vector<Tensor>& tensors, const std::string& name) {
-  std::string text = fmt::format("#define {}_COUNT {}\n", boost::to_upper_copy(name), tensors.size());
-  for (std::size_t index = 0; index < tensors.size(); ++index) {
-    text += "\n" + describe_tensor(tensors[index], fmt::format("{}_{}", name, index));
-  }
-  return text;
-}
 
 /// kTfLiteOk is 0.
 std::string registration_code(const Registrations& registrations) {
@@ -136,8 +99,8 @@ std::string write_header(const Model& model, const std::string& name, const plac
       arg("kernels", describe_kernels(arena, board)), arg("head", arena.head), arg("tail", arena.tail),
       arg("margin", board.margin), arg("caution", caution), arg("arena", board.ram_for(arena)),
       arg("alignment", placement::arena_alignment), arg("variables", placement::resource_variable_count(model)),
-      arg("inputs", describe_tensors(model.main().inputs(), name + "_input")),
-      arg("outputs", describe_tensors(model.main().outputs(), name + "_output")),
+      arg("inputs", targets::tensor_macros(model.main().inputs(), name + "_input")),
+      arg("outputs", targets::tensor_macros(model.main().outputs(), name + "_output")),
       arg("operators", std::max<std::size_t>(operators, 1)), arg("missing", missing_notes(registrations)),
       arg("registrations", registration_code(registrations)), arg("size", file.size()),
       arg("data", ctext::byte_rows(file.span())));

@@ -1,0 +1,2 @@
+tflpipe_shipped_plugin(c tflpipe_transform)
+tflpipe_ship_data(kernels kernels)

@@ -1,0 +1,36 @@
+/* int8 depthwise convolutions with Helium: eight channels at a time, the even and the odd ones summed apart. */
+#pragma once
+
+#include "depthwise_integer.h"
+
+TP_INLINE void tp_depthwise_helium(const tp_layer* l, TP_LAYER_PARAMETERS) {
+#ifdef TP_HELIUM
+  const tp_window* const window = &l->window;
+  int32_t* const offsets = (int32_t*)(void*)scratch;
+  const uint8_t* const padding = tp_padding_pixel(window, scratch);
+  for (tp_taps taps = tp_before_taps(window, in, first, count); tp_next_taps(window, &taps, in, offsets, padding);) {
+    const int8_t* w = (const int8_t*)weights;
+    const int32_t* group = (const int32_t*)scales;
+    for (int32_t channel = 0; channel < l->outputs; channel += 8, group += tp_group_words(l)) {
+      const int8_t* const base = (const int8_t*)taps.base + channel;
+      int32x4_t even = vldrwq_s32(group), odd = vldrwq_s32(group + 4);
+      TP_UNROLL(9)
+      for (int32_t tap = 0; tap < l->depth; ++tap, w += 8) {
+        const int16x8_t x = vldrbq_s16(base + offsets[tap]), weight = vldrbq_s16(w);
+        even = vaddq_s32(even, vmullbq_int_s16(x, weight));
+        odd = vaddq_s32(odd, vmulltq_int_s16(x, weight));
+      }
+      even = tp_rescale_lanes(l, even, tp_factors_of(l, group, 0));
+      odd = tp_rescale_lanes(l, odd, tp_factors_of(l, group, 4));
+      int16x8_t steps = vqmovntq_s32(vqmovnbq_s32(vreinterpretq_s16_s32(even), even), odd);
+      steps = vqaddq_n_s16(steps, (int16_t)l->zero_point);
+      steps = vminq_s16(vmaxq_s16(steps, vdupq_n_s16((int16_t)l->min)), vdupq_n_s16((int16_t)l->max));
+      if (l->outputs % 8 == 0) vstrbq_s16((int8_t*)out + channel, steps);
+      else vstrbq_p_s16((int8_t*)out + channel, steps, vctp16q(l->outputs - channel));
+    }
+    out += l->output_pixel_bytes;
+  }
+#else
+  tp_depthwise_integer(l, weights, scales, in, out, scratch, first, count);
+#endif
+}

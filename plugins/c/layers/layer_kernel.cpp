@@ -1,0 +1,201 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "layers/packing.h"
+#include "layers/weighted.h"
+#include "plan/dataflow.h"
+
+namespace tflpipe::c {
+namespace {
+
+/// With fewer terms, taking the sums of a composite tile apart costs what its loop saves.
+constexpr std::int64_t least_composite_depth = 12;
+/// A depthwise kernel sums in 32 bits, which hold this many products of 16 and 8 bits.
+constexpr std::int64_t most_wide_taps = 511;
+
+struct Choice {
+  std::string name;
+  Tiling tiling;
+  int weight_bits = 8;
+  bool is_depthwise = false;
+  bool is_vector = false;
+};
+
+template <class T>
+std::vector<T> part_of(const std::vector<T>& values, std::int64_t part, std::int64_t parts) {
+  const std::int64_t size = std::ssize(values) / parts;
+  return {values.begin() + (part * size), values.begin() + ((part + 1) * size)};
+}
+
+bool is_one_pixel(const ImageWalk& walk) { return walk.x.places == 1 && walk.y.places == 1; }
+
+bool has_a_filter_a_channel(const WeightedLayer& layer) {
+  return layer.groups > 1 && layer.groups == layer.walk.channels && layer.groups == layer.weights.shape()[0];
+}
+
+Choice choose_for_integers(const WeightedLayer& layer, Family family, const std::vector<std::int64_t>& weights) {
+  using enum Tiling::Order;
+  const auto [lowest, highest] = std::ranges::minmax(weights);
+  const int bits = lowest >= -8 && highest < 8 ? 4 : lowest >= -128 && highest < 128 ? 8 : 16;
+  const bool is_int8 = layer.walk.data.dtype() == DType::Int8;
+  const bool is_for_helium = family == Family::Helium && is_int8 && layer.output_type == DType::Int8;
+  if (has_a_filter_a_channel(layer) && bits <= 8 && (is_int8 || layer.walk.taps() <= most_wide_taps)) {
+    if (is_for_helium) return {"depthwise_helium", {8, 8, 1, ByChannel, true}, 8, true, true};
+    return {"depthwise_integer", {4, 4, 1}, 8, true};
+  }
+  if (family == Family::Portable || bits == 16) return {"conv_integer", {}, bits};
+  if (is_for_helium) return {"conv_helium", {2, 4, 16}, bits, false, true};
+  const std::int64_t tile = is_one_pixel(layer.walk) ? 4 : 2;
+  if (is_int8) return {"conv_dsp", {tile, tile, 4, Dsp}, bits};
+  if (bits == 4) return {"conv_integer", {}, bits};
+  return {"conv_integer", family == Family::Helium ? Tiling{2, 2, 8} : Tiling{2, 2, 2, Alternating}};
+}
+
+/// Memory for the gathered patches or the list of taps, as kernels/patches.h, conv_dsp.h and taps.h use it.
+void size_memory(const WeightedLayer& layer, const Choice& choice, LayerKernel& kernel) {
+  const ImageWalk& walk = layer.walk;
+  const std::int64_t depth = layer.weights.shape()[1];
+  const std::int64_t unit = choice.is_depthwise ? choice.tiling.lanes : choice.tiling.block;
+  const std::int64_t length = choice.is_depthwise ? walk.channels : depth;
+  kernel.overread = (rounded_up(length, unit) - length) * walk.element_bytes();
+  if (choice.is_depthwise) {
+    kernel.scratch = (4 * walk.taps()) + (walk.is_padded() ? rounded_up(length, unit) * walk.element_bytes() : 0);
+    return;
+  }
+  kernel.takes_pairs = !is_one_pixel(walk);
+  const bool is_unbroken = walk.x.size == 1 || (walk.x.dilation == 1 && layer.groups == 1);
+  if (walk.is_padded() || walk.y.size > 1 || !is_unbroken)
+    kernel.scratch = ((kernel.takes_pairs ? 2 : 1) * depth * walk.element_bytes()) + kernel.overread;
+  if (choice.name == "conv_dsp" && kernel.takes_pairs)
+    kernel.scratch = std::max((3 * rounded_up(depth, 4)) + kernel.scratch, 4 * rounded_up(depth, 4));
+}
+
+LayerKernel assemble(const WeightedLayer& layer, const Choice& choice, const std::string& fields,
+                     const std::vector<Array>& weights, const std::vector<Array>& scales) {
+  const std::int64_t outputs = layer.weights.shape()[0];
+  const int output_bits = bit_width(layer.output_type);
+  LayerKernel kernel{choice.name, "", Array::concatenated(weights, 0), Array::concatenated(scales, 0)};
+  kernel.fields = fmt::format(
+      ".depth = {}, .outputs = {}, .output_pixel_bytes = {}, .data_bits = {}, .weight_bits = {}, .output_bits = {},\n"
+      "      .block = {}, .lanes = {}, {}",
+      layer.weights.shape()[1], outputs / std::ssize(weights), outputs * output_bits / 8,
+      bit_width(layer.walk.data.dtype()), choice.weight_bits, output_bits, choice.tiling.block, choice.tiling.lanes,
+      fields);
+  size_memory(layer, choice, kernel);
+  return kernel;
+}
+
+LayerKernel float_kernel(const WeightedLayer& layer) {
+  const bool is_depthwise = has_a_filter_a_channel(layer);
+  const bool has_bytes = !layer.weight_scales.empty();
+  const Choice choice{is_depthwise ? "depthwise_float" : "conv_float", {4, 4, 1}, has_bytes ? 8 : 32, is_depthwise};
+  const std::int64_t outputs = layer.weights.shape()[0];
+  const std::int64_t depth = layer.weights.shape()[1];
+  const std::vector<float> values = layer.weights.to_floats();
+  const std::vector<float> biases = layer.bias ? layer.bias.to_floats() : std::vector<float>(outputs);
+
+  const std::int64_t parts = is_depthwise ? 1 : layer.groups;
+  std::vector<Array> weights;
+  std::vector<Array> scales;
+  for (std::int64_t part = 0; part < parts; ++part) {
+    const Array packed =
+        pack_weights(Filters<float>{outputs / parts, depth, part_of(values, part, parts)}, choice.tiling);
+    weights.push_back(has_bytes ? Array::from_floats(DType::Int8, packed.shape(), packed.view<float>()) : packed);
+    scales.push_back(pack_scales(part_of(biases, part, parts), part_of(layer.weight_scales, part, parts)));
+  }
+  const auto [min, max] = layer.numbers.real_clamp;
+  return assemble(layer, choice, fmt::format(".min_float = {}, .max_float = {}", c_float(min), c_float(max)), weights,
+                  scales);
+}
+
+/// An integer layer with both zero points taken out of its sums.
+struct FoldedLayer {
+  explicit FoldedLayer(const WeightedLayer& layer)
+      : weights(layer.weights.to_ints()),
+        biases(layer.bias ? layer.bias.to_ints() : std::vector<std::int64_t>(layer.weights.shape()[0])) {
+    const std::int64_t depth = layer.weights.shape()[1];
+    for (std::int64_t& weight : weights) weight -= layer.numbers.weight_zero_point;
+    for (std::int64_t channel = 0; channel < std::ssize(biases); ++channel) {
+      const std::span<std::int64_t> filter(weights.data() + (channel * depth), depth);
+      Multiplier& multiplier = multipliers.emplace_back(layer.numbers.output.multiplier(channel));
+      // A channel whose factor is zero would keep the whole layer from the quick form.
+      if (multiplier.fraction == 0) {
+        std::ranges::fill(filter, 0);
+        biases[channel] = 0;
+        multiplier = {1 << 30, -1};
+      }
+      biases[channel] -= layer.numbers.data_zero_point * std::reduce(filter.begin(), filter.end());
+    }
+  }
+
+  std::vector<std::int64_t> weights;
+  std::vector<std::int64_t> biases;
+  std::vector<Multiplier> multipliers;
+};
+
+LayerKernel integer_kernel(const WeightedLayer& layer, Family family) {
+  const FoldedLayer folded(layer);
+  const Choice choice = choose_for_integers(layer, family, folded.weights);
+  Rescaling form = choice.is_vector ? Rescaling::Shrinking : Rescaling::Doubled;
+  if (std::ranges::max(folded.multipliers, {}, &Multiplier::exponent).exponent >= 0) form = Rescaling::AnyFactor;
+  if (layer.numbers.sum_type == DType::Int64) form = Rescaling::Wide;
+  const Multiplier first = folded.multipliers.front();
+  const bool per_channel = std::ranges::any_of(folded.multipliers, [&](const Multiplier& each) {
+    return each.fraction != first.fraction || each.exponent != first.exponent;
+  });
+
+  const std::int64_t parts = choice.is_depthwise ? 1 : layer.groups;
+  std::vector<Filters<std::int64_t>> filters;
+  for (std::int64_t part = 0; part < parts; ++part)
+    filters.push_back(
+        {std::ssize(folded.biases) / parts, layer.weights.shape()[1], part_of(folded.weights, part, parts)});
+  const bool is_composite = choice.name == "conv_dsp" && choice.weight_bits == 8 &&
+                            filters.front().depth >= least_composite_depth &&
+                            std::ranges::all_of(filters, can_be_composite);
+  std::vector<Array> weights;
+  std::vector<Array> scales;
+  for (std::int64_t part = 0; part < parts; ++part) {
+    weights.push_back(pack_weights(filters[part], choice.tiling, choice.weight_bits, is_composite));
+    scales.push_back(pack_scales(part_of(folded.biases, part, parts),
+                                 per_channel ? part_of(folded.multipliers, part, parts) : std::vector<Multiplier>(),
+                                 choice.tiling, form));
+  }
+
+  constexpr std::string_view forms[] = {"TP_ANY_FACTOR", "TP_SHRINKING", "TP_DOUBLED", "TP_WIDE"};
+  const Multiplier shared = per_channel ? Multiplier{} : encoded(first, form);
+  const Requantization& output = layer.numbers.output;
+  return assemble(layer, choice,
+                  fmt::format(".is_composite = {:d}, .form = {}, .per_channel = {:d}, .fraction = {}, .exponent = {},\n"
+                              "      .zero_point = {}, .min = {}, .max = {}",
+                              is_composite, forms[static_cast<int>(form)], per_channel, shared.fraction,
+                              shared.exponent, output.zero_point, output.clamp.min, output.clamp.max),
+                  weights, scales);
+}
+
+}  // namespace
+
+LayerKernel kernel_for(const WeightedLayer& layer, Family family) {
+  if (layer.weights.size() == 0) throw Unsupported("it has no weights");
+  if (layer.numbers.sum_type == DType::Float32) return float_kernel(layer);
+  if (layer.walk.data.dtype() == DType::UInt8) throw Unsupported("its data is uint8");
+  return integer_kernel(layer, family);
+}
+
+std::string LayerKernel::opening(Places& places, const ImageWalk& walk, std::int64_t groups) const {
+  Source& source = places.source();
+  source.use(file + ".h");
+  const std::string routine =
+      source.routine("tp_" + file, "TP_LAYER_PARAMETERS",
+                     fmt::format("  static const tp_layer layer = {{\n      {},\n      {}}};\n"
+                                 "  tp_{}(&layer, weights, scales, in, out, scratch, first, count);\n",
+                                 walk.window(places, walk.channels / groups), fields, file));
+  const auto part = [&](const Array& values) {
+    return source.constant(values) + (groups > 1 ? fmt::format(" + group * {}", values.size() / groups) : "");
+  };
+  const std::string first = part(weights);
+  return fmt::format("{}({}, {}, ", routine, first, part(scales));
+}
+
+}  // namespace tflpipe::c

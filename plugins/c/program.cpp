@@ -1,0 +1,16 @@
+#include "program.h"
+
+namespace tflpipe::c {
+
+int Program::state(const std::string& key, const Array& initial) {
+  const auto [entry, is_new] = state_numbers_.try_emplace(key, static_cast<int>(states_.size()));
+  if (is_new) states_.push_back(initial);
+  return entry->second;
+}
+
+Tensor Program::root_of(Tensor tensor) const {
+  const auto found = roots_.find(tensor);
+  return found == roots_.end() ? tensor : found->second;
+}
+
+}  // namespace tflpipe::c
