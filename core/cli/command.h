@@ -9,6 +9,7 @@ using commands::Command;
 using commands::plugin_path_parameter;
 using Count = commands::Parameter::Count;
 
+Command bench_command();
 Command diff_command();
 Command eval_command();
 Command inspect_command();

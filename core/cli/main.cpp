@@ -33,6 +33,7 @@ std::vector<Command> all_commands() {
           inspect_command(),
           diff_command(),
           eval_command(),
+          bench_command(),
           report_command(),
           passes_command(),
           pipelines_command(),

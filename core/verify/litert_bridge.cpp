@@ -10,8 +10,9 @@
 #include <filesystem>
 
 #include "support/files/child.h"
+#include "support/files/descriptor.h"
 #include "support/files/read.h"
-#include "support/files/staged_file.h"
+#include "support/files/scratch_folder.h"
 #include "tflpipe/format.h"
 #include "tflpipe/installation.h"
 #include "tflpipe/samples.h"
@@ -21,23 +22,8 @@ namespace tflpipe::litert {
 namespace {
 
 // A private folder through which the script gets its request and gives its answer.
-class Exchange {
+class Exchange : public files::ScratchFolder {
  public:
-  Exchange() : folder_(std::filesystem::temp_directory_path() / "tflpipe-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr) throw files::FileError("create", folder_, errno);
-  }
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
-  ~Exchange() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
-
-  std::string path(const std::string& name) const { return folder_ + "/" + name; }
-  void put(const std::string& name, std::string_view contents) const {
-    files::StagedFile(path(name), contents).commit();
-  }
-
   Value ask(const Value& request) const {
     put("request.json", to_json(request));
     const std::string python = files::python_program();
@@ -60,14 +46,12 @@ class Exchange {
     const files::Descriptor nothing("/dev/null", O_RDONLY);
     const files::Descriptor log(path("log"), O_WRONLY | O_CREAT);
     try {
-      return files::run_child({python, data_folder() + "/bridge/litert_bridge.py", folder_},
+      return files::run_child({python, data_folder() + "/bridge/litert_bridge.py", path()},
                               {nothing.number(), log.number(), log.number()});
     } catch (const files::FileError& error) {
       throw Error(std::string(error.what()) + "; set TFLPIPE_PYTHON to a Python that has LiteRT or TensorFlow");
     }
   }
-
-  std::string folder_;
 };
 
 // The signature's name for each of `ports`.

@@ -1,2 +1,3 @@
-tflpipe_shipped_plugin(c tflpipe_transform)
+tflpipe_shipped_plugin(c tflpipe_verify)
 tflpipe_ship_data(kernels kernels)
+tflpipe_ship_data(rig rig)

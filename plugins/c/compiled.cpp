@@ -14,6 +14,8 @@
 namespace tflpipe::c {
 namespace {
 
+constexpr std::int64_t arena_alignment = 16;
+
 constexpr std::string_view header_form =
     R"(/* A model in plain C for the cpu "{cpu}", written by tflpipe. Make it again rather than edit it. */
 #ifndef {NAME}_TFLPIPE_C_H_
@@ -165,11 +167,13 @@ Accessors accessors_of(Program& program, const Plan& plan, const std::string& na
 
 }  // namespace
 
+std::int64_t arena_size(const Plan& plan) { return rounded_up(std::max<std::int64_t>(plan.arena, 1), arena_alignment); }
+
 Compiled print_program(Program& program, const Plan& plan, const std::string& name, Cpu cpu) {
   using fmt::arg;
   const Graph graph = program.graph();
   Compiled compiled{.name = name, .cpu = cpu};
-  compiled.arena = rounded_up(std::max<std::int64_t>(plan.arena, 1), arena_alignment);
+  compiled.arena = arena_size(plan);
   const Accessors accessors = accessors_of(program, plan, name);
   compiled.header = fmt::format(
       header_form, arg("cpu", cpu.name), arg("name", name), arg("NAME", boost::to_upper_copy(name)),
@@ -194,6 +198,7 @@ Compiled print_program(Program& program, const Plan& plan, const std::string& na
       fmt::format(entries_form, arg("name", name), arg("alignment", arena_alignment), arg("arena", compiled.arena),
                   arg("calls", calls), arg("states", state_statements(program, plan)));
   compiled.source = compiled.header + program.source().text() + layers + entries + accessors.definitions;
+  compiled.constant_bytes = program.source().constant_bytes();
   return compiled;
 }
 

@@ -6,7 +6,8 @@
 
 namespace tflpipe::c {
 
-inline constexpr std::int64_t arena_alignment = 16;
+/// What firmware must reserve.
+std::int64_t arena_size(const Plan& plan);
 
 /// To watch it run, define `TFLPIPE_TRACE(layer, output, offset, data, size)` before the source. It is reached after
 /// each call of a layer, once for each of the layer's outputs: `size` bytes at `data` are that output's from `offset`
@@ -24,6 +25,7 @@ struct Compiled {
   /// It holds a copy of the header, and so needs no other file.
   std::string source{};
   std::int64_t arena = 0;
+  std::int64_t constant_bytes = 0;
   std::vector<Layer> layers{};
 };
 

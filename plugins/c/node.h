@@ -6,10 +6,10 @@
 // nodes row by row, keeping only a few rows of each tensor between them, in a ring.
 
 #include <functional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "tflpipe/error.h"
 #include "tflpipe/graph.h"
 
 namespace tflpipe::c {
@@ -17,9 +17,9 @@ namespace tflpipe::c {
 class Places;
 
 /// Thrown with the reason why an operator has no C kernel, such as "its weights are not constant".
-class Unsupported : public std::runtime_error {
+class Unsupported : public ModelError {
  public:
-  using std::runtime_error::runtime_error;
+  using ModelError::ModelError;
 };
 
 /// For its row `y`, a node reads `extent` rows from `y * stride - pad` on, of a tensor that it cuts into `rows`.

@@ -4,10 +4,15 @@
 
 #include "compiled.h"
 #include "operators.h"
+#include "run/trials.h"
 #include "support/ctext.h"
 
 namespace tflpipe::c {
 namespace {
+
+/// The kernels count bytes in 32 bits, and a C compiler needs a hundred times the constants' size.
+constexpr std::int64_t most_bytes = 64 << 20;
+constexpr std::int64_t most_arena_bytes = 1 << 30;
 
 std::vector<std::string> cpu_names() {
   std::vector<std::string> names;
@@ -23,6 +28,7 @@ struct Options {
       Option<std::optional<ByteSize>>("ram",
                                       "The most that the arena may take, or min for the least at some cost in speed")
           .with_words({"min"});
+  Option<bool> measure{"measure", "Also count its instructions, stack and flash on the emulated core", false};
 };
 
 void require_one_fixed_graph(const Model& model) {
@@ -39,10 +45,32 @@ void require_one_fixed_graph(const Model& model) {
   }
 }
 
+void require_within_limits(Graph graph) {
+  std::int64_t constants = 0;
+  for (const Tensor tensor : graph.tensors()) {
+    const std::int64_t bytes = tensor.type().byte_size();
+    if (tensor.is_constant()) constants += bytes;
+    if (constants > most_bytes || bytes > most_bytes) {
+      throw ModelError(fmt::format("{} over {}, the most that can be compiled to C",
+                                   bytes > most_bytes ? describe(tensor) + " takes" : "the constants take",
+                                   to_string(ByteSize{most_bytes})));
+    }
+  }
+}
+
+/// Names the layers of the chain during which the most bytes live.
+std::string fullest_text(const Program& program, const Plan& plan) {
+  if (plan.chains.empty()) return "";
+  const Chain& chain = plan.chains[plan.fullest];
+  const std::string first = describe(program.nodes()[chain.first].op);
+  return chain.first == chain.last ? first
+                                   : fmt::format("the {} layers from {} on", chain.last - chain.first + 1, first);
+}
+
 Plan plan_within(Program& program, std::optional<std::int64_t> budget, bool wants_least) {
   const std::vector<Node> nodes = program.nodes();
   Plan quick = plan_arena(program, false);
-  if (!wants_least && (!budget || quick.arena <= *budget / arena_alignment * arena_alignment)) return quick;
+  if (!wants_least && (!budget || arena_size(quick) <= *budget)) return quick;
   std::vector<Node> quick_nodes = std::exchange(program.nodes(), nodes);
   if (Plan frugal = plan_arena(program, true); frugal.arena < quick.arena) return frugal;
   program.nodes() = std::move(quick_nodes);
@@ -52,6 +80,7 @@ Plan plan_within(Program& program, std::optional<std::int64_t> budget, bool want
 void compile_c(PassContext& context) {
   const Options options;
   require_one_fixed_graph(context.model());
+  require_within_limits(context.model().main());
   const Cpu cpu = cpu_named(context.get(options.cpu));
   const std::string name = ctext::identifier(context.get(options.name).value_or(context.stem()));
   const bool wants_least = context.word(options.ram).has_value();
@@ -60,26 +89,24 @@ void compile_c(PassContext& context) {
 
   Program program = translate(context.model().main(), cpu.family);
   const Plan plan = plan_within(program, budget, wants_least);
-  Compiled compiled;
-  try {
-    compiled = print_program(program, plan, name, cpu);
-  } catch (const Unsupported& reason) {
-    throw ModelError(fmt::format("the model cannot be compiled to C: {}", reason.what()));
+  const ByteSize arena{arena_size(plan)};
+  context.report("cpu", cpu.name);
+  context.report("total_bytes", arena.bytes);
+  if (budget) context.report("budget_bytes", *budget);
+  context.report("fullest_at", fullest_text(program, plan));
+  if (const std::int64_t most = budget.value_or(most_arena_bytes); arena.bytes > std::min(most, most_arena_bytes)) {
+    throw CheckError(fmt::format(
+        "the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes); fullest at {}",
+        to_string(ByteSize{most}), most, to_string(arena), arena.bytes, fullest_text(program, plan)));
   }
 
-  context.report("cpu", cpu.name);
-  context.report("total_bytes", compiled.arena);
-  context.report("constant_bytes", program.source().constant_bytes());
-  const std::string fullest =
-      plan.chains.empty() ? "" : "; fullest at " + describe(program.nodes()[plan.chains[plan.fullest].first].op);
-  if (budget && compiled.arena > *budget) {
-    throw CheckError(fmt::format(
-        "the model does not fit in {} ({} bytes): the smallest arena reached is {} ({} bytes){}",
-        to_string(ByteSize{*budget}), *budget, to_string(ByteSize{compiled.arena}), compiled.arena, fullest));
-  }
-  context.note(fmt::format("arena {}, constants {}, for {}; the names start with {}_",
-                           to_string(ByteSize{compiled.arena}), to_string(ByteSize{program.source().constant_bytes()}),
-                           cpu.name, name));
+  const Compiled compiled = print_program(program, plan, name, cpu);
+  context.report("constant_bytes", compiled.constant_bytes);
+  context.note(fmt::format("arena {}, constants {}, for {}; the names start with {}_, as in {}_invoke",
+                           to_string(arena), to_string(ByteSize{compiled.constant_bytes}), cpu.name, name, name));
+  Trials trials(context, compiled);
+  if (context.get(options.measure)) trials.measure();
+  trials.check();
   context.add_product(".c", Bytes::copy_of(compiled.source));
   context.add_product(".h", Bytes::copy_of(compiled.header));
 }
@@ -91,6 +118,6 @@ TFLPIPE_PLUGIN(registry) {
   const tflpipe::c::Options options;
   registry.add({.name = "compile-c",
                 .summary = "Writes the model as plain C, with kernels made for its layers and no interpreter",
-                .options = {options.cpu, options.name, options.ram},
+                .options = {options.cpu, options.name, options.ram, options.measure},
                 .run = tflpipe::c::compile_c});
 }
