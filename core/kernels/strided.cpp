@@ -91,6 +91,7 @@ Runs::Runs(std::initializer_list<const StridedView*> views) : done_((*views.begi
 }
 
 void Runs::prefer_long_runs() {
+  // Not tuned: stepping to the next run costs about as much as copying a few elements.
   constexpr std::int64_t short_run = 8;
   const auto longest = std::ranges::max_element(outer_, {}, &Axis::size);
   if (inner_.size < short_run && longest != outer_.end() && longest->size > inner_.size) std::swap(inner_, *longest);

@@ -18,7 +18,3 @@ set_source_files_properties(
 # Integer sums wrap around, as they do in the runtimes.
 tflpipe_sources(network_sources network)
 set_property(SOURCE ${network_sources} APPEND PROPERTY COMPILE_OPTIONS -fwrapv)
-set_property(SOURCE network/factors.cpp network/output_stage.cpp network/definitions/pooling.cpp
-             network/definitions/resize.cpp APPEND PROPERTY COMPILE_OPTIONS -O3 -fno-trapping-math)
-set_property(SOURCE network/matrix.cpp network/definitions/depthwise_convolution.cpp
-             APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)

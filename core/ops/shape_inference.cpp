@@ -15,6 +15,7 @@ namespace {
 
 /// Larger constants are weights: no shape depends on them, and reading one may mean unpacking it.
 constexpr std::int64_t max_constant_elements = 4096;
+/// Computed values are followed only if they could be sizes, bounds or margins: a few numbers for each axis.
 constexpr std::int64_t max_followed_elements = 64;
 
 /// What is known of a tensor before the model runs.

@@ -87,6 +87,8 @@ std::int64_t macs(const Model& model) {
 }
 
 double work_of(Op op, std::span<const Shape> inputs, std::span<const Shape> outputs) {
+  // An order of magnitude: one AVX2 instruction does 16 integer multiply-accumulates, and scalar code takes at least
+  // one for each element.
   constexpr double per_element = 16;
   const SizedOp call{op, inputs, outputs};
   double elements = count_taps(call);

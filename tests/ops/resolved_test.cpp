@@ -9,6 +9,7 @@
 #include "ops/resolved/elementwise.h"
 #include "ops/resolved/layers.h"
 #include "ops/resolved/rowwise.h"
+#include "tflpipe/error.h"
 #include "tflpipe/format.h"
 
 namespace tflpipe {
@@ -108,6 +109,10 @@ TEST(Resolved, MovementsAreCopies) {
   EXPECT_THAT(copied("%a = input f32[2,1]\n%b = input f32[2,2]\n%y = concatenation %a, %b {axis=1}\noutput %y"),
               ElementsAre(1, 11, 12, 2, 13, 14));
   EXPECT_THAT(copied("%x = input f32[2,2]\n%y, %z = split 1, %x {num_splits=2}\noutput %y, %z"), ElementsAre(11, 13));
+}
+
+TEST(Resolved, CopiesStayInsideTheirTensors) {
+  EXPECT_THROW(copied("%x = input f32[2,3]\n%y = transpose %x, [1,0] : f32[2,2]\noutput %y"), ModelError);
 }
 
 TEST(Resolved, BoundsThatAreComputedGiveNoCopies) {

@@ -1,45 +1,10 @@
 #include "ops/network/factors.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "ops/network/operands.h"
-#include "ops/network/vectorized.h"
 
 namespace tflpipe::network {
-namespace {
-
-/// `real = scale * (q - zero_point)`, for `q` from `lowest` to 127.
-struct Grid {
-  float scale = 0;
-  float inverse_scale = 0;
-  float zero_point = 0;
-  float lowest = -127;
-};
-
-Grid grid_for(std::span<const float> values, InputRounding rounding) {
-  float low = 0;
-  float high = 0;
-  for (const float value : values) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-  if (low == high) return {};
-  if (rounding == InputRounding::Symmetric) {
-    const float range = std::max(-low, high);
-    return {range / 127, 127 / range};
-  }
-  const double scale = (double{high} - low) / 255;
-  // The end that is nearer to zero gives the zero point with the smaller error.
-  const double zero_point = 128 - (low / scale) < 127 + (high / scale) ? -128 - (low / scale) : 127 - (high / scale);
-  const auto narrow_scale = static_cast<float>(scale);
-  return {narrow_scale, 1 / narrow_scale, static_cast<float>(std::clamp(std::round(zero_point), -128.0, 127.0)), -128};
-}
-
-/// As `std::round`, in a form that compilers vectorise.
-float round_half_away(float x) { return std::trunc(x + std::copysign(0.49999997F, x)); }
-
-}  // namespace
 
 template <class T>
 Factors<T> centered(const Array& values, std::int32_t zero_point) {
@@ -49,11 +14,8 @@ Factors<T> centered(const Array& values, std::int32_t zero_point) {
   if (bit_width(values.dtype()) < 8) {
     std::ranges::transform(values.to_ints(), target, [&](std::int64_t x) { return static_cast<T>(x - zero_point); });
   } else {
-    visit_quantized(values.dtype(), [&]<class Stored>(Stored) {
-      vectorized([source = values.view<Stored>(), target, zero_point] {
-        std::ranges::transform(source, target, [zero_point](Stored x) { return static_cast<T>(x - zero_point); });
-      });
-    });
+    visit_quantized(values.dtype(),
+                    [&]<class Stored>(Stored) { subtract_zero_point(values.view<Stored>(), zero_point, target); });
   }
   return {target, std::move(result)};
 }
@@ -73,13 +35,7 @@ Factors<float> rounded(std::span<const float> values, std::int64_t length, Input
   Scratch<float> result = scratch<float>(values.size());
   float* const target = result.get();
   for (std::size_t start = 0; start + length <= values.size(); start += length) {
-    const std::span<const float> run = values.subspan(start, length);
-    vectorized([run, target = target + start, grid = grid_for(run, rounding)] {
-      std::ranges::transform(run, target, [grid](float x) {
-        const float step = round_half_away(grid.zero_point + (x * grid.inverse_scale));
-        return (std::min(std::max(step, grid.lowest), 127.0F) - grid.zero_point) * grid.scale;
-      });
-    });
+    round_batch(values.subspan(start, length), rounding, target + start);
   }
   return {target, std::move(result)};
 }

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "kernels/matrix.h"
 #include "ops/fixed_weight.h"
-#include "ops/network/matrix.h"
 #include "ops/resolved/layers.h"
 #include "tflpipe/graph.h"
 
@@ -41,6 +41,7 @@ class WeightCache {
 
   template <class Pack>
   std::shared_ptr<const Packed> get(const Array& weights, const Pack& pack) const {
+    // A megabyte of floats: copies of smaller ones add little to the memory of a run.
     constexpr std::size_t large = 1 << 18;
     constexpr int calls_before_keeping = 3;
     const bool is_kept = entry_ && (weights.size() < large || ++entry_->calls > calls_before_keeping);

@@ -41,6 +41,7 @@ void normalize(std::span<std::int16_t> values, std::span<const std::int16_t> gai
   }
   const std::int64_t mean = sum * 1024 / std::ssize(values);
   auto variance = static_cast<std::int32_t>(((squares * ((1 << 20) / std::ssize(values))) - (mean * mean)) / (1 << 20));
+  // LiteRT's variance guard.
   if (variance < 1) variance = static_cast<std::int32_t>(std::clamp(10000 * gain_scale, 1.0F, 1e9F));
   const Multiplier inverse_deviation = inverse_square_root(variance);
   const Multiplier to_gate = Multiplier::of(std::ldexp(double{gain_scale}, -gate_power));
@@ -75,7 +76,7 @@ class IntegerLstm {
     IntegerProjection from_state;
   };
 
-  struct Moment {
+  struct TimeStep {
     Inputs inputs;
     Scratch<std::int16_t> input;
     Scratch<std::int16_t> state;
@@ -108,7 +109,7 @@ class IntegerLstm {
     return recurrent[1];
   }
 
-  std::vector<std::int16_t> gate_values(Gate gate, const Moment& now) const {
+  std::vector<std::int16_t> gate_values(Gate gate, const TimeStep& now) const {
     const GateWeights& weights = *weights_[gate];
     const ResolvedLstm::GateScales& scales = *by_.gates[gate];
     const Scratch<Sum> from_input = weights.from_input.template product<Sum>(now.inputs, now.input.get());
@@ -144,20 +145,20 @@ class IntegerLstm {
            static_cast<std::int16_t>(rounding_shift_right(admitted, by_.cell_power - (2 * activated_power)));
   }
 
-  void step(const Moment& now, std::span<T> state) const {
-    const std::vector<std::int16_t> forget = gate_values(ForgetGate, now);
-    const std::vector<std::int16_t> candidate = gate_values(CellGate, now);
-    const auto admit = weights_[InputGate] ? gate_values(InputGate, now) : std::vector<std::int16_t>();
+  void step(const TimeStep& now, std::span<T> state) const {
+    const std::vector<std::int16_t> forget_gate = gate_values(ForgetGate, now);
+    const std::vector<std::int16_t> cell_gate = gate_values(CellGate, now);
+    const auto input_gate = weights_[InputGate] ? gate_values(InputGate, now) : std::vector<std::int16_t>();
     for (std::size_t i = 0; i < now.cell.size(); ++i) {
-      const std::int32_t admitted = (admit.empty() ? 32767 - forget[i] : admit[i]) * candidate[i];
-      now.cell[i] = static_cast<std::int16_t>(by_.cell_limit(next_cell(forget[i] * now.cell[i], admitted)));
+      const std::int32_t admitted = (input_gate.empty() ? 32767 - forget_gate[i] : input_gate[i]) * cell_gate[i];
+      now.cell[i] = static_cast<std::int16_t>(by_.cell_limit(next_cell(forget_gate[i] * now.cell[i], admitted)));
     }
 
-    const std::vector<std::int16_t> emit = gate_values(OutputGate, now);
+    const std::vector<std::int16_t> output_gate = gate_values(OutputGate, now);
     std::vector<T> hidden(now.cell.size());
     for (std::size_t i = 0; i < hidden.size(); ++i) {
       hidden[i] = saturated<T>(
-          std::int64_t{by_.to_hidden.apply(emit[i] * tanh(now.cell[i], by_.cell_power, by_.cell_to_tanh))} +
+          std::int64_t{by_.to_hidden.apply(output_gate[i] * tanh(now.cell[i], by_.cell_power, by_.cell_to_tanh))} +
           by_.hidden_zero_point);
     }
     if (!projection_) {

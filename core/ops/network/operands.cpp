@@ -107,6 +107,7 @@ void require_fixed_output(Op op) {
   const Quantization& actual = op.output().quantization();
   const std::optional<Quantization> fixed = fixed_output_quantization(op.code(), op.output().dtype());
   if (!fixed) return;
+  // The tolerance is that of the runtimes' SOFTMAX.
   if (actual.zero_point() == fixed->zero_point() && std::abs((actual.scale() / fixed->scale()) - 1) <= 1e-3F) return;
   throw ModelError(
       fmt::format("its output needs the scale {} and the zero point {}", fixed->scale(), fixed->zero_point()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/definition.h"
+#include "tflpipe/error.h"
 
 namespace tflpipe {
 
@@ -25,6 +26,11 @@ std::optional<Copies> resolve_copies(Op op) {
 
   Copies copies = definition.copies(op, inputs, outputs);
   std::erase_if(copies, [](const Copy& copy) { return copy.to.is_empty(); });
+  for (const Copy& copy : copies) {
+    const bool is_read_inside = copy.input < 0 || copy.from.is_inside(std::ssize(inputs[copy.input]));
+    if (!is_read_inside || !copy.to.is_inside(std::ssize(outputs[copy.output])))
+      throw ModelError("it reaches outside a tensor");
+  }
   return copies;
 }
 

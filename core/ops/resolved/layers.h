@@ -5,15 +5,13 @@
 // A pool needs only `resolve_sliding` and the clamp of its activation. It works on stored values, whatever the scales,
 // and padding counts for nothing, not even in the divisor. An integer average rounds halves away from zero.
 
+#include "kernels/factors.h"
 #include "kernels/output_stage.h"
 #include "kernels/sliding.h"
 #include "ops/resolved/activation.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe {
-
-/// What a dynamic-range kernel does to its float input: it quantises each batch to int8 by that batch's own range.
-enum class InputRounding : std::uint8_t { None, Symmetric, Asymmetric };
 
 /// Each sum is that of `(x - data_zero_point) * (w - weight_zero_point)`, and wraps around.
 struct ResolvedLayer {

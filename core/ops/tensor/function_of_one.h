@@ -22,7 +22,8 @@ RealForm each(Function function) {
           }};
 }
 
-/// Every element goes through Eigen's vector code, so that its result does not depend on where it lies.
+/// Every element goes through Eigen's vector code, so that its result does not depend on where it lies. The size
+/// need only be a multiple of every vector's.
 using Block = Eigen::Array<float, 256, 1>;
 
 RealForm in_blocks(float (*function)(float), Block (*on_block)(const Block&));

@@ -88,6 +88,7 @@ Form hard_swish(float in_scale, float out_scale) {
 }
 
 Form rsqrt_int8(float in_scale, float out_scale) {
+  // As in the runtimes.
   constexpr int extra_bits = 20;
   Multiplier to_output = Multiplier::of(1.0 / (std::sqrt(in_scale) * out_scale));
   to_output.exponent -= extra_bits;

@@ -1,7 +1,5 @@
 #include "ops/tensor/steps.h"
 
-#include "ops/network/vectorized.h"
-
 namespace tflpipe {
 namespace tensor_ops {
 namespace {
@@ -26,24 +24,6 @@ void load_steps(const Array& array, std::size_t first, std::int32_t zero_point, 
   with_step_type(array.dtype(), [&]<class T>(T) {
     std::ranges::transform(array.view<T>().subspan(first, steps.size()), steps.begin(),
                            [offset = -std::int64_t{zero_point}](T value) { return wrapping_sum(value, offset); });
-  });
-}
-
-void rescale(Steps steps, Multiplier multiplier, int left_shift) {
-  if (multiplier.exponent < -31) {
-    for (std::int32_t& step : steps) step = multiplier.apply(step << left_shift);
-    return;
-  }
-  // The same, written in 32 bits after the product.
-  const int up = left_shift + std::max(multiplier.exponent, 0);
-  const int down = std::max(-multiplier.exponent, 0);
-  const auto mask = static_cast<std::int32_t>((std::int64_t{1} << down) - 1);
-  network::vectorized([=] {
-    for (std::int32_t& step : steps) {
-      const std::int64_t product = std::int64_t{step << std::min(up, 31)} * multiplier.fraction;
-      const auto high = static_cast<std::int32_t>(static_cast<std::uint64_t>(product + (1 << 30)) >> 31);
-      step = (high >> down) + ((high & mask) > (mask >> 1) + (high < 0 ? 1 : 0) ? 1 : 0);
-    }
   });
 }
 

@@ -6,18 +6,18 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/output_stage.h"
 #include "ops/resolved/elementwise.h"
 #include "ops/tensor/operands.h"
 
 namespace tflpipe::tensor_ops {
 
 using Steps = std::span<std::int32_t>;
+/// 4 KiB, so that the blocks of two operands stay in the first-level cache from stage to stage.
 using StepBlock = std::array<std::int32_t, 1024>;
 
 /// The elements from `first` on, less the zero point. The array is int8, uint8, int16 or int32.
 void load_steps(const Array& array, std::size_t first, std::int32_t zero_point, Steps steps);
-/// `Multiplier::apply` on each, after a shift to the left.
-void rescale(Steps steps, Multiplier multiplier, int left_shift = 0);
 void store_steps(Steps steps, ResolvedOutput output, Array& array, std::size_t first);
 
 /// Calls `visit(first, count)` for each block of `size` elements.

@@ -1,12 +1,10 @@
-// DEPTHWISE_CONV_2D. Data and weights are widened to the type of the sums, and vectors run along the channels.
+// DEPTHWISE_CONV_2D. Data and weights are widened to the type of the sums.
 
 #include <fmt/core.h>
 
-#include <cstring>
-
+#include "kernels/depthwise.h"
 #include "ops/conditions.h"
 #include "ops/network/layer.h"
-#include "ops/network/vectorized.h"
 #include "ops/network/windows.h"
 #include "ops/work.h"
 #include "tflpipe/error.h"
@@ -34,71 +32,6 @@ Factors<T> repeat_each(const T* values, std::int64_t count, std::int64_t times) 
   return {target, std::move(result)};
 }
 
-template <class T>
-struct Tap {
-  /// What the tap covers at the first place of a run.
-  const T* data;
-  const T* weights;
-};
-
-/// Neighbouring places in a row of the output, at which the same taps fall inside the image.
-template <class T>
-struct Run {
-  std::span<const Tap<T>> taps;
-  std::int64_t data_stride;
-  Rows<T> sums;
-};
-
-/// Sums `lanes` channels at `places` places, which share each load of weights and hide one another's latency.
-template <int lanes, int places, class T>
-void sum_tile(const Run<T>& run, std::int64_t channel, std::int64_t first_place) {
-  using Lanes [[gnu::vector_size(lanes * sizeof(T))]] = T;
-  Lanes tile[places] = {};
-  for (const Tap<T>& tap : run.taps) {
-    Lanes weights;
-    std::memcpy(&weights, tap.weights + channel, sizeof weights);
-    const T* const data = tap.data + (first_place * run.data_stride) + channel;
-#pragma GCC unroll 8
-    for (int i = 0; i < places; ++i) {
-      Lanes values;
-      std::memcpy(&values, data + (i * run.data_stride), sizeof values);
-      tile[i] += values * weights;
-    }
-  }
-#pragma GCC unroll 8
-  for (int i = 0; i < places; ++i) {
-    const Lanes result = tile[i];
-    std::memcpy(run.sums[first_place + i] + channel, &result, sizeof result);
-  }
-}
-
-template <int places, class T>
-void sum_places(const Run<T>& run, std::int64_t first_place) {
-  constexpr int lanes = 32 / sizeof(T);
-  const std::int64_t channels = run.sums.stride;
-  if (channels < lanes) {
-    for (std::int64_t channel = 0; channel < channels; ++channel) sum_tile<1, places>(run, channel, first_place);
-    return;
-  }
-  // The last vector overlaps the one before it.
-  for (std::int64_t channel = 0; channel < channels; channel += lanes) {
-    sum_tile<lanes, places>(run, std::min(channel, channels - lanes), first_place);
-  }
-}
-
-template <class T>
-void sum_run(const Run<T> run) {
-  constexpr int tile_places = 4;
-  const std::int64_t count = run.sums.count;
-  if (count < tile_places) {
-    for (std::int64_t place = 0; place < count; ++place) sum_places<1>(run, place);
-    return;
-  }
-  for (std::int64_t place = 0; place < count; place += tile_places) {
-    sum_places<tile_places>(run, std::min(place, count - tile_places));
-  }
-}
-
 template <class Sum>
 class DepthwiseConvolution {
  public:
@@ -121,7 +54,7 @@ class DepthwiseConvolution {
     const OutputStage<Sum> stage(layer_, inputs, outputs[0]);
     const Scratch<Sum> sums = scratch<Sum>(width.places * channels);
     const std::vector<std::int64_t> run_starts = starts_of_runs(width);
-    std::vector<Tap<Sum>> taps;
+    std::vector<DepthwiseTap<Sum>> taps;
     taps.reserve(sliding.taps());
     for (std::int64_t row = 0; row < image[0] * height.places; ++row) {
       const Sum* const picture = data.data + (row / height.places * sliding.cells() * channels);
@@ -137,8 +70,7 @@ class DepthwiseConvolution {
                             weights->data() + (((h * width.size) + w) * channels)});
           }
         }
-        const Run<Sum> run{taps, width.stride * channels, {&sums[x * channels], run_starts[i + 1] - x, channels}};
-        vectorized([&] { sum_run(run); });
+        sum_depthwise<Sum>({taps, width.stride * channels, {&sums[x * channels], run_starts[i + 1] - x, channels}});
       }
       stage.store({sums.get(), width.places, channels}, row * width.places);
     }

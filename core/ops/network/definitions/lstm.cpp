@@ -67,6 +67,7 @@ void normalize(std::span<float> values) {
   const float mean = std::accumulate(values.begin(), values.end(), 0.0F) / count;
   for (float& x : values) x -= mean;
   const float variance = std::inner_product(values.begin(), values.end(), values.begin(), 0.0F) / count;
+  // With LiteRT's epsilon.
   const float inverse_deviation = 1 / std::sqrt(variance + 1e-8F);
   for (float& x : values) x *= inverse_deviation;
 }
@@ -101,14 +102,14 @@ class RealLstm {
   }
 
  private:
-  struct Moment {
+  struct TimeStep {
     Inputs inputs;
     std::span<const float> input;
     std::span<float> state;
     std::span<float> cell;
   };
 
-  std::vector<float> gate_values(Gate gate, const Moment& now) const {
+  std::vector<float> gate_values(Gate gate, const TimeStep& now) const {
     std::vector<float> sums(now.cell.size());
     from_input_[gate]->add_product(now.inputs, now.input, sums);
     from_state_[gate]->add_product(now.inputs, now.state, sums);
@@ -126,12 +127,13 @@ class RealLstm {
     return sums;
   }
 
-  void step(const Moment& now) const {
-    const std::vector<float> forget = gate_values(ForgetGate, now);
-    const std::vector<float> candidate = gate_values(CellGate, now);
-    const std::vector<float> admit = from_input_[InputGate] ? gate_values(InputGate, now) : std::vector<float>();
+  void step(const TimeStep& now) const {
+    const std::vector<float> forget_gate = gate_values(ForgetGate, now);
+    const std::vector<float> cell_gate = gate_values(CellGate, now);
+    const std::vector<float> input_gate = from_input_[InputGate] ? gate_values(InputGate, now) : std::vector<float>();
     for (std::size_t i = 0; i < now.cell.size(); ++i) {
-      now.cell[i] = (forget[i] * now.cell[i]) + ((admit.empty() ? 1 - forget[i] : admit[i]) * candidate[i]);
+      now.cell[i] =
+          (forget_gate[i] * now.cell[i]) + ((input_gate.empty() ? 1 - forget_gate[i] : input_gate[i]) * cell_gate[i]);
     }
     clip(now.cell, cell_clip_);
 

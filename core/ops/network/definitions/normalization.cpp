@@ -16,6 +16,7 @@ float sum_of_squares(std::span<const float> values) {
 }
 
 void real_l2_normalization(std::span<const float> row, float* result) {
+  // The floor is the runtimes' epsilon.
   const float norm = std::max(std::sqrt(sum_of_squares(row)), 1e-6F);
   std::ranges::transform(row, result, [norm](float x) { return x / norm; });
 }

@@ -3,24 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/bilinear.h"
 #include "ops/conditions.h"
 #include "ops/network/operands.h"
-#include "ops/network/vectorized.h"
 #include "ops/operand_error.h"
 
 namespace tflpipe::network {
 namespace {
-
-/// The unit of the int8 and int16 kernels' positions.
-constexpr std::int64_t fixed_one = 1024;
-
-/// The two cells that an output cell lies between, and its distance from the first.
-template <class Weight>
-struct Between {
-  std::int64_t low;
-  std::int64_t high;
-  Weight offset;
-};
 
 /// How the cells of the output map onto the input, along one axis.
 struct Sampling {
@@ -46,17 +35,18 @@ struct Sampling {
   }
 
   template <class Weight>
-  Between<Weight> between(std::int64_t i) const {
+  BetweenCells<Weight> between(std::int64_t i) const {
     if constexpr (std::is_same_v<Weight, float>) {
       const auto index = static_cast<float>(i);
       const float position = half_pixel_centers ? ((index + 0.5F) * scale()) - 0.5F : index * scale();
       const std::int64_t low = inside(static_cast<std::int64_t>(std::floor(position)));
       return {low, inside(static_cast<std::int64_t>(std::ceil(position))), position - static_cast<float>(low)};
     } else {
-      const std::int64_t step = ((fixed_one * (from - corners())) + ((to - corners()) / 2)) / (to - corners());
-      const std::int64_t position = (i * step) + (half_pixel_centers ? (step / 2) - (fixed_one / 2) : 0);
-      const std::int64_t low = inside(position / fixed_one);
-      return {low, inside((position + fixed_one - 1) / fixed_one), static_cast<Weight>(position - (low * fixed_one))};
+      const std::int64_t step = ((bilinear_unit * (from - corners())) + ((to - corners()) / 2)) / (to - corners());
+      const std::int64_t position = (i * step) + (half_pixel_centers ? (step / 2) - (bilinear_unit / 2) : 0);
+      const std::int64_t low = inside(position / bilinear_unit);
+      return {low, inside((position + bilinear_unit - 1) / bilinear_unit),
+              static_cast<Weight>(position - (low * bilinear_unit))};
     }
   }
 };
@@ -72,43 +62,13 @@ Shapes resize_shapes(const ShapeQuery& query) {
   return {{Shape{image.dim(0), (*size)[0], (*size)[1], image.dim(3)}}};
 }
 
-/// Takes a sum of four products, each with two weights, back to the element type.
-template <class T, class Weight>
-T blended(Weight sum) {
-  if constexpr (std::is_same_v<T, float>) {
-    return sum;
-  } else if constexpr (std::is_same_v<Weight, float>) {
-    return static_cast<T>(static_cast<std::int32_t>(std::floor(sum + 0.5F)));
-  } else {
-    constexpr Weight one = fixed_one * fixed_one;
-    return static_cast<T>((sum + (sum > 0 ? one / 2 : -one / 2)) / one);
-  }
-}
-
-template <class T, class Weight>
-void blend_row(const T* top, const T* bottom, Weight down, std::span<const Between<Weight>> columns,
-               std::int64_t channels, T* __restrict target) {
-  constexpr Weight one = std::is_same_v<Weight, float> ? 1 : fixed_one;
-  const Weight up = one - down;
-  for (const auto [low, high, right] : columns) {
-    const Weight left = one - right;
-    const std::int64_t a = low * channels;
-    const std::int64_t b = high * channels;
-    for (std::int64_t c = 0; c < channels; ++c) {
-      target[c] = blended<T>((top[a + c] * up * left) + (bottom[a + c] * down * left) + (top[b + c] * up * right) +
-                             (bottom[b + c] * down * right));
-    }
-    target += channels;
-  }
-}
-
 template <class T, class Weight>
 Kernel bilinear_kernel(Op op) {
   return [sampling = sampling_of(op)](Inputs inputs, Outputs outputs) {
     const Sampling height = sampling.along(1, inputs[0], outputs[0]);
     const Sampling width = sampling.along(2, inputs[0], outputs[0]);
     const std::int64_t channels = inputs[0].shape()[3];
-    std::vector<Between<Weight>> columns(width.to);
+    std::vector<BetweenCells<Weight>> columns(width.to);
     for (std::int64_t x = 0; x < width.to; ++x) columns[x] = width.between<Weight>(x);
 
     const std::int64_t row_size = width.from * channels;
@@ -116,11 +76,9 @@ Kernel bilinear_kernel(Op op) {
     for (std::int64_t batch = 0; batch < inputs[0].shape()[0]; ++batch) {
       const T* const image = inputs[0].view<T>().data() + (batch * height.from * row_size);
       for (std::int64_t y = 0; y < height.to; ++y, target += width.to * channels) {
-        const Between<Weight> rows = height.between<Weight>(y);
-        vectorized([&] {
-          blend_row<T, Weight>(image + (rows.low * row_size), image + (rows.high * row_size), rows.offset, columns,
-                               channels, target);
-        });
+        const BetweenCells<Weight> rows = height.between<Weight>(y);
+        blend_row<T, Weight>(image + (rows.low * row_size), image + (rows.high * row_size), rows.offset, columns,
+                             channels, target);
       }
     }
   };

@@ -16,6 +16,7 @@ constexpr auto root_two_over_pi = static_cast<float>(std::numbers::sqrt2 * std::
 /// For a float or a block of them.
 template <class T>
 T tanh_argument(const T& x) {
+  // The constant is that of the function's definition.
   return root_two_over_pi * (x + (0.044715F * x * x * x));
 }
 

@@ -167,6 +167,7 @@ void cumsum(Op op, Inputs in, Outputs out) {
   if (has_scale(op)) {
     const Rescaling rescaling(op);
     if (in[0].dtype() != DType::Int8 || rescaling.zero_point != 0) no_kernel_for_types(op);
+    // TFLite Micro shifts by 20 bits, and then halves.
     constexpr int headroom = 19;
     const Multiplier multiplier = Multiplier::of(std::ldexp(rescaling.ratio, -headroom));
     const Ints values = in[0].to_ints();

@@ -9,9 +9,8 @@
 #include <cstdint>
 #include <memory>
 #include <type_traits>
-#include <vector>
 
-namespace tflpipe::network {
+namespace tflpipe {
 
 /// What is multiplied to give a `Sum`: integers of any type are widened to int16, less their zero point.
 template <class Sum>
@@ -36,6 +35,9 @@ struct Rows {
   T* operator[](std::int64_t row) const { return data + (row * stride); }
 };
 
+/// Six rows by two vectors of sums, with their operands, fill AVX2's sixteen registers.
+inline constexpr int product_tile_rows = 6;
+
 /// The right-hand side of a product. `T` is float or int16.
 template <class T>
 class PackedMatrix {
@@ -55,7 +57,8 @@ class PackedMatrix {
   std::int64_t padded_columns() const { return panel_count() * panel_width; }
   /// The largest magnitude among integer weights.
   std::int32_t largest() const { return largest_; }
-  const T* panel(std::int64_t index) const { return weights_.get() + (index * panel_size()); }
+  /// The first step of a column. Those of its panel's later columns follow, and then the next step.
+  const T* start_of(std::int64_t column) const { return weights_.get() + offset(column, 0); }
   T at(std::int64_t column, std::int64_t k) const { return weights_[offset(column, k)]; }
 
  private:
@@ -82,4 +85,4 @@ void multiply_unpacked(const float* row, Rows<const float> columns, float* sums)
 /// How many rows to multiply at once, so that they and their sums stay in the cache.
 std::int64_t rows_per_block(std::int64_t rows, std::int64_t depth, std::int64_t columns);
 
-}  // namespace tflpipe::network
+}  // namespace tflpipe
