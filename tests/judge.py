@@ -6,7 +6,8 @@
     path, inputs = net.save(tmp_path / "add.tflite"), net.sample_inputs()
     assert mismatches(run_tensorflow(path, inputs), run_evaluator(path, inputs), steps=0) == []
 
-Importing this file does not import TensorFlow; the first use does.
+Importing this file does not import TensorFlow; the first use does. With the kernels NUMPY, a model is run by
+eval/numpy_interpreter.py, so a test that loops over `judges()` also runs where TensorFlow is absent.
 """
 
 import functools
@@ -17,10 +18,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import run_tflpipe
+from eval.numpy_interpreter import NumpyInterpreter
+from harness import JUDGE_MISSING, run_tflpipe
 
 FLOAT_TOLERANCE = 1e-4
 INVOCATIONS = 3
+NUMPY = "NUMPY"
 
 
 @functools.cache
@@ -222,9 +225,21 @@ def in_child(function, *arguments):
     return result
 
 
+def judges(*kernels):
+    """NumPy and, if it is installed, TensorFlow with each of `kernels` or else with its default ones."""
+    return [NUMPY] if JUDGE_MISSING else [NUMPY, *(kernels or [None])]
+
+
+def guarded(kernels, function):
+    """Calls a function that uses an interpreter, in a child process if that is TensorFlow's."""
+    return function() if kernels == NUMPY else in_child(function)
+
+
 def interpreter(path, kernels=None, **options):
     """An allocated interpreter, in this process. `kernels` names an OpResolverType; by default they are the reference
     ones, or the optimised ones without XNNPACK if the model has an operator that those lack."""
+    if kernels == NUMPY:
+        return NumpyInterpreter(path)
     lite = tensorflow().lite
     if kernels is None:
         try:
@@ -252,8 +267,8 @@ def invoke(runner, inputs):
 
 
 def run_tensorflow(path, inputs, kernels=None):
-    """The outputs of one call, in a child process. Raises Refused."""
-    return in_child(lambda: invoke(interpreter(path, kernels), inputs))
+    """The outputs of one call. Raises Refused."""
+    return guarded(kernels, lambda: invoke(interpreter(path, kernels), inputs))
 
 
 def run_evaluator(path, inputs, folder=None):
@@ -284,8 +299,8 @@ def sample_like(details, rng, resize_to=0):
 def sample_inputs(path, seed=0, resize_to=0):
     rng = np.random.default_rng(seed)
     with warnings.catch_warnings(action="ignore"):
-        details = tensorflow().lite.Interpreter(str(path)).get_input_details()
-    return [sample_like(entry, rng, resize_to) for entry in details]
+        runner = NumpyInterpreter(path) if JUDGE_MISSING else tensorflow().lite.Interpreter(str(path))
+    return [sample_like(entry, rng, resize_to) for entry in runner.get_input_details()]
 
 
 # Comparing
@@ -341,18 +356,25 @@ def all_outputs(runner, resize_to=0):
     return results
 
 
-def disagreement(before, after, resize_to=0, **limits):
+def disagreement(before, after, resize_to=0, kernels=None, **limits):
     """Why two files do not compute the same thing through the same interface, or None. Raises Refused."""
 
     def compare():
+        chosen = kernels or "BUILTIN_REF"
         try:
-            first, kernels = interpreter(before, "BUILTIN_REF"), "BUILTIN_REF"
+            first = interpreter(before, chosen)
         except (RuntimeError, ValueError):
-            kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-            first = interpreter(before, kernels)
-        second = interpreter(after, kernels)
+            chosen = kernels or "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+            first = interpreter(before, chosen)
+        second = interpreter(after, chosen)
         if interface(first) != interface(second):
             return "the interface changed"
         return next(iter(mismatches(all_outputs(first, resize_to), all_outputs(second, resize_to), **limits)), None)
 
-    return in_child(compare)
+    return guarded(kernels, compare)
+
+
+def disagreements(before, after, *kernels, **limits):
+    """What each of `judges(*kernels)` finds wrong; empty if all agree."""
+    found = {each: disagreement(before, after, kernels=each, **limits) for each in judges(*kernels)}
+    return {each or "TensorFlow": problem for each, problem in found.items() if problem}

@@ -9,6 +9,7 @@ from pathlib import Path
 import judge
 import numpy as np
 from harness import SHARED, run_tflpipe
+from tflite import wire
 
 DEFAULT_KERNELS = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
 BASELINE_FOLDER = SHARED / "quantization"
@@ -67,6 +68,13 @@ def sqnr_db(expected, actual):
     return 10 * np.log10(np.sum(expected**2) / max(np.sum((expected - actual) ** 2), 1e-30))
 
 
+def rounding_db(bits, roundings, peak=4):
+    """The signal-to-noise ratio that is left after so many independent roundings, each of values whose range reaches
+    `peak` times their RMS on both sides. A rounding's error is uniform, so its RMS is a step over the root of 12."""
+    step = 2 * peak / (2**bits - 2)
+    return -10 * np.log10(roundings * step**2 / 12)
+
+
 def evaluate(model, data):
     """The first output of `tflpipe eval` on a file of samples."""
     output = Path(data).with_name("outputs.npz")
@@ -109,8 +117,12 @@ def kernels_for(pipeline):
     return [DEFAULT_KERNELS, "AUTO"] + ([] if pipeline in ("dynamic-range", "weight-only") else ["BUILTIN_REF"])
 
 
+def judges_for(pipeline):
+    return judge.judges(*kernels_for(pipeline))
+
+
 def interpret(model, inputs, kernels=DEFAULT_KERNELS, fed_back=None):
-    """Each output of TensorFlow's interpreter for each row of `inputs`, with real values for quantised tensors.
+    """Each output of an interpreter for each row of `inputs`, with real values for quantised tensors.
     `fed_back` maps an output to the input that takes its bytes in the next call."""
 
     def encoded(entry, value):
@@ -140,22 +152,16 @@ def interpret(model, inputs, kernels=DEFAULT_KERNELS, fed_back=None):
             rows.append([decoded(entry, runner.get_tensor(entry["index"])) for entry in taken])
         return [np.concatenate([np.atleast_1d(value) for value in column]) for column in zip(*rows, strict=True)]
 
-    return judge.in_child(call_all)
+    return judge.guarded(kernels, call_all)
 
 
 def operators(model):
-    """How often each pair of operator and first result's type occurs, as TensorFlow's schema reads the file."""
-    schema, parsed = judge.schema(), judge.parse(model)
-    kinds = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
-    types = {number: name.lower() for name, number in vars(schema.TensorType).items() if name.isupper()}
-    found = Counter()
-    for graph in parsed.subgraphs:
-        for op in graph.operators or []:
-            code = parsed.operatorCodes[op.opcodeIndex]
-            has_result = op.outputs is not None and len(op.outputs) > 0
-            result = types[graph.tensors[op.outputs[0]].type] if has_result else None
-            found[kinds[max(code.builtinCode, code.deprecatedBuiltinCode)], result] += 1
-    return found
+    """How often each pair of operator and first result's type occurs."""
+    return Counter(
+        (wire.kind_of(op), wire.type_of(graph["tensors"][op["outputs"][0]]) if op["outputs"] else None)
+        for graph in wire.read_model(model)[0]["subgraphs"]
+        for op in graph["operators"] or []
+    )
 
 
 def kinds_in(model, dtype):

@@ -51,8 +51,8 @@ def conv_2d(image, weights, bias=None, **options):
     return np.concatenate([conv_3d(*group, **options) for group in zip(*parts, biases, strict=True)], -1)
 
 
-def depthwise_conv_2d(image, weights, bias=None, *, depth_multiplier, **options):
-    taps = windows(image.repeat(depth_multiplier, -1), weights.shape[1:3], options)
+def depthwise_conv_2d(image, weights, bias=None, **options):
+    taps = windows(image.repeat(weights.shape[-1] // image.shape[-1], -1), weights.shape[1:3], options)
     return activated(sum(read * weights[0][tap] for tap, read in taps.items()), bias, options)
 
 
@@ -74,7 +74,7 @@ def fully_connected(data, weights, bias=None, *, keep_num_dims=False, **options)
     return activated((data if keep_num_dims else data.reshape(-1, weights.shape[1])) @ weights.T, bias, options)
 
 
-def batch_matmul(left, right, *, adj_x, adj_y, **_):
+def batch_matmul(left, right, *, adj_x=False, adj_y=False, **_):
     return (left.swapaxes(-1, -2) if adj_x else left) @ (right.swapaxes(-1, -2) if adj_y else right)
 
 
@@ -86,7 +86,7 @@ def pool(reduce):
     return pooled
 
 
-def resize_bilinear(image, sizes, *, align_corners=False, half_pixel_centers=False):
+def resize_bilinear(image, sizes, *, align_corners=False, half_pixel_centers=False, **_):
     for axis, new in enumerate(sizes, 1):
         old, centre = image.shape[axis], half_pixel_centers / 2
         places = np.linspace(0, old - 1, new) if align_corners else (np.arange(new) + centre) * old / new - centre
@@ -95,7 +95,7 @@ def resize_bilinear(image, sizes, *, align_corners=False, half_pixel_centers=Fal
     return image
 
 
-def resize_nearest_neighbor(image, sizes, *, align_corners=False, half_pixel_centers=False):
+def resize_nearest_neighbor(image, sizes, *, align_corners=False, half_pixel_centers=False, **_):
     for axis, new in enumerate(sizes, 1):
         # In float32, which decides the side of a place that lies between two cells.
         old, aligned = image.shape[axis], bool(align_corners and new > 1)

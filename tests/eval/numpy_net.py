@@ -3,8 +3,8 @@
 import judge
 import numpy as np
 import pytest
-from eval.definitions import LAYERS
-from eval.recurrent_definitions import RECURRENT_LAYERS
+from eval.numpy_interpreter import DEFINITIONS, real_values
+from harness import JUDGE_MISSING
 from judge import Net, Type
 
 
@@ -19,15 +19,6 @@ def type_text(type):
 
 def option_text(value):
     return value.upper() if isinstance(value, str) else str(value).lower()
-
-
-def real_values(stored, type):
-    """Plain integers, such as sizes, stay as they are."""
-    if not type.quant:
-        return stored.astype(float) if stored.dtype.kind == "f" else stored
-    scales, zero_point, axis = (*type.quant, 0)[:3]
-    scales = np.asarray(scales, np.float32).astype(float).reshape(-1, *[1] * (stored.ndim - 1 - axis))
-    return (stored.astype(float) - zero_point) * scales
 
 
 def mismatch(real, actual, type, steps, tolerance):
@@ -62,7 +53,7 @@ class NumpyNet:
     def constant(self, values, dtype="int32", quant=None):
         stored = np.asarray(values).astype("int8" if dtype == "int4" else dtype)
         type = Type(dtype, stored.shape, quant)
-        self.reals[len(self.types)] = real_values(stored, type)
+        self.reals[len(self.types)] = real_values(stored, quant)
         return self.tensor(type, "const", f"({','.join(map(str, stored.ravel().tolist()))})")
 
     def op(self, kind, inputs, result, *, intermediates=(), **options):
@@ -93,11 +84,26 @@ class NumpyNet:
 
     def call(self, inputs):
         """The real values of the outputs. State is kept for the next call."""
-        self.reals |= {i: real_values(value, self.types[i]) for i, value in zip(self.inputs, inputs, strict=True)}
+        self.reals |= {i: real_values(value, self.types[i].quant) for i, value in zip(self.inputs, inputs, strict=True)}
         for kind, operands, outputs, options in self.operators:
-            results = (LAYERS | RECURRENT_LAYERS)[kind](*[self.reals[i] for i in operands], **options)
+            results = DEFINITIONS[kind](*[self.reals[i] for i in operands], **options)
             self.reals |= zip(outputs, results if isinstance(results, list) else [results], strict=True)
         return [self.reals[i] for i in self.outputs]
+
+    def noise_of_rounded_inputs(self):
+        """After a call: for each linear layer, how far its results can move if its input is first rounded to 8 bits.
+        That is the layer with the magnitudes of its weights and no bias, applied to half a step."""
+
+        def operand(index):
+            values = self.reals[index]
+            if index in self.inputs:
+                return np.full(values.shape, abs(values).max() / 254)
+            return None if index is None or self.types[index].dtype == "float32" else abs(values)
+
+        return [
+            DEFINITIONS[kind](*map(operand, operands), **options | {"fused_activation_function": "NONE"})
+            for kind, operands, _, options in self.operators
+        ]
 
     def problems(self, reals, actual, steps, tolerance=judge.FLOAT_TOLERANCE):
         """For each output, what is wrong or None."""
@@ -105,9 +111,15 @@ class NumpyNet:
         return [mismatch(*output, steps, tolerance) for output in zip(reals, actual, types, strict=True)]
 
 
-def judged(*forms, by_tensorflow=()):
-    """Gives a test `new_net` and `form`: each form with each judge, and further forms that only TensorFlow defines."""
-    cases = [pytest.param(NumpyNet, form, id=f"numpy-{form}") for form in forms]
-    for form in (*forms, *by_tensorflow):
-        cases.append(pytest.param(Net, form, id=f"tensorflow-{form}", marks=pytest.mark.judge))
-    return pytest.mark.parametrize(("new_net", "form"), cases)
+def judged(*forms):
+    """Runs a test with each form: on a net that NumPy judges and then, where that is installed, on TensorFlow's."""
+
+    def decorate(test):
+        @pytest.mark.parametrize("form", forms)
+        def with_each_judge(form, tmp_path):
+            for new_net in [NumpyNet] if JUDGE_MISSING else [NumpyNet, Net]:
+                test(new_net, form, tmp_path)
+
+        return with_each_judge
+
+    return decorate

@@ -6,10 +6,9 @@ import judge
 import numpy as np
 import pytest
 from eval.definitions import transpose_conv
+from harness import JUDGE_MISSING
 from judge import Net, Type
-from quantizing import constant, normal
-
-SCATTERS = [(True, 2, 2), (True, 4, 2), (True, 3, 1), (False, 3, 2)]
+from quantizing import constant, model_from, normal
 
 
 @pytest.mark.judge
@@ -66,39 +65,23 @@ def scattered_sizes(same, taps, stride):
     return [(size - 1) * stride + (min(taps, (size - 1) % stride + 1) if same else taps) for size in (4, 6)]
 
 
-@pytest.mark.parametrize(("same", "taps", "stride"), SCATTERS)
+def scattered_by_tensorflow(shape, image, weights, bias, window, folder):
+    """By TRANSPOSE_CONV, as only TensorFlow's XNNPACK delegate knows the custom operator."""
+    net = Net()
+    operands = [net.constant(shape), net.constant(weights), net.input("float32", image.shape), net.constant(bias)]
+    net.output(net.op("TRANSPOSE_CONV", operands, Type(), **window))
+    return judge.run_tensorflow(net.save(folder / "builtin.tflite"), [image])
+
+
+@pytest.mark.parametrize(("same", "taps", "stride"), [(True, 2, 2), (True, 4, 2), (True, 3, 1), (False, 3, 2)])
 def test_transposed_convolution_with_bias_is_a_convolutions_adjoint(same, taps, stride, tmp_path):
     image, weights, bias = normal(2, 4, 6, 5), normal(3, taps, taps, 5, seed=1), normal(3, seed=2)
     options = "".join(f"\\x{byte:02x}" for byte in struct.pack("<3i", 1 if same else 2, stride, stride))
     operator = f'custom "Convolution2DTransposeBias" %x, {constant(weights)}, {constant(bias)} bytes "{options}"'
-    (tmp_path / "m.tfltext").write_text(f"%x = input f32[2,4,6,5]\n%y = {operator} : f32[]\noutput %y")
+    model = model_from(f"%x = input f32[2,4,6,5]\n%y = {operator} : f32[]\noutput %y", tmp_path)
+    actual = judge.run_evaluator(model, [image])
+    shape = [2, *scattered_sizes(same, taps, stride), 3]
     window = {"padding": "SAME" if same else "VALID", "stride_h": stride, "stride_w": stride}
-    expected = transpose_conv([2, *scattered_sizes(same, taps, stride), 3], weights, image, bias, **window)
-    assert judge.mismatches([np.float32(expected)], judge.run_evaluator(tmp_path / "m.tfltext", [image])) == []
-
-
-@pytest.mark.judge
-@pytest.mark.parametrize(("same", "taps", "stride"), SCATTERS)
-def test_transposed_convolution_with_bias(same, taps, stride, tmp_path):
-    """The judge is TRANSPOSE_CONV, as only TensorFlow's XNNPACK delegate knows the custom operator."""
-    rng = np.random.default_rng(0)
-    weights, bias = rng.standard_normal([3, taps, taps, 5]), rng.standard_normal(3)
-    sizes = scattered_sizes(same, taps, stride)
-
-    def model(name, add):
-        net = Net()
-        image = net.input("float32", [2, 4, 6, 5])
-        net.output(add(net, image, net.constant(weights, "float32"), net.constant(bias, "float32")))
-        return net.save(tmp_path / name), net.sample_inputs()
-
-    def custom(net, image, weights, bias):
-        options = struct.pack("<3i", 1 if same else 2, stride, stride)
-        return net.op("Convolution2DTransposeBias", [image, weights, bias], Type(), custom_options=options)
-
-    def builtin(net, image, weights, bias):
-        inputs = [net.constant([2, *sizes, 3]), weights, image, bias]
-        options = {"padding": "SAME" if same else "VALID", "stride_h": stride, "stride_w": stride}
-        return net.op("TRANSPOSE_CONV", inputs, Type(), **options)
-
-    expected = judge.run_tensorflow(*model("builtin.tflite", builtin))
-    assert judge.mismatches(expected, judge.run_evaluator(*model("custom.tflite", custom))) == []
+    assert judge.mismatches([np.float32(transpose_conv(shape, weights, image, bias, **window))], actual) == []
+    if not JUDGE_MISSING:
+        assert judge.mismatches(scattered_by_tensorflow(shape, image, weights, bias, window, tmp_path), actual) == []

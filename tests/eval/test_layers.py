@@ -36,7 +36,7 @@ class Layers:
     def __init__(self, net, form):
         self.net, self.random, self.rng = net, random.Random(1), np.random.default_rng(1)
         self.dtype, self.weight_dtype, self.bias_dtype = FORMS[form]
-        self.described = []
+        self.is_dynamic_range, self.described = form == "dynamic-range", []
 
     def pick(self, *choices):
         return self.random.choice(choices)
@@ -97,7 +97,10 @@ class Layers:
         """Integers may be `steps` from TensorFlow's, and `from_exact` from NumPy's real values."""
         path, inputs = self.net.save(folder / "layers.tflite"), self.net.sample_inputs()
         actual = judge.run_evaluator(path, inputs)
-        if isinstance(self.net, NumpyNet):
+        if isinstance(self.net, NumpyNet) and self.is_dynamic_range:
+            outputs = zip(self.net.call(inputs), actual, self.net.noise_of_rounded_inputs(), strict=True)
+            problems = [a.shape != b.shape or (abs(a - b) > noise + 1e-5).any() for a, b, noise in outputs]
+        elif isinstance(self.net, NumpyNet):
             problems = self.net.problems(self.net.call(inputs), actual, from_exact or ROUNDING[self.dtype], 1e-5)
         else:
             expected = judge.run_tensorflow(path, inputs, kernels)
@@ -106,7 +109,7 @@ class Layers:
         assert sum(len(np.unique(values)) > 2 for values in actual) > len(actual) / 2
 
 
-@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "int4", by_tensorflow=["dynamic-range"])
+@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "int4", "dynamic-range")
 def test_conv_2d(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
@@ -122,7 +125,7 @@ def test_conv_2d(new_net, form, tmp_path):
     layers.check(tmp_path)
 
 
-@judged("float", "int8", "uint8", "16x8", "int4", by_tensorflow=["dynamic-range"])
+@judged("float", "int8", "uint8", "16x8", "int4", "dynamic-range")
 def test_depthwise_conv_2d(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
@@ -151,7 +154,7 @@ def add_transposed(layers, kind, axes, dilates):
     layers.add(kind, inputs, layers.quantization(6 * depth**0.5), **options, **layers.bias_option())
 
 
-@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", by_tensorflow=["dynamic-range"])
+@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "dynamic-range")
 def test_transpose_conv(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
@@ -171,7 +174,7 @@ def test_3d_convolutions(new_net, form, tmp_path):
     layers.check(tmp_path)
 
 
-@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "int4", by_tensorflow=["dynamic-range"])
+@judged("float", "int8", "uint8", "16x8", "16x8-narrow-bias", "int4", "dynamic-range")
 def test_fully_connected(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
@@ -184,7 +187,7 @@ def test_fully_connected(new_net, form, tmp_path):
     layers.check(tmp_path)
 
 
-@judged("float", "int8", "16x8", by_tensorflow=["dynamic-range"])
+@judged("float", "int8", "16x8", "dynamic-range")
 def test_batch_matmul(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
@@ -213,8 +216,12 @@ def test_pools(new_net, form, tmp_path):
     layers.check(tmp_path, from_exact=0.5)
 
 
-# Integer kernels blend by places of 10 bits, which only TensorFlow defines.
-@judged("float", by_tensorflow=["int8", "uint8", "16x8"])
+# The signed kernels keep the ratio of the sizes in 10 bits. So on each of two axes, the twentieth place is up to
+# 21.5/2048 of a cell off, and its two cells may be the type's whole range apart.
+MISPLACED = {"int8": 2 * 21.5 / 2048 * 2**8, "16x8": 2 * 21.5 / 2048 * 2**16}
+
+
+@judged("float", "int8", "uint8", "16x8")
 def test_resizing(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for kind in ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"]:
@@ -224,13 +231,13 @@ def test_resizing(new_net, form, tmp_path):
             inputs = [image, layers.net.constant(layers.sizes(2, 1, 20))]
             layers.add(kind, inputs, layers.net.types[image].quant, **{option: layers.pick(True, True, False)})
     # The uint8 kernel blends in float, and a build of TensorFlow that fuses its products breaks some ties otherwise.
-    layers.check(tmp_path, steps=1 if form == "uint8" else 0)
+    layers.check(tmp_path, steps=1 if form == "uint8" else 0, from_exact=0.5 + MISPLACED.get(form, 0))
 
 
 SOFTMAX_OUTPUTS = {"float": None, "int8": (1 / 256, -128), "uint8": (1 / 256, 0), "16x8": (1 / 32768, 0)}
 
 
-@judged("float", "int8", "uint8", by_tensorflow=["16x8"])
+@judged("float", "int8", "uint8", "16x8")
 def test_softmax(new_net, form, tmp_path):
     layers = Layers(new_net(), form)
     for _ in range(OPERATORS_PER_MODEL):
@@ -238,7 +245,8 @@ def test_softmax(new_net, form, tmp_path):
         logits = layers.net.input(layers.dtype, shape, layers.quantization(layers.pick(2, 10, 50)))
         layers.add("SOFTMAX", [logits], SOFTMAX_OUTPUTS[form], beta=layers.pick(1.0, 0.3, 2.5))
     # TFLite Micro fills its int16 tables in float and TensorFlow in double, so a few entries are one apart.
-    layers.check(tmp_path, steps=2 if form == "16x8" else 0)
+    # The table of e^x ends at x = -10, which is 1.5 steps for each of 40 classes. Interpolation adds a few.
+    layers.check(tmp_path, **({"steps": 2, "from_exact": 64} if form == "16x8" else {}))
 
 
 @judged("float", "int8", "uint8")

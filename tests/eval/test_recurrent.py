@@ -1,5 +1,6 @@
 """LSTM, RNN and SVDF against NumPy and TensorFlow, over several calls so that their state counts."""
 
+import functools
 import itertools
 
 import judge
@@ -78,10 +79,7 @@ def variants(count):
     return itertools.product([False, True], repeat=count)
 
 
-@judged("float32", by_tensorflow=["int8"])
-@pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
-def test_float_lstm(kind, new_net, form, tmp_path):
-    floats = Floats(new_net(), form)
+def lstms(floats, kind):
     make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
     for index, (coupled, peepholes, projects, normalizes) in enumerate(variants(4)):
         options = {} if kind == "LSTM" else {"time_major": index % 3 == 0}
@@ -90,12 +88,9 @@ def test_float_lstm(kind, new_net, form, tmp_path):
         inputs += [None if coupled and gate == 0 else floats.vector(CELLS) for gate in GATES if normalizes]
         options |= {"fused_activation_function": "RELU" if index == 5 else "TANH", "cell_clip": index % 3 * 0.4}
         floats.add(kind, inputs, proj_clip=index % 5 * 0.3, asymmetric_quantize_inputs=index % 7 < 3, **options)
-    check(floats.net, tmp_path)
 
 
-@judged("float32", by_tensorflow=["int8"])
-def test_bidirectional_lstm(new_net, form, tmp_path):
-    floats = Floats(new_net(), form)
+def bidirectional_lstms(floats):
     make = {"weights": floats.weights, "peephole": floats.weights, "bias": floats.vector}
     for time_major, merged, projects in variants(3):
         # TensorFlow leaves part of a merged, batch-major output unwritten.
@@ -106,6 +101,54 @@ def test_bidirectional_lstm(new_net, form, tmp_path):
         inputs += [floats.state(size) for size in [PROJECTED if projects else CELLS, CELLS] * 2] + [None] * 9
         options = {"time_major": time_major, "merge_outputs": merged, "fused_activation_function": "TANH"}
         floats.add("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, 1 if merged else 2, **options)
+
+
+def rnns(floats):
+
+    def direction(units):
+        return [floats.weights(units, INPUTS), floats.weights(units, units), floats.vector(units), floats.state(units)]
+
+    for time_major, merged in variants(2):
+        options = {"fused_activation_function": "TANH" if merged else "RELU", "asymmetric_quantize_inputs": merged}
+        floats.add("RNN", [floats.input(), *direction(CELLS)], **options)
+        options["time_major"] = time_major
+        floats.add("UNIDIRECTIONAL_SEQUENCE_RNN", [floats.input(time_major), *direction(CELLS)], **options)
+        # TensorFlow's dynamic-range, time-major kernel for both directions disagrees with its own for one.
+        if time_major and floats.weight_dtype == "int8":
+            continue
+        inputs = [floats.input(time_major), *direction(CELLS), *direction(PROJECTED), None, None, None]
+        floats.add("BIDIRECTIONAL_SEQUENCE_RNN", inputs, 1 if merged else 2, merge_outputs=merged, **options)
+
+
+def svdfs(floats):
+    for rank, memory, activation in [(1, 1, "NONE"), (2, 2, "RELU"), (3, 5, "NONE")]:
+        filters = CELLS * rank
+        inputs = [floats.input(), floats.weights(filters, INPUTS), floats.weights(filters, memory)]
+        inputs += [floats.vector(CELLS) if rank > 1 else None, floats.state(filters * memory)]
+        floats.add("SVDF", inputs, rank=rank, fused_activation_function=activation, asymmetric_quantize_inputs=rank > 2)
+
+
+FLOAT_LAYERS = {
+    "lstm": functools.partial(lstms, kind="LSTM"),
+    "sequence lstm": functools.partial(lstms, kind="UNIDIRECTIONAL_SEQUENCE_LSTM"),
+    "bidirectional lstm": bidirectional_lstms,
+    "rnn": rnns,
+    "svdf": svdfs,
+}
+
+
+@judged(*FLOAT_LAYERS)
+def test_float_layers(new_net, form, tmp_path):
+    floats = Floats(new_net(), "float32")
+    FLOAT_LAYERS[form](floats)
+    check(floats.net, tmp_path)
+
+
+@pytest.mark.judge
+@pytest.mark.parametrize("layers", FLOAT_LAYERS)
+def test_dynamic_range_layers(layers, tmp_path):
+    floats = Floats(Net(), "int8")
+    FLOAT_LAYERS[layers](floats)
     check(floats.net, tmp_path)
 
 
@@ -132,13 +175,21 @@ def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes):
 
 
 @pytest.mark.judge
-@pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
-def test_integer_lstm(kind, tmp_path):
-    net, rng = Net(), np.random.default_rng(3)
-    for variant in variants(4):
-        if kind == "LSTM" or any(variant):
-            integer_lstm(net, rng, kind, *variant)
-    check(net, tmp_path)
+@pytest.mark.parametrize(
+    ("kind", "forms", "seed", "steps"),
+    [
+        ("LSTM", list(variants(4)), 3, 0),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", list(filter(any, variants(4))), 3, 0),
+        # The plain form follows TFLite Micro, whose sigmoid differs; test_networks.py holds it to the bit.
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [[False] * 4] * 8, 4, 1),
+    ],
+    ids=["one step", "sequence", "plain sequence"],
+)
+def test_integer_lstm(kind, forms, seed, steps, tmp_path):
+    net, rng = Net(), np.random.default_rng(seed)
+    for form in forms:
+        integer_lstm(net, rng, kind, *form)
+    check(net, tmp_path, steps)
 
 
 @pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
@@ -160,46 +211,6 @@ def test_an_integer_lstm_follows_the_real_one(kind, tmp_path):
         net.output(net.op(kind, inputs + [None] * 4, Type("int8", [], state), **options))
     # Half a step is the result's own rounding. The rest is that of the state, which these weights shrink at each step.
     check(net, tmp_path, from_exact=1)
-
-
-@pytest.mark.judge
-def test_plain_integer_sequence_lstm_is_near_tensorflow(tmp_path):
-    """This form follows TFLite Micro, whose sigmoid is another approximation; test_networks.py holds it to the bit."""
-    net, rng = Net(), np.random.default_rng(4)
-    for _ in range(8):
-        integer_lstm(net, rng, "UNIDIRECTIONAL_SEQUENCE_LSTM", False, False, False, False)
-    check(net, tmp_path, steps=1)
-
-
-@judged("float32", by_tensorflow=["int8"])
-def test_rnn(new_net, form, tmp_path):
-    floats = Floats(new_net(), form)
-
-    def direction(units):
-        return [floats.weights(units, INPUTS), floats.weights(units, units), floats.vector(units), floats.state(units)]
-
-    for time_major, merged in variants(2):
-        options = {"fused_activation_function": "TANH" if merged else "RELU", "asymmetric_quantize_inputs": merged}
-        floats.add("RNN", [floats.input(), *direction(CELLS)], **options)
-        options["time_major"] = time_major
-        floats.add("UNIDIRECTIONAL_SEQUENCE_RNN", [floats.input(time_major), *direction(CELLS)], **options)
-        # TensorFlow's dynamic-range, time-major kernel for both directions disagrees with its own for one.
-        if time_major and form == "int8":
-            continue
-        inputs = [floats.input(time_major), *direction(CELLS), *direction(PROJECTED), None, None, None]
-        floats.add("BIDIRECTIONAL_SEQUENCE_RNN", inputs, 1 if merged else 2, merge_outputs=merged, **options)
-    check(floats.net, tmp_path)
-
-
-@judged("float32", by_tensorflow=["int8"])
-def test_float_svdf(new_net, form, tmp_path):
-    floats = Floats(new_net(), form)
-    for rank, memory, activation in [(1, 1, "NONE"), (2, 2, "RELU"), (3, 5, "NONE")]:
-        filters = CELLS * rank
-        inputs = [floats.input(), floats.weights(filters, INPUTS), floats.weights(filters, memory)]
-        inputs += [floats.vector(CELLS) if rank > 1 else None, floats.state(filters * memory)]
-        floats.add("SVDF", inputs, rank=rank, fused_activation_function=activation, asymmetric_quantize_inputs=rank > 2)
-    check(floats.net, tmp_path)
 
 
 @judged("int8")

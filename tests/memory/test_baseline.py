@@ -7,6 +7,7 @@ from harness import SHARED, run_report, table
 
 pytestmark = pytest.mark.corpus
 ROWS = {row["model"]: row for row in table("reference/arena-baseline.tsv")}
+PASSES = ["predict-arena", "plan-memory"]
 
 
 def figure(model, column):
@@ -14,43 +15,21 @@ def figure(model, column):
 
 
 @pytest.mark.parametrize("model", ROWS)
-def test_prediction_is_the_runtimes_own_figure(model, tmp_path):
-    report = run_report(
-        "--pass", "predict-arena", "--set", "predict-arena.kernels=reference", SHARED / model, "-o", tmp_path
-    )
-    predicted = report["steps"][0]["details"]
+def test_the_prediction_is_the_runtimes_own_figure_and_the_plan_meets_the_lower_bound(model, tmp_path):
+    passes = [f"--pass={name}" for name in PASSES] + [f"--set={name}.kernels=reference" for name in PASSES]
+    report = run_report(*passes, SHARED / model, "-o", tmp_path, "--verify", "off")
+    predicted, planned = (step["details"] for step in report["steps"])
     assert predicted["head_bytes"] == report["before"]["arena_bytes"] == figure(model, "tflm_head_bytes")
     assert predicted["tail_bytes"] == figure(model, "tflm_tail_bytes")
     assert 1 <= predicted["total_bytes"] / figure(model, "smallest_arena_bytes") <= 1.03
-
-
-@pytest.mark.parametrize("model", ROWS)
-def test_plan_meets_the_lower_bound(model, tmp_path):
-    report = run_report(
-        "--pass",
-        "plan-memory",
-        "--set",
-        "plan-memory.kernels=reference",
-        SHARED / model,
-        "-o",
-        tmp_path,
-        "--verify",
-        "off",
-    )
     assert report["after"]["arena_bytes"] <= figure(model, "lower_bound_with_scratch_bytes")
-    assert report["steps"][0]["details"]["tail_bytes"] <= figure(model, "tflm_tail_bytes") + 16
+    assert planned["tail_bytes"] <= figure(model, "tflm_tail_bytes") + 16
 
 
 def test_the_default_header_has_room_for_cmsis_nn(tmp_path):
     run_report("micro", SHARED / "models/tinyml/mlperf_streaming_wakeword_int8.tflite", "-o", tmp_path / "model.tflite")
     # What a Cortex-M4 took.
     assert int(re.search(r"MODEL_ARENA_SIZE (\d+)", (tmp_path / "model.h").read_text())[1]) >= 16_500
-
-
-def test_a_plan_from_vela_is_kept(tmp_path):
-    model = SHARED / "models/features/vela_person_detect.tflite"
-    fitted = run_report("--pass", "fit-memory", "--set", "fit-memory.ram=min", model, "-o", tmp_path)
-    assert fitted["after"]["hash"] == run_report("copy", model, "-o", tmp_path)["after"]["hash"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,10 @@
 import struct
 
 import pytest
-from harness import run_report, run_tflpipe
+from harness import SHARED, run_report, run_tflpipe
+from quantizing import model_from
+from tflite import wire
+from tflite.test_format import add_metadata
 
 # Each has an in-place RELU at its peak, so that it gets a plan. Tensors are numbered in the order of their lines.
 CONVOLUTION = """
@@ -162,3 +165,18 @@ def test_cmsis_nn_adds_its_im2col_buffer(kernels, scratch, tmp_path):
     text = "%x = input i8[1,8,8,3]<1,0>\n%w = const i8[4,3,3,3]<1,0>\n%y = conv_2d %x, %w, _ {padding=SAME}\noutput %y"
     report = run_pass("predict-arena", written(tmp_path, text), f"kernels={kernels}")
     assert report["steps"][0]["details"]["head_bytes"] == 192 + 256 + scratch
+
+
+def compiled_for_an_npu(folder):
+    """As Vela leaves a model: the input and output overlap, inside the NPU's scratch tensor."""
+    text = '%x = input i8[64]\n%scratch = tensor u8[256]\n%y = custom "ethos-u" u8[4], %scratch, %x : i8[64]\noutput %y'
+    model = wire.unpack(model_from(text, folder).read_bytes())
+    add_metadata(model, "OfflineMemoryAllocation", struct.pack("<7i", 0, 1, 4, 128, 0, -1, 128))
+    (folder / "vela.tflite").write_bytes(wire.pack(model))
+    return folder / "vela.tflite"
+
+
+def test_a_plan_from_vela_is_kept(tmp_path):
+    for model in [compiled_for_an_npu(tmp_path), *SHARED.glob("models/features/vela_person_detect.tflite")]:
+        fitted = run_report("--pass", "fit-memory", "--set", "fit-memory.ram=min", model, "-o", tmp_path / "out")
+        assert fitted["after"]["hash"] == run_report("copy", model, "-o", tmp_path / "out")["after"]["hash"]

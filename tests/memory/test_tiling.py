@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from harness import run_report
-from judge import disagreement, run_evaluator
+from judge import disagreements, run_evaluator
 from memory.networks import random_network
 
 
@@ -26,12 +26,11 @@ def test_tiles_keep_every_value(seed, tmp_path):
     assert details(report)["total_bytes"] < report["before"]["arena_bytes"]
 
 
-@pytest.mark.judge
 @pytest.mark.parametrize("seed", range(100, 104))
-def test_tensorflow_sees_no_difference(seed, tmp_path):
+def test_the_judges_see_no_difference(seed, tmp_path):
     fit(tmp_path, random_network(seed, "i8"), ram="min", max_extra_macs="100%")
     run_report("copy", tmp_path / "model.tfltext", "-o", tmp_path / "model.tflite")
-    assert not disagreement(tmp_path / "model.tflite", tmp_path / "fitted.tflite", steps=0)
+    assert not disagreements(tmp_path / "model.tflite", tmp_path / "fitted.tflite", steps=0)
 
 
 RESIDUAL_WITH_TWO_OUTPUTS = """

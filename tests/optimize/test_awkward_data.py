@@ -1,11 +1,11 @@
-"""What verification's noise does not reach, judged by TensorFlow on data that does."""
+"""What verification's noise does not reach, judged by NumPy and TensorFlow on data that does."""
 
 import judge
 import numpy as np
 import pytest
 from harness import run_report
-
-pytestmark = pytest.mark.judge
+from quantizing import DEFAULT_KERNELS, model_from
+from tflite import wire
 
 NORM = """
     %m = mean %d, [1] {keep_dims=true}
@@ -51,19 +51,14 @@ CASES = {
 }
 
 
-def written(text, folder):
-    (folder / "model.tfltext").write_text(text)
-    run_report("copy", folder / "model.tfltext", "-o", folder / "before.tflite")
-    return folder / "before.tflite"
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_the_results_stay(name, tmp_path):
     text, data = CASES[name]
-    before, after = written(text, tmp_path), tmp_path / "after.tflite"
+    before, after = model_from(text, tmp_path), tmp_path / "after.tflite"
     run_report("optimize", before, "-o", after)
-    results = [judge.run_tensorflow(path, [data], "BUILTIN_WITHOUT_DEFAULT_DELEGATES") for path in (before, after)]
-    assert judge.mismatches(*results, steps=0, tolerance=1e-5) == []
+    for kernels in judge.judges(DEFAULT_KERNELS):
+        results = [judge.run_tensorflow(path, [data], kernels) for path in (before, after)]
+        assert judge.mismatches(*results, steps=0, tolerance=1e-5) == []
 
 
 def test_tensors_with_a_custom_quantisation_are_left_as_they_are(tmp_path):
@@ -78,16 +73,11 @@ def test_tensors_with_a_custom_quantisation_are_left_as_they_are(tmp_path):
         %y = maximum %r, %x
         output %y
     """
-    schema, model = judge.schema(), judge.parse(written(text, tmp_path))
-    for tensor in model.subgraphs[0].tensors:
-        if tensor.name in (b"a", b"b", b"r"):
-            tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.detailsType = schema.QuantizationDetails.CustomQuantization
-            tensor.quantization.details = schema.CustomQuantizationT()
-            tensor.quantization.details.custom = list(tensor.name)
-    builder = pytest.importorskip("flatbuffers").Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    (tmp_path / "custom.tflite").write_bytes(builder.Output())
+    model = wire.unpack(model_from(text, tmp_path).read_bytes())
+    for tensor in model["subgraphs"][0]["tensors"]:
+        if tensor["name"] in (b"a", b"b", b"r"):
+            tensor["quantization"] = {"details": {"table": "CustomQuantization", "custom": tensor["name"]}}
+    (tmp_path / "custom.tflite").write_bytes(wire.pack(model))
 
     report = run_report("optimize", tmp_path / "custom.tflite", "-o", tmp_path / "after.tflite")
     assert report["steps"][0]["changes"] == 0

@@ -2,8 +2,15 @@
 
 import json
 import re
+import struct
+import zipfile
 
-from harness import EXAMPLES, ROOT, run_report, run_tflpipe
+import judge
+import numpy as np
+from harness import EXAMPLES, JUDGE_MISSING, ROOT, run_report, run_tflpipe
+from quantizing import model_from, operators
+from tflite import wire
+from tflite.test_format import add_metadata, metadata_of
 
 RAW_EXPORT = EXAMPLES / "models" / "raw_export.tflite"
 
@@ -20,6 +27,39 @@ def test_a_raw_export_shrinks_once(tmp_path):
     assert first["verification"]["status"] == "passed"
     assert first["after"]["ops"] < first["before"]["ops"] / 2
     assert second["after"]["hash"] == first["after"]["hash"]
+    inputs = judge.sample_inputs(RAW_EXPORT)
+    for kernels in judge.judges():
+        results = [judge.run_tensorflow(path, inputs, kernels) for path in (RAW_EXPORT, tmp_path / "once.tflite")]
+        assert judge.mismatches(*results) == []
+
+
+def test_random_operators_stay_apart_and_unfolded(tmp_path):
+    text = "%x = input f32[4,8]\n%size = const i32[2](4,8)\n"
+    text += "%a = random_uniform %size {seed=0} : f32[4,8]\n%b = random_uniform %size {seed=0} : f32[4,8]\n"
+    optimize(tmp_path, text + "%noise = sub %a, %b\n%y = add %x, %noise\noutput %y\n")
+    assert operators(tmp_path / "out.tflite") == {
+        ("RANDOM_UNIFORM", "float32"): 2,
+        ("SUB", "float32"): 1,
+        ("ADD", "float32"): 1,
+    }
+    if not JUDGE_MISSING:
+        runner = judge.interpreter(tmp_path / "out.tflite")
+        first, second = (judge.invoke(runner, [np.zeros((4, 8), np.float32)])[0] for _ in range(2))
+        assert np.any(first != 0)
+        assert np.any(first != second)
+
+
+def test_metadata_and_attached_files_survive_and_a_stale_plan_does_not(tmp_path):
+    path = model_from("%x = input f32[2,4]\n%h = fully_connected %x, f32[4,4], _\n%y = relu %h\noutput %y\n", tmp_path)
+    model = wire.unpack(path.read_bytes())
+    add_metadata(model, "vendor", b"made by us")
+    add_metadata(model, "OfflineMemoryAllocation", struct.pack("<7i", 1, 0, 4, 0, -1, 32, 0))
+    path.write_bytes(wire.pack(model))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("labels.txt", "cat")
+    assert run_report("optimize", path, "-o", tmp_path / "out.tflite")["after"]["ops"] == 1
+    assert metadata_of(tmp_path / "out.tflite") == {"vendor": b"made by us"}
+    assert zipfile.ZipFile(tmp_path / "out.tflite").read("labels.txt") == b"cat"
 
 
 def test_explain_says_what_fired_and_why_not(tmp_path):

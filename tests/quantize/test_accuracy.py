@@ -8,6 +8,10 @@ from quantizing import BASELINE_FOLDER, BASELINE_MODELS, BASELINE_MODES, judged_
 
 pytestmark = [pytest.mark.corpus, pytest.mark.judge]
 
+TENSORFLOWS = [
+    row for row in table("quantization/BASELINE.tsv") if row["tool"].startswith("tf-") and row["mode"] in BASELINE_MODES
+]
+
 
 @pytest.fixture(scope="module")
 def quantized(tmp_path_factory):
@@ -20,45 +24,36 @@ def quantized(tmp_path_factory):
     return make
 
 
-@pytest.mark.parametrize("mode", BASELINE_MODES)
-@pytest.mark.parametrize("model", BASELINE_MODELS)
+@pytest.mark.parametrize(("model", "mode"), dict.fromkeys((row["model"], row["mode"]) for row in TENSORFLOWS))
 def test_is_as_accurate_and_as_small_as_tensorflow(quantized, model, mode):
-    rows = [row for row in table("quantization/BASELINE.tsv") if (row["model"], row["mode"]) == (model, mode)]
-    rows = [row for row in rows if row["tool"].startswith("tf-")]
+    def rows(mode):
+        return [row for row in TENSORFLOWS if (row["model"], row["mode"]) == (model, mode)]
+
     path = quantized(model, mode).path
-    assert path.stat().st_size <= 1.02 * min(int(row["bytes"]) for row in rows)
+    assert path.stat().st_size <= 1.02 * min(int(row["bytes"]) for row in rows(mode))
     # TensorFlow's 16x8 transformer does not run, so ours is held to its int8 one.
-    assert judged_decibels(model, path) >= float(rows[0]["sqnr_db"] or 31.1) - (4 if mode == "float16" else 1)
-
-
-def test_uneven_channels_are_rescued(quantized):
-    path = quantized("depthwise_uneven", "int8").path
-    assert judged_decibels("depthwise_uneven", path) >= 35
-    assert judged_top1(path) >= judged_top1(BASELINE_FOLDER / "depthwise_uneven.tflite") - 0.005
+    theirs = float(rows(mode)[0]["sqnr_db"] or rows("int8")[0]["sqnr_db"])
+    assert judged_decibels(model, path) >= theirs - (4 if mode == "float16" else 1)
 
 
 @pytest.mark.parametrize("model", BASELINE_MODELS)
-def test_outliers_in_the_calibration_data_cost_little(quantized, model):
-    clean, spoilt = quantized(model, "int8"), quantized(model, "int8_outliers")
-    assert judged_decibels(model, spoilt.path) >= judged_decibels(model, clean.path) - 3
+def test_int8_keeps_its_promises_on_a_trained_network(quantized, model):
+    plain = quantized(model, "int8")
+    decibels = judged_decibels(model, plain.path)
+    if model == "depthwise_uneven":
+        assert decibels >= 35, "uneven channels are rescued"
+        assert judged_top1(plain.path) >= judged_top1(BASELINE_FOLDER / f"{model}.tflite") - 0.005
+    assert kinds_in(plain.path, "float32") == set()
+
+    assert plain.details["result"]["held_out"]
+    assert plain.details["result"]["sqnr_db"] == pytest.approx(decibels, abs=2), "the report is near the truth"
+
+    spoilt = quantized(model, "int8_outliers")
+    assert judged_decibels(model, spoilt.path) >= decibels - 3, "outliers in the calibration data cost little"
     assert spoilt.details["outlier_samples"] == [50, 150]
-    assert "outlier_samples" not in clean.details
+    assert "outlier_samples" not in plain.details
 
-
-def test_the_transformer_is_all_integer(quantized):
-    assert kinds_in(quantized("transformer", "int8").path, "float32") == set()
-
-
-@pytest.mark.parametrize("model", BASELINE_MODELS)
-def test_the_reported_result_is_near_the_true_one(quantized, model):
-    result = quantized(model, "int8")
-    assert result.details["result"]["held_out"]
-    assert result.details["result"]["sqnr_db"] == pytest.approx(judged_decibels(model, result.path), abs=2)
-
-
-@pytest.mark.parametrize("model", BASELINE_MODELS)
-def test_a_floor_6_db_above_plain_int8_is_met(quantized, model):
-    floor = round(judged_decibels(model, quantized(model, "int8").path) + 6, 2)
-    path = quantized(model, "int8", min_sqnr_db=floor).path
-    assert judged_decibels(model, path) >= floor
-    assert kinds_in(path, "int8") | kinds_in(path, "int16")
+    floor = round(decibels + 6, 2)
+    widened = quantized(model, "int8", min_sqnr_db=floor).path
+    assert judged_decibels(model, widened) >= floor
+    assert kinds_in(widened, "int8") | kinds_in(widened, "int16")

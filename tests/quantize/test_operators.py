@@ -1,12 +1,24 @@
-"""Each operator, quantised in each mode, must run in TensorFlow's interpreter and stay close to its float form."""
+"""Each operator, quantised in each mode, must stay close to its float form in NumPy and in TensorFlow."""
 
 import judge
 import numpy as np
 import pytest
-from quantizing import DEFAULT_KERNELS, interpret, kinds_in, model_from, normal, operators, run, save_inputs, sqnr_db
+from quantizing import (
+    DEFAULT_KERNELS,
+    constant,
+    interpret,
+    kinds_in,
+    model_from,
+    normal,
+    operators,
+    rounding_db,
+    run,
+    save_inputs,
+    sqnr_db,
+)
 
-pytestmark = pytest.mark.judge
-
+# With AUTO, XNNPACK takes what it can, and it misreads some forms that the other kernels accept.
+JUDGES = judge.judges(DEFAULT_KERNELS, "AUTO")
 PICTURE = "%x = input f32[1,6,6,8]\n"
 # Adds a layer at each end, so that the operator meets computed tensors and scales that are not its own.
 FRAME = PICTURE + "%a = mul %x, 0.7\n%b = add %x, 0.4\n{}\n%z = mul %y, 1.3\noutput %z\n"
@@ -131,28 +143,36 @@ def quantized_and_sqnr(text, folder, inputs, **options):
     data = save_inputs(folder / "data.npz", *inputs)
     result = run("pass", model, folder / "quantized.tflite", calibration=data, layers=False, **options)
     seen = [rows[:4] for rows in inputs]
-    expected = interpret(model, seen)[0]
-    # With AUTO, XNNPACK takes what it can, and it misreads some forms that the other kernels accept.
-    return result, min(sqnr_db(expected, interpret(result.path, seen, kind)[0]) for kind in (DEFAULT_KERNELS, "AUTO"))
+    expected = interpret(model, seen, judge.NUMPY)[0]
+    return result, min(sqnr_db(expected, interpret(result.path, seen, kernels)[0]) for kernels in JUDGES)
+
+
+WEIGHTED = [name for name, text in INTEGER.items() if "%w = const" in text]
+# With its frame, a case has about ten tensors that are rounded.
+INT8_DB = rounding_db(8, 10)
+# A state that is fed back through a TANH amplifies its errors, which is allowed a bit and a half.
+RECURRENT_DB = INT8_DB - 8.5
 
 
 @pytest.mark.parametrize("name", ALL)
-@pytest.mark.parametrize(("mode", "least_db"), [("int8", 22), ("int16x8", 36)])
-def test_integer_modes(tmp_path, name, mode, least_db):
+@pytest.mark.parametrize("mode", ["int8", "int16x8"])
+def test_integer_modes(tmp_path, name, mode):
     result, decibels = quantized_and_sqnr(FRAME.format(ALL[name]), tmp_path, [normal(8, 6, 6, 8)], mode=mode)
-    assert decibels >= least_db
+    # Beside 16-bit values, what counts are weights of 8 bits, or else the 10 by which a resizing places its cells.
+    assert decibels >= (INT8_DB if mode == "int8" else rounding_db(8 if name in WEIGHTED else 10, 2))
     stays_float = name in FLOAT_ONLY or (name in INT8_ONLY and mode == "int16x8" and name != "select")
     left = kinds_in(result.path, "float32")
     assert bool(left) == stays_float
     assert left <= {entry["type"] for entry in result.details["left_in_float"]}
 
 
-WEIGHTED = [name for name, text in INTEGER.items() if "%w = const" in text]
+# At most two layers have weights, in rows that are short enough to peak at three times their RMS.
 WEIGHT_MODES = {
-    "dynamic-range": ({"mode": "dynamic-range"}, 33),
-    "int8": ({"mode": "weight-only"}, 36),
-    "int4": ({"mode": "weight-only", "weights": "int4"}, 15),
-    "float16": ({"mode": "float16"}, 60),
+    "dynamic-range": ({"mode": "dynamic-range"}, rounding_db(8, 4, peak=3)),
+    "int8": ({"mode": "weight-only"}, rounding_db(8, 2, peak=3)),
+    "int4": ({"mode": "weight-only", "weights": "int4"}, rounding_db(4, 2, peak=3)),
+    # A half float is within one part in 2^11.
+    "float16": ({"mode": "float16"}, 20 * np.log10(2**11 / 2)),
 }
 
 
@@ -169,39 +189,38 @@ def test_weight_modes(tmp_path, name, mode):
 @pytest.mark.parametrize("mode", ["int8", "int16x8", "dynamic-range", "weight-only"])
 @pytest.mark.parametrize("lookup", ["gather %table, %ids", "embedding_lookup %ids, %table"])
 def test_a_table_keeps_rows_that_calibration_never_looked_up(tmp_path, mode, lookup):
-    values = ",".join(map(str, (normal(64, 32) * np.linspace(0.2, 1, 64)[:, None]).ravel()))
-    model = model_from(
-        f"%ids = input i32[4]\n%table = const f32[64,32]({values})\n%y = {lookup}\noutput %y\n", tmp_path
-    )
+    table = normal(64, 32) * np.linspace(0.2, 1, 64)[:, None]
+    model = model_from(f"%ids = input i32[4]\n%table = const {constant(table)}\n%y = {lookup}\noutput %y\n", tmp_path)
     data = save_inputs(tmp_path / "data.npz", np.zeros((3, 4), np.int32))
     result = run("pass", model, tmp_path / "quantized.tflite", mode=mode, calibration=data)
     unseen = [np.arange(48, 64).reshape(4, 4)]
-    assert sqnr_db(interpret(model, unseen)[0], interpret(result.path, unseen)[0]) > 33
+    for kernels in judge.judges(DEFAULT_KERNELS):
+        assert sqnr_db(table[48:], interpret(result.path, unseen, kernels)[0]) > rounding_db(8, 2)
 
 
 @pytest.mark.parametrize("mode", ["int8", "dynamic-range", "weight-only"])
 def test_lstm(tmp_path, mode):
     result, decibels = quantized_and_sqnr(lstm(), tmp_path, [normal(8, 5, 8)], mode=mode, min_elements=100)
-    assert 22 <= decibels < 100
+    assert RECURRENT_DB <= decibels < 100
     assert (("UNIDIRECTIONAL_SEQUENCE_LSTM", "int8") in operators(result.path)) == (mode == "int8")
 
 
 @pytest.mark.parametrize("mode", ["int8", "int16x8"])
 def test_a_streaming_model_keeps_its_state_in_integers(tmp_path, mode):
     result, decibels = quantized_and_sqnr(STREAMING, tmp_path, [normal(8, 1, 1, 8)], mode=mode, strict=True)
-    assert decibels >= 30
+    assert decibels >= INT8_DB
     assert kinds_in(result.path, "float32") == set()
 
 
 def test_a_loop_body_is_quantised(tmp_path):
     result, decibels = quantized_and_sqnr(LOOP, tmp_path, [normal(8, 8)])
-    assert decibels >= 22
+    assert decibels >= RECURRENT_DB
     assert kinds_in(result.path, "int8") == {"FULLY_CONNECTED", "TANH"}
 
 
 def test_a_bias_too_large_for_its_scale_widens_the_weights(tmp_path):
     text = "%x = input f32[1,2]\n%y = fully_connected %x, f32[2,2](1,-1,1e-9,1e-9), [0.5,3.0]\noutput %y\n"
-    assert quantized_and_sqnr(text, tmp_path, [normal(8, 2)])[1] >= 35
+    assert quantized_and_sqnr(text, tmp_path, [normal(8, 2)])[1] >= rounding_db(8, 3)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +230,8 @@ def test_integer_inputs_and_outputs_keep_their_names(tmp_path, mode, io):
     text = "%x = input f32[1,8]\n%u = input f32[1,8]\n%y = add %x, %u\n%z = sin %u\noutput %y, %z\n"
     text += 'signature "call" inputs(left=%x, right=%u) outputs(sum=%y, sine=%z)\n'
     result, decibels = quantized_and_sqnr(text, tmp_path, [normal(8, 8), normal(8, 8, seed=1)], mode=mode, io=io)
-    inputs, outputs, signatures = judge.interface(judge.interpreter(result.path))
-    assert [entry[:2] for entry in inputs + outputs] == [(name, np.dtype(io)) for name in "xuyz"]
-    assert signatures == {"call": {"inputs": ["left", "right"], "outputs": ["sine", "sum"]}}
-    assert decibels >= 30
+    for kernels in judge.judges():
+        inputs, outputs, signatures = judge.interface(judge.interpreter(result.path, kernels))
+        assert [entry[:2] for entry in inputs + outputs] == [(name, np.dtype(io)) for name in "xuyz"]
+        assert signatures == {"call": {"inputs": ["left", "right"], "outputs": ["sine", "sum"]}}
+    assert decibels >= INT8_DB

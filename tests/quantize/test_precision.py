@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from quantizing import Job, constant, dense, interpret, kernels_for, normal, sqnr_db
+from judge import NUMPY
+from quantizing import Job, constant, dense, interpret, judges_for, normal, sqnr_db
 
 
 def correlated(count, *shape):
@@ -115,13 +116,12 @@ def test_bytes_to_spare_go_to_the_layer_that_matters_most(tmp_path):
     assert job.output.stat().st_size <= 54 * 1024
 
 
-@pytest.mark.judge
-def test_four_bit_weights_run_in_each_of_litert_s_kernels(tmp_path):
+def test_each_judge_confirms_the_figure_of_four_bit_weights(tmp_path):
     job = wide_layers(tmp_path)
     figure = job.quantize(size="26KiB").report["verification"]["sqnr_db"]
     inputs = [normal(20, 128, seed=5)]
-    for kernels in kernels_for("int8"):
-        judged = sqnr_db(interpret(job.model, inputs)[0], interpret(job.output, inputs, kernels)[0])
+    for kernels in judges_for("int8"):
+        judged = sqnr_db(interpret(job.model, inputs, NUMPY)[0], interpret(job.output, inputs, kernels)[0])
         assert judged == pytest.approx(figure, abs=2)
 
 

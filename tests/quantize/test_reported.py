@@ -1,11 +1,15 @@
 """Troubles that users of quantisers have reported: each result keeps 15 dB in all of LiteRT's kernels."""
 
+import itertools
+
 import numpy as np
 import pytest
 from harness import SHARED, corpus, model_id
 from quantizing import interpret, kernels_for, run, sqnr_db
 
 pytestmark = [pytest.mark.corpus, pytest.mark.judge]
+
+PIPELINES = ["int8", "int16x8", "dynamic-range", "weight-only", "float16"]
 
 
 def divided(path, folder):
@@ -15,8 +19,7 @@ def divided(path, folder):
         return folder / "first.npz", [arrays[name][32:] for name in sorted(arrays, key=lambda name: name != "x")]
 
 
-@pytest.mark.parametrize("pipeline", ["int8", "int16x8", "dynamic-range", "weight-only", "float16"])
-@pytest.mark.parametrize("path", corpus("reported"), ids=model_id)
+@pytest.mark.parametrize(("path", "pipeline"), list(itertools.product(corpus("reported"), PIPELINES)), ids=model_id)
 def test_the_result_is_right_under_defaults(tmp_path, path, pipeline):
     calibration, unseen = divided(path, tmp_path)
     params = {"calibration": calibration} if pipeline.startswith("int") else {}

@@ -5,7 +5,7 @@ import re
 import judge
 import numpy as np
 import pytest
-from quantizing import constant, interpret, model_from, normal, run, save_inputs, sqnr_db
+from quantizing import DEFAULT_KERNELS, constant, interpret, model_from, normal, run, save_inputs, sqnr_db
 
 # A leaky sum. Each call's rounding stays in the state for a hundred calls.
 LEAKY = f"""%frame = input f32[1,8]
@@ -26,9 +26,9 @@ class Stream:
     def quantize(self, **params):
         return run("int8", self.model, self.output, **{"calibration": self.calibration, **params})
 
-    def judged_decibels(self):
+    def judged_decibels(self, kernels):
         inputs = [self.frames, np.zeros_like(self.frames)]
-        expected, actual = (interpret(path, inputs, fed_back={1: 1}) for path in (self.model, self.output))
+        expected, actual = (interpret(path, inputs, kernels, fed_back={1: 1}) for path in (self.model, self.output))
         return min(sqnr_db(wanted, got) for wanted, got in zip(expected, actual, strict=True))
 
 
@@ -62,20 +62,20 @@ def test_a_wrong_pair_is_named(stream, state, message):
     assert message in stream.quantize(state=state, status=2).stderr
 
 
-@pytest.mark.judge
 @pytest.mark.parametrize("params", [{"min_sqnr_db": -10}, {"min_sqnr_db": 30}, {"min_sqnr_db": -10, "io": "int8"}])
 def test_the_figure_is_that_of_the_closed_loop(stream, params):
     figure = stream.quantize(state="after=before", **params).report["verification"]["sqnr_db"]
-    assert figure == pytest.approx(stream.judged_decibels(), abs=1)
+    for kernels in judge.judges(DEFAULT_KERNELS):
+        assert figure == pytest.approx(stream.judged_decibels(kernels), abs=1)
     assert figure >= params["min_sqnr_db"]
 
 
-@pytest.mark.judge
 @pytest.mark.parametrize("io", ["int8", "uint8", "int16"])
 @pytest.mark.parametrize("exclude", [None, "kept", "after"])
 def test_state_has_one_scale_going_in_and_out(stream, io, exclude):
     stream.quantize(state="after=before", io=io, exclude=exclude, min_sqnr_db=-10)
-    runner = judge.interpreter(stream.output)
-    going, coming = runner.get_output_details()[1], runner.get_input_details()[1]
-    assert (going["name"], coming["name"]) == ("after", "before")
-    assert going["quantization"] == coming["quantization"] != (0, 0)
+    for kernels in judge.judges():
+        runner = judge.interpreter(stream.output, kernels)
+        going, coming = runner.get_output_details()[1], runner.get_input_details()[1]
+        assert (going["name"], coming["name"]) == ("after", "before")
+        assert going["quantization"] == coming["quantization"] != (0, 0)

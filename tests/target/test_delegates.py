@@ -2,8 +2,9 @@
 
 import json
 
+import judge
 import pytest
-from harness import run_tflpipe
+from harness import JUDGE_MISSING, run_tflpipe
 
 INT8 = "i8[2,8]<0.1,0>"
 
@@ -35,34 +36,36 @@ def test_the_profile_follows_the_source(tmp_path, input_type, operator, taken):
     assert is_taken(written(tmp_path, input_type, operator), "xnnpack") == taken
 
 
-FUNCTIONS = """abs ceil cos elu exp floor gelu hard_swish log log_softmax logistic l2_normalization neg relu relu_0_to_1
-round rsqrt sin softmax sqrt square tanh"""
-OPERATORS = [
-    *(("f32[2,8]", f"%y = {name} %x") for name in FUNCTIONS.split()),
-    *(("f32[1,2,2,4]", f"%y = {name} %x, [1,2]") for name in ["mean", "sum", "reduce_max", "reduce_min"]),
-    ("f32[2,8]", "%y = gelu %x {approximate=true}"),
-    ("f32[2,8]", "%y = expand_dims %x, 0"),
-    ("f32[2,8]", "%y = batch_matmul %x, %x {adj_x=true}"),
-    ("f32[2,8]", "%y = batch_matmul %x, %x {adj_y=true}"),
-    ("f32[2,8]", "%y = fully_connected %x, %x, _"),
-    ("f32[2,8]", "%y = strided_slice %x, [0,1], [2,5], [1,1]"),
-    ("f32[2,5]", "%y, %a, %b, %c, %d = split 1, %x {num_splits=5}"),
-    (INT8, "%y = batch_matmul %x, i8[8,4]<0.01,0>"),
-    (INT8, "%y = relu %x"),
-    (INT8, "%y = maximum %x, %x"),
-    ("u8[8]<0.1,128>", "%y = quantize %x : i8[8]<0.1,0>"),
+# What the delegate of TensorFlow 2.19.1 takes. Where that is installed, the test asks it again.
+TAKEN = "abs ceil elu floor gelu hard_swish logistic neg relu round rsqrt softmax sqrt square tanh"
+LEFT = "cos exp log log_softmax l2_normalization relu_0_to_1 sin"
+OLDER_VERDICTS = [
+    *(("f32[2,8]", f"%y = {name} %x", True) for name in TAKEN.split()),
+    *(("f32[2,8]", f"%y = {name} %x", False) for name in LEFT.split()),
+    *(("f32[1,2,2,4]", f"%y = {name} %x, [1,2]", True) for name in ["mean", "sum"]),
+    *(("f32[1,2,2,4]", f"%y = {name} %x, [1,2]", False) for name in ["reduce_max", "reduce_min"]),
+    ("f32[2,8]", "%y = gelu %x {approximate=true}", False),
+    ("f32[2,8]", "%y = expand_dims %x, 0", False),
+    ("f32[2,8]", "%y = batch_matmul %x, %x {adj_x=true}", True),
+    ("f32[2,8]", "%y = batch_matmul %x, %x {adj_y=true}", True),
+    ("f32[2,8]", "%y = fully_connected %x, %x, _", False),
+    ("f32[2,8]", "%y = strided_slice %x, [0,1], [2,5], [1,1]", True),
+    ("f32[2,5]", "%y, %a, %b, %c, %d = split 1, %x {num_splits=5}", False),
+    (INT8, "%y = batch_matmul %x, i8[8,4]<0.01,0>", False),
+    (INT8, "%y = relu %x", False),
+    (INT8, "%y = maximum %x, %x", False),
+    ("u8[8]<0.1,128>", "%y = quantize %x : i8[8]<0.1,0>", False),
 ]
 
 
-@pytest.mark.judge
-@pytest.mark.parametrize(("input_type", "operator"), OPERATORS)
-def test_the_older_profile_is_tensorflows_own_verdict(tmp_path, input_type, operator):
-    import judge
+def is_delegated(path):
+    return any(entry["op_name"] == "DELEGATE" for entry in judge.interpreter(path, "AUTO")._get_ops_details())
 
-    def is_delegated():
-        operators = judge.interpreter(tmp_path / "m.tflite", "AUTO")._get_ops_details()
-        return any(entry["op_name"] == "DELEGATE" for entry in operators)
 
+@pytest.mark.parametrize(("input_type", "operator", "taken"), OLDER_VERDICTS)
+def test_the_older_profile_is_tensorflows_own_verdict(tmp_path, input_type, operator, taken):
     source = written(tmp_path, input_type, operator)
-    run_tflpipe("run", "copy", source, "-o", tmp_path / "m.tflite")
-    assert is_taken(source, "xnnpack-2.19") == judge.in_child(is_delegated)
+    assert is_taken(source, "xnnpack-2.19") == taken
+    if not JUDGE_MISSING:
+        run_tflpipe("run", "copy", source, "-o", tmp_path / "m.tflite")
+        assert judge.in_child(is_delegated, tmp_path / "m.tflite") == taken

@@ -3,6 +3,7 @@
 import json
 import re
 
+import judge
 import numpy as np
 import pytest
 from harness import run_report, run_tflpipe
@@ -169,18 +170,15 @@ def test_what_cannot_be_mended_names_the_library(tmp_path):
     )
 
 
-@pytest.mark.judge
 @pytest.mark.parametrize(
     ("name", "steps"),
     [("int8 state", 2), ("int8 sequence", 2), ("lstm with relu", 0), ("computed zero point", 1), ("zero point", 1)],
 )
-def test_tensorflow_agrees_over_several_calls(tmp_path, name, steps):
-    import judge
-
+def test_the_judges_agree_over_several_calls(tmp_path, name, steps):
     source = written(tmp_path, *FAULTS[name][:2])
     micro(source)
     run_tflpipe("run", "copy", source, "-o", tmp_path / "before.tflite")
-    assert judge.disagreement(tmp_path / "before.tflite", tmp_path / "model.tflite", steps=steps) is None
+    assert judge.disagreements(tmp_path / "before.tflite", tmp_path / "model.tflite", steps=steps) == {}
 
 
 def test_weights_far_from_their_zero_point_keep_their_sums(tmp_path):

@@ -3,9 +3,13 @@
 import json
 import re
 
+import judge
 import numpy as np
 import pytest
 from harness import run_report, run_tflpipe
+from quantizing import model_from
+from tflite import wire
+from tflite.test_format import SPARSITY
 
 PER_CHANNEL = "<[0.01,0.02,0.03,0.04],[0],0>"
 BIAS = "i32[4]<[0.001,0.002,0.003,0.004],[0],0>"
@@ -221,8 +225,6 @@ TESTED_ELSEWHERE = {
     "exact-output-scale",
 }
 
-each_case = pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
-
 
 def legalize(folder, case):
     _, limits, input_type, operator = case
@@ -234,45 +236,22 @@ def legalize(folder, case):
     return run_report(folder / "p.yaml", folder / "m.tfltext", "-o", folder / "after.tflite")
 
 
-@each_case
+@pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
 def test_the_target_takes_the_result_and_the_values_hold(tmp_path, case):
     report = legalize(tmp_path, case)
     assert case[0] in report["steps"][0]["rewrites"]
     assert report["verification"]["status"] == ("measured" if case[0] == "compute-in-float" else "passed")
-
-
-@pytest.mark.judge
-@each_case
-def test_tensorflow_agrees(tmp_path, case):
-    import judge
-
-    legalize(tmp_path, case)
     run_tflpipe("run", "copy", tmp_path / "m.tfltext", "-o", tmp_path / "before.tflite")
-    assert judge.disagreement(tmp_path / "before.tflite", tmp_path / "after.tflite") is None
+    assert judge.disagreements(tmp_path / "before.tflite", tmp_path / "after.tflite") == {}
 
 
-@pytest.mark.judge
 def test_sparse_weights_are_made_dense(tmp_path):
-    import flatbuffers
-    import judge
-
     text = "%x = input f32[1,3]\n%w = const f32[2,3](0)\n%y = fully_connected %x, %w, _\noutput %y\n"
-    (tmp_path / "m.tfltext").write_text(text)
-    run_tflpipe("run", "copy", tmp_path / "m.tfltext", "-o", tmp_path / "m.tflite")
-    schema, model = judge.schema(), judge.parse(tmp_path / "m.tflite")
-    rows, columns = schema.DimensionMetadataT(), schema.DimensionMetadataT()
-    rows.denseSize = 2
-    columns.format = schema.DimensionType.SPARSE_CSR
-    columns.arraySegmentsType = columns.arrayIndicesType = schema.SparseIndexVector.Int32Vector
-    columns.arraySegments, columns.arrayIndices = schema.Int32VectorT(), schema.Int32VectorT()
-    columns.arraySegments.values, columns.arrayIndices.values = [0, 1, 3], [1, 0, 2]
-    weights = model.subgraphs[0].tensors[1]
-    weights.sparsity = schema.SparsityParametersT()
-    weights.sparsity.traversalOrder, weights.sparsity.dimMetadata = [0, 1], [rows, columns]
-    model.buffers[weights.buffer].data = np.array([5, 6, 7], np.float32).view(np.uint8)
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    (tmp_path / "sparse.tflite").write_bytes(builder.Output())
+    model = wire.unpack(model_from(text, tmp_path).read_bytes())
+    weights = model["subgraphs"][0]["tensors"][1]
+    weights["sparsity"] = SPARSITY
+    model["buffers"][weights["buffer"]] = {"data": np.float32([5, 6, 7]).tobytes()}
+    (tmp_path / "sparse.tflite").write_bytes(wire.pack(model))
 
     options = ["--pass", "legalize", "--set", "legalize.target=tflite-micro", "-o", tmp_path / "dense.tflite"]
     assert run_report(tmp_path / "sparse.tflite", *options)["steps"][0]["rewrites"] == {"densify-weights": 1}

@@ -111,26 +111,21 @@ def test_the_verdict_is_the_runtimes(path):
     assert bool(reasons) == (path.stem in REFUSED_BY_THE_RUNTIME | WRONG_WITH_CMSIS_NN)
 
 
-@pytest.mark.corpus
-@pytest.mark.parametrize("name", sorted(WRONG_WITH_CMSIS_NN))
-def test_micro_mends_a_real_integer_lstm(tmp_path, name):
-    report = run_report("micro", SHARED / f"models/tinyml/{name}.tflite", "-o", tmp_path / "m.tflite")
-    assert report["verification"]["status"] == "passed"
-    assert "= unidirectional_sequence_lstm" not in run_tflpipe("inspect", tmp_path / "m.tflite", "--text").stdout
+MENDED = {
+    **{f"tinyml/{name}": "spell-lstm" for name in sorted(WRONG_WITH_CMSIS_NN)},
+    "vision/blazeface_full_range_sparse": "fold-constants",
+    "features/composite_sdpa": "inline-composite",
+    "vision/selfie_segmentation_fp16": "builtin-transposed-convolution",
+}
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize(
-    ("name", "lowering"),
-    [
-        ("vision/blazeface_full_range_sparse", "fold-constants"),
-        ("features/composite_sdpa", "inline-composite"),
-        ("vision/selfie_segmentation_fp16", "builtin-transposed-convolution"),
-    ],
-)
-def test_legalize_mends_a_real_file(tmp_path, name, lowering):
-    options = ["--pass", "legalize", "--set", "legalize.target=tflite-micro", "-o", tmp_path / "m.tflite"]
-    report = run_report(SHARED / "models" / f"{name}.tflite", *options)
-    assert lowering in report["steps"][0]["rewrites"]
+@pytest.mark.parametrize(("name", "lowering"), MENDED.items())
+def test_a_real_file_is_mended(tmp_path, name, lowering):
+    # The networks that are small enough go through the whole of `micro`.
+    steps = ["micro"] if name.startswith("tinyml") else ["--pass", "legalize", "--set", "legalize.target=tflite-micro"]
+    report = run_report(*steps, SHARED / "models" / f"{name}.tflite", "-o", tmp_path / "m.tflite")
+    assert any(lowering in step.get("rewrites", {}) for step in report["steps"])
     assert report["verification"]["status"] == "passed"
     assert problems(tmp_path / "m.tflite", "tflite-micro") == []
+    assert "= unidirectional_sequence_lstm" not in run_tflpipe("inspect", tmp_path / "m.tflite", "--text").stdout

@@ -4,7 +4,7 @@ import zipfile
 
 import judge
 import pytest
-from harness import SHARED, corpus, model_id, run_tflpipe, table
+from harness import JUDGE_MISSING, SHARED, corpus, model_id, run_tflpipe, table
 from tflite import wire
 
 pytestmark = pytest.mark.corpus
@@ -13,7 +13,6 @@ REFUSED = {"schema_version_2": "version 2"} | dict.fromkeys(
     ("npu_google_tensor_mixed", "npu_mediatek", "npu_qualcomm_add"), "DISPATCH_OP"
 )
 FOLDERS = ("models", "raw-exports", "hazards")
-MODELS = [path for path in corpus(*FOLDERS) if path.stem not in REFUSED]
 # TensorFlow can crash on these, and agrees with itself on no model that draws random numbers.
 UNJUDGED = {SHARED / "models" / row["path"] for row in table("models/MANIFEST.tsv") if row["runs"].startswith("no")}
 UNJUDGED.add(SHARED / "hazards/two_random_uniform.tflite")
@@ -49,29 +48,23 @@ def test_the_schema_is_the_published_format():
     assert all(wire.CODES[row["owner"]] == wire.SCALARS[row["type"]] for row in published["enum"])
 
 
-@pytest.mark.parametrize("path", MODELS, ids=model_id)
-def test_a_copy_is_equal_field_by_field(copies, path):
+def tensorflows_objection(path, other):
+    try:
+        return judge.disagreement(path, other)
+    except (judge.Refused, RuntimeError, ValueError) as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("path", corpus(*FOLDERS), ids=model_id)
+def test_a_model_is_copied_field_by_field_or_refused_by_name(tflpipe, copies, path):
+    if path.stem in REFUSED:
+        assert REFUSED[path.stem] in tflpipe("run", "copy", path, status=3).stderr
+        return
     copy, alignments = wire.read_model(copies(path))
     assert copy == wire.read_model(path)[0]
     assert alignments == {0}
     assert zip_contents(copies(path)) == zip_contents(path)
     assert copies(path, "second").read_bytes() == copies(path).read_bytes()
-
-
-@pytest.mark.judge
-@pytest.mark.parametrize("path", [path for path in MODELS if path not in UNJUDGED], ids=model_id)
-def test_tensorflow_agrees_with_a_copy(copies, path):
-    def verdict(other):
-        try:
-            return judge.disagreement(path, other)
-        except (judge.Refused, RuntimeError, ValueError) as error:
-            return str(error)
-
-    if (problem := verdict(copies(path))) and verdict(path):
-        pytest.skip("TensorFlow does not accept the original against itself")
-    assert problem is None
-
-
-@pytest.mark.parametrize(("name", "reason"), REFUSED.items())
-def test_what_cannot_be_kept_is_refused(tflpipe, name, reason):
-    assert reason in tflpipe("run", "copy", SHARED / f"models/features/{name}.tflite", status=3).stderr
+    if not JUDGE_MISSING and path not in UNJUDGED:
+        # Its verdict counts only where it accepts the original against itself.
+        assert tensorflows_objection(path, copies(path)) is None or tensorflows_objection(path, path)

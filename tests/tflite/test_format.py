@@ -7,7 +7,7 @@ import zipfile
 import judge
 import numpy as np
 import pytest
-from harness import plugin_folder, run_report
+from harness import JUDGE_MISSING, plugin_folder, run_report
 from tflite import wire
 
 SHRINK = ("--pass", "drop-double-negation", "--plugin-path", plugin_folder("sample"))
@@ -82,22 +82,19 @@ def add_every_options_table(model):
             graph["tensors"].append({"shape": [4]})
 
 
+def options_as_tensorflow_reads_them(path):
+    tables = [op.builtinOptions or op.builtinOptions2 for op in judge.parse(path).subgraphs[0].operators[6:]]
+    return [{name: np.asarray(value).tolist() for name, value in vars(table).items()} for table in tables if table]
+
+
 def test_every_field_of_every_options_table_is_kept(model, rewrite):
     add_every_options_table(model)
     assert len(main_graph(model)["operators"]) > 140
-    assert_copied(model, rewrite)
-
-
-@pytest.mark.judge
-def test_tensorflow_reads_the_same_options_in_a_copy(model, rewrite):
-    def options(path):
-        tables = [op.builtinOptions or op.builtinOptions2 for op in judge.parse(path).subgraphs[0].operators[6:]]
-        return [{name: np.asarray(value).tolist() for name, value in vars(table).items()} for table in tables if table]
-
-    add_every_options_table(model)
-    result = rewrite(model)[1]
-    assert options(result) == options(result.parent.parent / "m.tflite")
-    assert len(options(result)) > 140
+    result = assert_copied(model, rewrite)
+    if not JUDGE_MISSING:
+        options = options_as_tensorflow_reads_them(result)
+        assert options == options_as_tensorflow_reads_them(result.parent.parent / "m.tflite")
+        assert len(options) > 140
 
 
 TYPES = wire.ENUMS["TensorType"]
@@ -107,6 +104,7 @@ SPARSE_ROWS = {
     "array_segments": {"table": "Int32Vector", "values": [0, 1, 3]},
     "array_indices": {"table": "Uint8Vector", "values": [1, 0, 2]},
 }
+SPARSITY = {"traversal_order": [0, 1], "dim_metadata": [{"dense_size": 2}, SPARSE_ROWS]}
 TENSORS = {
     "dynamic": {"shape": [1, 4], "shape_signature": [-1, 4], "has_rank": True},
     "variable": {"shape": [2], "is_variable": True},
@@ -122,11 +120,7 @@ TENSORS = {
     "odd number of int4": {"shape": [3], "type": TYPES["INT4"], "data": b"\x8f\x07"},
     "strings": {"shape": [2], "type": TYPES["STRING"], "data": judge.string_bytes([b"", b"a\0b"])},
     "NaN with a payload": {"shape": [1], "data": b"\x01\x00\xa0\x7f"},
-    "sparse": {
-        "shape": [2, 3],
-        "sparsity": {"traversal_order": [0, 1], "dim_metadata": [{"dense_size": 2}, SPARSE_ROWS]},
-        "data": struct.pack("<3f", 1, 2, 3),
-    },
+    "sparse": {"shape": [2, 3], "sparsity": SPARSITY, "data": struct.pack("<3f", 1, 2, 3)},
 }
 
 
@@ -253,6 +247,9 @@ FAULTS = {
     "names subgraph 5": lambda m: m.update(signature_defs=[{"subgraph_index": 5}]),
     "no subgraph": lambda m: m.update(subgraphs=[]),
     "version 2": lambda m: m.update(version=2),
+    "DISPATCH_OP": lambda m: m["operator_codes"][0].update(
+        builtin_code=32, deprecated_builtin_code=32, custom_code=b"DISPATCH_OP"
+    ),
     "VALIDATION:": lambda m: main_graph(m).update(name=b"VALIDATION:main"),
     "COMPRESSION_METADATA": lambda m: add_metadata(m, "COMPRESSION_METADATA", b"x"),
     "OfflineMemoryAllocation": lambda m: add_metadata(m, "OfflineMemoryAllocation", struct.pack("<3i", 1, 0, 99)),
@@ -271,7 +268,6 @@ def test_a_field_newer_than_the_schema_is_refused(model, rewrite, monkeypatch):
     assert "field 3 of Buffer is newer" in rewrite(model, status=3)[0]["error"]
 
 
-@pytest.mark.judge
 def test_weights_over_two_gibibytes_stay_behind_the_flatbuffer(tflpipe, tmp_path, written):
     source = written("%i = input i32[1]\n%table = const f32[2,1024]\n%y = gather %table, %i\noutput %y")
     model, rows, start = wire.unpack(source.read_bytes()), 2**19 + 1, 65536
@@ -286,10 +282,11 @@ def test_weights_over_two_gibibytes_stay_behind_the_flatbuffer(tflpipe, tmp_path
     tflpipe("run", "copy", "big.tflite")
     try:
         with open(tmp_path / "out/big.tflite", "rb") as file:
-            buffer = judge.schema().Model.GetRootAs(file.read(start)).Buffers(1)
-            assert (buffer.Offset() % 16, buffer.Size()) == (0, rows * 4096)
-            file.seek(buffer.Offset() + buffer.Size() - 4096)
+            buffer = wire.unpack(file.read(start))["buffers"][1]
+            assert (buffer["offset"] % 16, buffer["size"]) == (0, rows * 4096)
+            file.seek(buffer["offset"] + buffer["size"] - 4096)
             assert file.read() == last_row.tobytes()
-        assert judge.tensorflow().lite.Interpreter(str(tmp_path / "out/big.tflite")).allocate_tensors() is None
+        if not JUDGE_MISSING:
+            assert judge.interpreter(tmp_path / "out/big.tflite").get_output_details()[0]["shape"].tolist() == [1, 1024]
     finally:
         (tmp_path / "out/big.tflite").unlink()

@@ -4,6 +4,7 @@ A table is a dictionary of its fields, with its own name under "table". Enums ar
 The fields come from the schema, which test_corpus_copy.py holds to the published format.
 """
 
+import functools
 import re
 import struct
 from typing import NamedTuple
@@ -38,9 +39,10 @@ TABLES = {name: fields_in(body) for name, body in re.findall(r"table (\w+) {(.*?
 CODES = SCALARS | {name: SCALARS[base] for name, base in re.findall(r"enum (\w+) : (\w+)", SCHEMA)}
 
 
+@functools.cache
 def default_of(field):
     named = ENUMS.get(field.type, {}) | {"": 0, "false": 0, "true": 1}
-    return named[field.default] if field.default in named else float(field.default)
+    return named[field.default] if field.default in named else (float if field.type == "float" else int)(field.default)
 
 
 # Reading
@@ -53,10 +55,10 @@ def read_value(data, place, type_name):
     if type_name in ("string", "[ubyte]"):
         return data[place + 4 : place + 4 + read_value(data, place, "uint")]
     if type_name.startswith("["):
-        width = struct.calcsize("<" + CODES.get(type_name[1:-1], "I"))
-        return [
-            read_value(data, place + 4 + i * width, type_name[1:-1]) for i in range(read_value(data, place, "uint"))
-        ]
+        count, element = read_value(data, place, "uint"), type_name[1:-1]
+        if element in CODES:
+            return list(struct.unpack_from(f"<{count}{CODES[element]}", data, place + 4))
+        return [read_value(data, place + 4 + 4 * i, element) for i in range(count)]
     return read_table(data, place, type_name)
 
 
@@ -108,6 +110,28 @@ def read_model(path):
         entry["buffer"] = buffers[entry["buffer"]]
     model["metadata_buffer"] = [buffers[index] for index in model["metadata_buffer"] or []]
     return model, {buffer.get("alignment", 0) for buffer in stored}
+
+
+def name_in(enum, number):
+    return next(name for name, value in ENUMS[enum].items() if value == number)
+
+
+def kind_of(op):
+    """Of an operator of read_model's, such as CONV_2D."""
+    return name_in("BuiltinOperator", op["code"][0])
+
+
+def type_of(tensor):
+    return name_in("TensorType", tensor["type"]).lower()
+
+
+def options_of(op):
+    """With enums by name."""
+    table = op["builtin_options"]
+    return {
+        field.name: name_in(field.type, table[field.name]) if field.type in ENUMS else table[field.name]
+        for field in (TABLES[table["table"]] if table else [])
+    }
 
 
 # Writing. An offset must point forwards, so a table or list comes first, and what it holds is appended after it.
