@@ -266,9 +266,13 @@ def invoke(runner, inputs):
     return [runner.get_tensor(entry["index"]) for entry in runner.get_output_details()]
 
 
-def run_tensorflow(path, inputs, kernels=None):
-    """The outputs of one call. Raises Refused."""
+def run_judge(path, inputs, kernels):
+    """The outputs of one call, by one of `judges()`. Raises Refused."""
     return guarded(kernels, lambda: invoke(interpreter(path, kernels), inputs))
+
+
+def run_tensorflow(path, inputs, kernels=None):
+    return run_judge(path, inputs, kernels)
 
 
 def run_evaluator(path, inputs, folder=None):

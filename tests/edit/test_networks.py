@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from harness import model_id, run_report, table
-from judge import disagreement, guarded, interpreter, invoke, mismatches, run_evaluator, run_tensorflow, sample_inputs
+from judge import disagreement, guarded, interpreter, invoke, mismatches, run_evaluator, run_judge, sample_inputs
 from sample_networks import judges_of, model_of, real
 from tflite import wire
 
@@ -95,7 +95,7 @@ def test_a_dynamic_batch_can_be_resized_by_the_runtime(source, model, tmp_path):
     inputs = sample_inputs(dynamic, resize_to=3)
     assert len(inputs[0]) == 3
     for kernels in judges_of(source):
-        assert mismatches(single_runs(model, inputs, kernels), run_tensorflow(dynamic, inputs, kernels), steps=0) == []
+        assert mismatches(single_runs(model, inputs, kernels), run_judge(dynamic, inputs, kernels), steps=0) == []
 
 
 def live_after(operators, count):
@@ -115,8 +115,8 @@ def test_a_network_cut_in_two_and_joined_is_the_original(source, model, count, t
     assert [len(graph_of(path)["operators"]) for path in [head, joined]] == [count, len(operators)]
     inputs = sample_inputs(model)
     for kernels in judges_of(source):
-        in_turn = run_tensorflow(tail, run_tensorflow(head, inputs, kernels), kernels)
-        assert mismatches(run_tensorflow(model, inputs, kernels), in_turn, steps=0, tolerance=0) == []
+        in_turn = run_judge(tail, run_judge(head, inputs, kernels), kernels)
+        assert mismatches(run_judge(model, inputs, kernels), in_turn, steps=0, tolerance=0) == []
         assert disagreement(model, joined, kernels=kernels, steps=0, tolerance=0) is None
 
 
@@ -135,7 +135,7 @@ def test_exposed_tensors_equal_the_interpreters_own(source, model, tmp_path):
     inputs = sample_inputs(model)
     for kernels in judges_of(source):
         expected = values_inside(model, inputs, inner, kernels)
-        assert mismatches(expected, run_tensorflow(exposed, inputs, kernels), steps=0, tolerance=0) == []
+        assert mismatches(expected, run_judge(exposed, inputs, kernels), steps=0, tolerance=0) == []
 
 
 @each_of(*INT8_RESNETS)
@@ -144,8 +144,8 @@ def test_other_types_and_layouts_carry_the_same_values(source, model, tmp_path):
     planar = edit("set-io-layout", unsigned, tmp_path / "p.tflite", input="nchw")
     [x] = sample_inputs(model)
     for kernels in judges_of(source):
-        [y] = run_tensorflow(model, [x], kernels)
-        [result] = run_tensorflow(planar, [(x.view(np.uint8) ^ 128).transpose(0, 3, 1, 2).copy()], kernels)
+        [y] = run_judge(model, [x], kernels)
+        [result] = run_judge(planar, [(x.view(np.uint8) ^ 128).transpose(0, 3, 1, 2).copy()], kernels)
         np.testing.assert_array_equal(result, (y + 128.0) / 256)
 
 
@@ -155,8 +155,8 @@ def test_folded_normalization_takes_pixels(source, model, tmp_path):
     folded = edit("fold-normalization", model, tmp_path / "m.tflite", mean=mean, std=std)
     pixels = np.random.default_rng(0).integers(0, 256, (1, 32, 32, 3)).astype(np.float32)
     for kernels in judges_of(source):
-        expected = run_tensorflow(model, [((pixels - mean) / std).astype(np.float32)], kernels)
-        assert mismatches(expected, run_tensorflow(folded, [pixels], kernels)) == []
+        expected = run_judge(model, [((pixels - mean) / std).astype(np.float32)], kernels)
+        assert mismatches(expected, run_judge(folded, [pixels], kernels)) == []
 
 
 @each_of("int8", *real("models/tinyml/mlperf_vww_96_int8"))
@@ -168,7 +168,7 @@ def test_folded_normalization_keeps_an_int8_model_integer(source, model, tmp_pat
     assert "float32" not in map(wire.type_of, graph["tensors"])
     inputs = sample_inputs(model)
     for kernels in judges_of(source):
-        assert mismatches(*(run_tensorflow(path, inputs, kernels) for path in (model, folded)), steps=0) == []
+        assert mismatches(*(run_judge(path, inputs, kernels) for path in (model, folded)), steps=0) == []
 
 
 @each_of("int8 chain", *real("models/tinyml/mlperf_kws_int8"))
@@ -179,5 +179,5 @@ def test_the_split_operators_run_in_turn_are_the_network(source, model, tmp_path
     for kernels in judges_of(source):
         values = inputs
         for part in parts:
-            values = run_tensorflow(part, values, kernels)
-        assert mismatches(run_tensorflow(model, inputs, kernels), values, steps=0) == []
+            values = run_judge(part, values, kernels)
+        assert mismatches(run_judge(model, inputs, kernels), values, steps=0) == []

@@ -46,7 +46,7 @@ def test_agrees_with_the_judges(source, tmp_path):
     # TFLite Micro works out the multiplier of MUL in double and TensorFlow in float, which shows in 16 bits.
     steps = 1 if any(values.dtype == np.int16 for values in actual) and "MUL" in kinds_in(model, "int16") else 0
     for kernels in judges_of(source, KERNELS.get(model.stem)):
-        assert judge.mismatches(judge.run_tensorflow(model, inputs, kernels), actual, steps=steps) == []
+        assert judge.mismatches(judge.run_judge(model, inputs, kernels), actual, steps=steps) == []
 
 
 @pytest.mark.corpus

@@ -6,7 +6,7 @@ import pytest
 from harness import SHARED, run_report, run_tflpipe
 from quantizing import model_from
 from tflite import wire
-from tflite.test_format import add_metadata
+from tflite.extras import add_metadata
 
 # Each has an in-place RELU at its peak, so that it gets a plan. Tensors are numbered in the order of their lines.
 CONVOLUTION = """

@@ -57,7 +57,7 @@ def test_the_results_stay(name, tmp_path):
     before, after = model_from(text, tmp_path), tmp_path / "after.tflite"
     run_report("optimize", before, "-o", after)
     for kernels in judge.judges(DEFAULT_KERNELS):
-        results = [judge.run_tensorflow(path, [data], kernels) for path in (before, after)]
+        results = [judge.run_judge(path, [data], kernels) for path in (before, after)]
         assert judge.mismatches(*results, steps=0, tolerance=1e-5) == []
 
 

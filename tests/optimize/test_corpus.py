@@ -8,7 +8,7 @@ import judge
 import pytest
 from harness import SHARED, corpus, model_id, networks, run_report, table
 from quantizing import operators
-from tflite.test_corpus_copy import zip_contents
+from tflite.extras import zip_contents
 
 pytestmark = [pytest.mark.corpus, pytest.mark.judge]
 

@@ -10,7 +10,7 @@ import numpy as np
 from harness import EXAMPLES, JUDGE_MISSING, ROOT, run_report, run_tflpipe
 from quantizing import model_from, operators
 from tflite import wire
-from tflite.test_format import add_metadata, metadata_of
+from tflite.extras import add_metadata, metadata_of
 
 RAW_EXPORT = EXAMPLES / "models" / "raw_export.tflite"
 
@@ -29,7 +29,7 @@ def test_a_raw_export_shrinks_once(tmp_path):
     assert second["after"]["hash"] == first["after"]["hash"]
     inputs = judge.sample_inputs(RAW_EXPORT)
     for kernels in judge.judges():
-        results = [judge.run_tensorflow(path, inputs, kernels) for path in (RAW_EXPORT, tmp_path / "once.tflite")]
+        results = [judge.run_judge(path, inputs, kernels) for path in (RAW_EXPORT, tmp_path / "once.tflite")]
         assert judge.mismatches(*results) == []
 
 

@@ -150,7 +150,7 @@ def quantized_and_sqnr(text, folder, inputs, **options):
 WEIGHTED = [name for name, text in INTEGER.items() if "%w = const" in text]
 # With its frame, a case has about ten tensors that are rounded.
 INT8_DB = rounding_db(8, 10)
-# A state that is fed back through a TANH amplifies its errors, which is allowed a bit and a half.
+# A recurrence amplifies errors by a gain that depends on its weights. This is an allowance for that, not a bound.
 RECURRENT_DB = INT8_DB - 8.5
 
 

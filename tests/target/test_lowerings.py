@@ -9,7 +9,7 @@ import pytest
 from harness import run_report, run_tflpipe
 from quantizing import model_from
 from tflite import wire
-from tflite.test_format import SPARSITY
+from tflite.extras import SPARSITY
 
 PER_CHANNEL = "<[0.01,0.02,0.03,0.04],[0],0>"
 BIAS = "i32[4]<[0.001,0.002,0.003,0.004],[0],0>"

@@ -1,11 +1,11 @@
 """`run copy` loses nothing of any model in the corpus."""
 
-import zipfile
-
 import judge
 import pytest
 from harness import JUDGE_MISSING, SHARED, corpus, model_id, run_tflpipe, table
+from quantizing import DEFAULT_KERNELS
 from tflite import wire
+from tflite.extras import zip_contents
 
 pytestmark = pytest.mark.corpus
 
@@ -27,13 +27,6 @@ def copies(tmp_path_factory):
     return lambda path, generation="first": root / generation / path.relative_to(SHARED)
 
 
-def zip_contents(path):
-    if not zipfile.is_zipfile(path):
-        return None
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
 def test_the_schema_is_the_published_format():
     """wire.py and tflpipe share the schema, so a wrong number in it would not show in any other comparison."""
     published = {}
@@ -49,8 +42,9 @@ def test_the_schema_is_the_published_format():
 
 
 def tensorflows_objection(path, other):
+    """Equal files agree in any kernels, and the optimised ones take a fraction of the reference ones' time."""
     try:
-        return judge.disagreement(path, other)
+        return judge.disagreement(path, other, kernels=DEFAULT_KERNELS)
     except (judge.Refused, RuntimeError, ValueError) as error:
         return str(error)
 

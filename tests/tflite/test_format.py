@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from harness import JUDGE_MISSING, plugin_folder, run_report
 from tflite import wire
+from tflite.extras import SPARSITY, add_metadata, metadata_of
 
 SHRINK = ("--pass", "drop-double-negation", "--plugin-path", plugin_folder("sample"))
 GRAPH = "%x = input f32[4]\n%a = neg %x\n%b = neg %a\n%c = abs %b\n"
@@ -42,15 +43,6 @@ def rewrite(tmp_path):
         return report, tmp_path / "out/m.tflite"
 
     return run
-
-
-def add_metadata(model, name, data):
-    model["metadata"] = [*(model["metadata"] or []), {"name": name.encode(), "buffer": len(model["buffers"])}]
-    model["buffers"].append({"data": data})
-
-
-def metadata_of(path):
-    return {entry["name"].decode(): entry["buffer"] for entry in wire.read_model(path)[0]["metadata"] or []}
 
 
 def main_graph(model):
@@ -98,13 +90,6 @@ def test_every_field_of_every_options_table_is_kept(model, rewrite):
 
 
 TYPES = wire.ENUMS["TensorType"]
-# Row 0 has a value in column 1, and row 1 in columns 0 and 2.
-SPARSE_ROWS = {
-    "format": wire.ENUMS["DimensionType"]["SPARSE_CSR"],
-    "array_segments": {"table": "Int32Vector", "values": [0, 1, 3]},
-    "array_indices": {"table": "Uint8Vector", "values": [1, 0, 2]},
-}
-SPARSITY = {"traversal_order": [0, 1], "dim_metadata": [{"dense_size": 2}, SPARSE_ROWS]}
 TENSORS = {
     "dynamic": {"shape": [1, 4], "shape_signature": [-1, 4], "has_rank": True},
     "variable": {"shape": [2], "is_variable": True},
@@ -268,6 +253,7 @@ def test_a_field_newer_than_the_schema_is_refused(model, rewrite, monkeypatch):
     assert "field 3 of Buffer is newer" in rewrite(model, status=3)[0]["error"]
 
 
+@pytest.mark.judge
 def test_weights_over_two_gibibytes_stay_behind_the_flatbuffer(tflpipe, tmp_path, written):
     source = written("%i = input i32[1]\n%table = const f32[2,1024]\n%y = gather %table, %i\noutput %y")
     model, rows, start = wire.unpack(source.read_bytes()), 2**19 + 1, 65536
@@ -286,7 +272,6 @@ def test_weights_over_two_gibibytes_stay_behind_the_flatbuffer(tflpipe, tmp_path
             assert (buffer["offset"] % 16, buffer["size"]) == (0, rows * 4096)
             file.seek(buffer["offset"] + buffer["size"] - 4096)
             assert file.read() == last_row.tobytes()
-        if not JUDGE_MISSING:
-            assert judge.interpreter(tmp_path / "out/big.tflite").get_output_details()[0]["shape"].tolist() == [1, 1024]
+        assert judge.interpreter(tmp_path / "out/big.tflite").get_output_details()[0]["shape"].tolist() == [1, 1024]
     finally:
         (tmp_path / "out/big.tflite").unlink()
