@@ -13,3 +13,5 @@ operators:
   MAX_POOL_2D: *pool
   RESHAPE:
   SQUEEZE:
+  ADD: {types: [float32, int8, int16]}
+  SOFTMAX: {types: [float32, int8, int8>int16, int16]}

@@ -20,6 +20,9 @@ class Places;
 class Unsupported : public ModelError {
  public:
   using ModelError::ModelError;
+  static Unsupported type_of(Tensor tensor) {
+    return Unsupported("it has no kernel for " + std::string(to_string(tensor.dtype())));
+  }
 };
 
 /// For its row `y`, a node reads `extent` rows from `y * stride - pad` on, of a tensor that it cuts into `rows`.

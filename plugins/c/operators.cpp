@@ -13,7 +13,7 @@ constexpr std::size_t max_refusals_listed = 10;
 
 Translations all_translations() {
   Translations table;
-  for (const auto add : {add_weighted_layers, add_pools, add_views}) add(table);
+  for (const auto add : {add_weighted_layers, add_pools, add_arithmetic, add_rowwise, add_views}) add(table);
   return table;
 }
 

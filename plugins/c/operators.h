@@ -14,6 +14,8 @@ using Translations = std::map<OpCode, Translation>;
 
 void add_weighted_layers(Translations& table);
 void add_pools(Translations& table);
+void add_arithmetic(Translations& table);
+void add_rowwise(Translations& table);
 void add_views(Translations& table);
 
 /// Throws ModelError that names each operator that cannot be translated.
