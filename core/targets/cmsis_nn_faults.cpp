@@ -38,7 +38,7 @@ bool has_uneven_scatter(Op op) {
 // passes the end to do so by one cell.
 bool has_uneven_row(Op op) {
   const auto window =
-      op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D}) && op.input(0) ? window_of(op) : std::nullopt;
+      is_convolution(op) && op.input(0) ? window_of(op) : std::nullopt;
   if (!window || op.input(0).shape().rank() != 4 || op.output().shape().rank() != 4) return false;
   const Shape& input = op.input(0).shape();
   const auto& [height, width] = *window;

@@ -9,6 +9,7 @@
 #include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -93,13 +94,13 @@ Reason quantized_activation(Op op) {
   const TensorType& result = op.output().type();
   const Activation activation = op.get(attr::activation);
   if (!result.is_quantized() || activation == Activation::None) return std::nullopt;
+  const std::optional<OpCode> code = as_operator(activation);
+  const ClampRange clamp = code ? definition_of(*code).clamp.value() : ClampRange{-1, 1};
   const auto level = [&](float value) {
     return std::round(value / result.quantization.scale()) + static_cast<float>(result.quantization.zero_point());
   };
   const auto [lowest, highest] = range_of(result.dtype);
-  const bool is_symmetric = activation == Activation::ReluN1To1;
-  return when(level(is_symmetric ? -1 : 0) > static_cast<float>(lowest) ||
-                  (activation != Activation::Relu && level(is_symmetric ? 1 : 6) < static_cast<float>(highest)),
+  return when(level(clamp.low) > static_cast<float>(lowest) || level(clamp.high) < static_cast<float>(highest),
               "its fused activation narrows the range of its type");
 }
 

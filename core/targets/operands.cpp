@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::targets {
 
@@ -14,12 +15,16 @@ Tensor activations_of(Op op) {
 }
 
 Tensor weights_of(Op op) {
-  if (const auto layout = weight_layout(op.code())) return op.input(layout->weights);
-  using enum OpCode;
-  if (op.is_any({BatchMatMul, Svdf, Rnn, UnidirectionalSequenceRnn, BidirectionalSequenceRnn})) return op.input(1);
-  // An LSTM may lack its input gate, but not its forget gate.
-  if (op.is_any({Lstm, UnidirectionalSequenceLstm, BidirectionalSequenceLstm})) return op.input(2);
-  return {};
+  const std::optional<int> index = definition_of(op.code()).weights_input;
+  return index ? op.input(*index) : Tensor();
+}
+
+bool is_convolution(Op op) { return has_property(op, Property::TakesPictures) && weights_of(op) && !is_transposed(op); }
+
+bool is_transposed(Op op) { return op && weight_layout(op.code()).value_or(WeightLayout()).data != 0; }
+
+bool has_free_types(Op op) {
+  return has_property(op, Property::Converts) || op.is(OpCode::Cast) || op.is(OpCode::Custom) || !op.subgraphs().empty();
 }
 
 bool is_hybrid(Op op) {
@@ -38,8 +43,7 @@ bool has_unusual_result(Op op) {
   const Tensor result = op.output();
   if (!result || !activations || !activations.type().is_quantized() || result.dtype() == activations.dtype())
     return false;
-  if (op.is_any({OpCode::Quantize, OpCode::Cast, OpCode::Custom}) || !op.subgraphs().empty()) return false;
-  return weights_of(op) || result.type().is_quantized();
+  return !has_free_types(op) && (weights_of(op) || result.type().is_quantized());
 }
 
 std::optional<Quantization> required_output_quantization(Op op) {

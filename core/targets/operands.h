@@ -12,6 +12,12 @@ namespace tflpipe::targets {
 Tensor activations_of(Op op);
 /// The weights of a convolution, dense, matrix-product or recurrent operator; else null.
 Tensor weights_of(Op op);
+/// A 2-D convolution, depthwise or not, that slides over its input.
+bool is_convolution(Op op);
+/// A transposed convolution, which takes the size of its result before its data.
+bool is_transposed(Op op);
+/// A conversion, a cast, a call or a custom operator: the type of its result says nothing of its operands'.
+bool has_free_types(Op op);
 /// Float activations with integer weights, for which the kernel rounds the activations as it goes.
 bool is_hybrid(Op op);
 /// Constant weights that may be regrouped. That would change how a hybrid kernel rounds its activations.

@@ -6,6 +6,7 @@
 
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::lowering {
 namespace {
@@ -34,7 +35,7 @@ void refuse(std::string_view target, Op op, std::string_view limit) {
 }
 
 Tensor constant_behind(Tensor tensor) {
-  while (tensor.producer().is_any({OpCode::Dequantize, OpCode::Densify})) tensor = tensor.producer().input(0);
+  while (has_property(tensor.producer(), Property::ExpandsWeights)) tensor = tensor.producer().input(0);
   return tensor.is_constant() ? tensor : Tensor();
 }
 
@@ -50,12 +51,12 @@ Tensor kernel_weights(Op op, int index) {
   return op.graph().add_constant({DType::Int8, weights.shape(), weights.value().bytes()}, symmetric, weights.name());
 }
 
-Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels, DType integer_type) {
-  if (!data.type().is_quantized()) return builder.constant(Array::zeros(DType::Float32, {channels}));
+Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels, DType integer_type, const std::string& name) {
+  if (!data.type().is_quantized()) return builder.graph().add_constant(Array::zeros(DType::Float32, {channels}), {}, name);
   Quantization products{.scales = weights.quantization().scales, .zero_points = {}};
   for (float& scale : products.scales) scale *= data.quantization().scale();
   products.zero_points.resize(products.scales.size());
-  return builder.constant(Array::zeros(integer_type, {channels}), products);
+  return builder.graph().add_constant(Array::zeros(integer_type, {channels}), products, name);
 }
 
 Shape all_dynamic(const Shape& shape) {

@@ -22,7 +22,7 @@ Tensor kernel_weights(Op op, int index);
 
 /// A bias of zeros for a layer on this data and these weights. `integer_type` counts only if the data is quantised.
 Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels,
-                 DType integer_type = DType::Int32);
+                 DType integer_type = DType::Int32, const std::string& name = {});
 
 /// The same sizes, each of them dynamic.
 Shape all_dynamic(const Shape& shape);

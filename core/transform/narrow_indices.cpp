@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -15,8 +16,7 @@ bool wants_int32(Op op, const Target& target) {
 }
 
 bool takes_either_width(const Use& use) {
-  if (use.op.is_any({OpCode::Gather, OpCode::GatherNd})) return use.index == 1;
-  return use.op.is_any({OpCode::Cast, OpCode::OneHot}) && use.index == 0;
+  return use.op.is(OpCode::Cast) || definition_of(use.op.code()).index_input == use.index;
 }
 
 /// The tensor and its reshaped forms; nothing if some reader needs int64.

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(edit tflpipe_transform)
+tflpipe_shipped_plugin(edit tflpipe_verify)

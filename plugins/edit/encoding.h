@@ -13,10 +13,6 @@ inline bool holds_reals(Tensor tensor) {
   return dtype == DType::Float32 || (has_steps && tensor.quantization().scales.size() == 1);
 }
 
-inline Array converted(const Array& value, const TensorType& from, const TensorType& to) {
-  return from.same_encoding(to) ? value : quantize(dequantize(value, from.quantization), to.dtype, to.quantization);
-}
-
 /// Adds the operator that computes `to` from `from`. At least one of them is quantised.
 inline void add_conversion(Tensor from, Tensor to, Op before = {}) {
   const OpCode code = to.dtype() == DType::Float32 ? OpCode::Dequantize : OpCode::Quantize;

@@ -7,6 +7,7 @@
 #include "interface.h"
 #include "passes.h"
 #include "tflpipe/error.h"
+#include "ops/definition.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -33,7 +34,7 @@ class Needs {
       const Op op = pending.back();
       pending.pop_back();
       if (!op || !ops_.insert(op).second) continue;
-      if (op.is_any({OpCode::VarHandle, OpCode::Hashtable})) resources_.push_back(op.attributes());
+      if (has_property(op, Property::NamesResource)) resources_.push_back(op.attributes());
       may_read_any_ = may_read_any_ || reads_resources(op.subgraphs());
       for (const Tensor input : op.inputs()) pending.push_back(input.producer());
     }
@@ -43,14 +44,14 @@ class Needs {
   static bool reads_resources(const std::vector<Graph>& graphs) {
     return std::ranges::any_of(graphs, [](Graph graph) {
       return std::ranges::any_of(graph.ops(), [](Op op) {
-        return op.is_any({OpCode::ReadVariable, OpCode::HashtableFind, OpCode::HashtableSize}) ||
+        return has_property(op, Property::ReadsResource) ||
                reads_resources(op.subgraphs());
       });
     });
   }
 
   static bool writes_resources(Op op) {
-    return op.is_any({OpCode::AssignVariable, OpCode::HashtableImport}) ||
+    return has_property(op, Property::WritesResource) ||
            std::ranges::any_of(op.subgraphs(),
                                [](Graph graph) { return std::ranges::any_of(graph.ops(), writes_resources); });
   }
@@ -94,12 +95,15 @@ void keep_only_signatures_of(Graph graph, PassContext& context) {
   model.remove_unused_graphs();
 }
 
+bool keeps_ranking(Op op) {
+  return has_trait(op, Trait::Reshapes) || has_property(op, Property::Converts) ||
+         has_property(op, Property::Increasing) || has_property(op, Property::NormalizesExponentials);
+}
+
 /// A part that ends just before a classifier's last steps still scores the same classes.
 void pass_labels_back(Descriptions& descriptions, Tensor old_output, const Tensors& outputs) {
   const Shape& shape = old_output.shape();
-  for (Tensor tensor = old_output;
-       tensor.producer().is_any({OpCode::Dequantize, OpCode::LogSoftmax, OpCode::Logistic, OpCode::Quantize,
-                                 OpCode::Reshape, OpCode::Softmax, OpCode::Squeeze});) {
+  for (Tensor tensor = old_output; keeps_ranking(tensor.producer());) {
     tensor = tensor.producer().input(0);
     if (shape.rank() == 0 || tensor.shape().rank() == 0 || tensor.shape()[-1] != shape[-1]) return;
     if (contains(outputs, tensor)) descriptions.share_labels(old_output, tensor);

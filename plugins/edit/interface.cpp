@@ -4,6 +4,7 @@
 
 #include "tflpipe/error.h"
 #include "tflpipe/samples.h"
+#include "tflpipe/kernel.h"
 
 namespace tflpipe::edit {
 
@@ -91,6 +92,15 @@ Names names_of(const Tensors& tensors) {
   names.reserve(tensors.size());
   for (const Tensor tensor : tensors) names.push_back(tensor.name());
   return names;
+}
+
+void share_custom_operators(const Model& known, Model& model) {
+  for (const Graph graph : model.graphs()) {
+    for (const Op op : graph.ops()) {
+      const CustomOperator* definition = op.is(OpCode::Custom) ? known.find_operator(op.custom_name()) : nullptr;
+      if (definition != nullptr) model.define_operator(op.custom_name(), *definition);
+    }
+  }
 }
 
 std::vector<Array> seeded_values(const Tensors& tensors, int round) {

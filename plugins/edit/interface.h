@@ -47,6 +47,9 @@ void edit_signatures(Graph graph, const std::function<void(Signature&)>& edit);
 std::string unused_name(const std::string& wanted, const Names& taken);
 Names names_of(const Tensors& tensors);
 
+/// Gives the custom operators of `model` the meanings that they have in `known`.
+void share_custom_operators(const Model& known, Model& model);
+
 /// A seeded value for each tensor; each `round` gives others.
 std::vector<Array> seeded_values(const Tensors& tensors, int round = 0);
 

@@ -7,6 +7,8 @@
 #include "passes.h"
 #include "tflpipe/error.h"
 #include "transform/scaling/raw_pixels.h"
+#include "ops/definition.h"
+#include "verify/metrics/yardstick.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -23,7 +25,7 @@ bool is_bytes(const TensorType& type) { return type.dtype == DType::Int8 || type
 /// The tensor on the inside of a conversion at the edge, if the conversion can go; else `edge` itself.
 Tensor past_conversion(Side side, Tensor edge) {
   const Op conversion = side == Side::Input ? edge.only_reader() : edge.producer();
-  if (!conversion.is_any({OpCode::Quantize, OpCode::Dequantize})) return edge;
+  if (!has_property(conversion, Property::Converts)) return edge;
   const Tensor inner = side == Side::Input ? conversion.output() : conversion.input(0);
   if (!holds_reals(inner) || inner.is_constant() || is_on_interface(inner)) return edge;
   // Between two scales, or from float to an output's steps, it rounds, and so is part of what the model computes.
@@ -62,7 +64,7 @@ Tensor retyped_edge(PassContext& context, Side side, Tensor edge, Tensor inner, 
   if (type.same_encoding(inner.type())) return inner;
   const Tensor replacement = edge.graph().add_tensor(type);
   context.relate(edge, replacement,
-                 [from = edge.type(), type](const Array& value) { return converted(value, from, type); });
+                 [from = edge.type(), type](const Array& value) { return metrics::recoded(value, from, type); });
   if (side == Side::Input) add_conversion(replacement, inner, first_op(edge.graph()));
   else add_conversion(inner, replacement);
   return replacement;

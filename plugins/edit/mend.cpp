@@ -7,6 +7,8 @@
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
+#include "targets/operands.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -140,11 +142,10 @@ Mend mend_pool(Op old, Op op, const Resizing& resizing) {
 }
 
 /// A slice that ran through a whole axis still does, and one that trimmed its ends trims as much.
-Mend mend_slice(Op old, Op op, const Resizing& resizing) {
-  const std::optional<std::vector<SliceRange>> ranges = slice_ranges(old);
+Mend mend_slice(Op old, Op op, const std::vector<SliceRange>& ranges, const Resizing& resizing) {
   const Shape& before = old.input(0).shape();
   const Shape& after = op.input(0).shape();
-  if (!ranges || before.rank() != after.rank()) return {};
+  if (before.rank() != after.rank()) return {};
   const bool is_strided = old.is(OpCode::StridedSlice);
   const bool entries_are_axes =
       old.get(attr::ellipsis_mask) == 0 && old.get(attr::new_axis_mask) == 0 && !old.get(attr::offset);
@@ -153,7 +154,7 @@ Mend mend_slice(Op old, Op op, const Resizing& resizing) {
   for (int axis = 0; axis < before.rank(); ++axis) {
     if (before[axis] == after[axis] || before.dim(axis).dynamic) continue;
     const auto is_set = [&](Attr<int> mask) { return ((old.get(mask) >> axis) & 1) != 0; };
-    const SliceRange range = (*ranges)[axis];
+    const SliceRange range = ranges[axis];
     if (entries_are_axes && (axis >= std::ssize(ends) || ends[axis] < 0 || is_set(attr::end_mask))) continue;
     const bool ran_through =
         range.stride > 0 && range.begin < range.stride && range.begin + (range.count * range.stride) >= before[axis];
@@ -234,24 +235,18 @@ void check_features(Op old, Op op, const Resizing& resizing) {
 }  // namespace
 
 Mend mend_for(Op old, Op op, const Resizing& resizing) {
-  switch (op.code()) {
-    case OpCode::Reshape: return mend_reshape(old, op, resizing);
-    case OpCode::ResizeBilinear:
-    case OpCode::ResizeNearestNeighbor: return mend_resize(old, op, resizing);
-    case OpCode::TransposeConv: return mend_transposed_convolution(old, op, resizing);
-    case OpCode::AveragePool2D:
-    case OpCode::MaxPool2D: return mend_pool(old, op, resizing);
-    case OpCode::Slice:
-    case OpCode::StridedSlice: return mend_slice(old, op, resizing);
-    case OpCode::BroadcastTo: return mend_broadcast(old, op, resizing);
-    case OpCode::Concatenation: return mend_concatenation(old, op, resizing);
-    case OpCode::FullyConnected: check_features(old, op, resizing); return {};
-    case OpCode::AssignVariable:
-      if (old.input(1).shape().sizes() != op.input(1).shape().sizes())
-        throw ModelError("the variable that it writes has a fixed shape");
-      return {};
-    default: return has_trait(old, Trait::Broadcasts) ? mend_operands(old, op, resizing) : Mend{};
-  }
+  if (op.is(OpCode::Reshape)) return mend_reshape(old, op, resizing);
+  if (op.is(OpCode::Concatenation)) return mend_concatenation(old, op, resizing);
+  if (targets::is_transposed(op)) return mend_transposed_convolution(old, op, resizing);
+  if (has_property(op, Property::Resizes))
+    return (has_property(op, Property::TakesPictures) ? mend_resize : mend_broadcast)(old, op, resizing);
+  if (window_of(op) && !weight_layout(op.code())) return mend_pool(old, op, resizing);
+  if (has_trait(old, Trait::Broadcasts)) return mend_operands(old, op, resizing);
+  if (const auto ranges = slice_ranges(old)) return mend_slice(old, op, *ranges, resizing);
+  if (op.is(OpCode::FullyConnected)) check_features(old, op, resizing);
+  if (op.is(OpCode::AssignVariable) && old.input(1).shape().sizes() != op.input(1).shape().sizes())
+    throw ModelError("the variable that it writes has a fixed shape");
+  return {};
 }
 
 }  // namespace tflpipe::edit

@@ -9,7 +9,9 @@
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/format.h"
-#include "transplant.h"
+#include "transform/transplant.h"
+#include "interface.h"
+#include "verify/metrics/yardstick.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -90,7 +92,7 @@ struct Expectation {
     std::vector<Array> arguments = seeded_values(second.inputs(), 1);
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       if (feeds[i])
-        arguments[i] = converted(values[std::ranges::find(results, feeds[i]) - results.begin()], feeds[i].type(),
+        arguments[i] = metrics::recoded(values[std::ranges::find(results, feeds[i]) - results.begin()], feeds[i].type(),
                                  second.inputs()[i].type());
       else inputs.push_back(arguments[i]);
     }

@@ -8,6 +8,7 @@
 #include "passes.h"
 #include "support/files/read.h"
 #include "tflpipe/error.h"
+#include "verify/model_change.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -78,8 +79,7 @@ void set_metadata(PassContext& context, const Options& options) {
 /// Callers find inputs and outputs by name, so those stay.
 void strip_names(Model& model) {
   for (const Graph graph : model.graphs()) {
-    const bool is_called =
-        graph == model.main() || std::ranges::count(model.signatures(), graph, &Signature::graph) > 0;
+    const bool is_called = contains(entry_graphs(model), graph);
     for (const Tensor tensor : graph.tensors()) {
       if (!tensor.name().empty() && !(is_called && is_on_interface(tensor))) tensor.set_name("");
     }

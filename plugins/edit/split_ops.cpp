@@ -12,7 +12,8 @@
 #include "tflpipe/eval.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
-#include "transplant.h"
+#include "transform/transplant.h"
+#include "interface.h"
 
 namespace tflpipe::edit {
 namespace {

@@ -61,21 +61,15 @@ Arena report(PassContext& context, const Board& board) {
   return arena;
 }
 
-/// Vela plans memory itself, overlaps tensors on purpose, and builds the offsets into the NPU's code.
-bool is_compiled_for_npu(const Model& model) {
-  return std::ranges::any_of(
-      model.graphs(), [](Graph graph) { return std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) > 0; });
-}
-
 void require_sound_plan(const Model& model, const Rules& rules) {
-  if (is_compiled_for_npu(model)) return;
+  if (placement::is_compiled_by_vela(model)) return;
   if (const auto fault = find_fault_in_plan(model, rules)) throw CheckError("the memory plan is unsafe: " + *fault);
 }
 
 /// Plans the model as it is, but keeps a plan that it came with if that is sound and no larger.
 void plan(PassContext& context, const Rules& rules) {
   Model& model = context.model();
-  if (is_compiled_for_npu(model)) return context.warn("the model keeps the memory plan that Vela gave it");
+  if (placement::is_compiled_by_vela(model)) return context.warn("the model keeps the memory plan that Vela gave it");
   const bool may_reorder = context.get(Options().reorder);
   if (!model.memory_plan().empty()) {
     Model trial = model;
@@ -141,7 +135,7 @@ void fit_memory(PassContext& context) {
   const auto fits = [&](const Arena& arena) { return goal.ram && goal.board.ram_for(arena) <= *goal.ram; };
 
   plan(context, rules);
-  if (!fits(placement::predict_arena(model, rules.kernels)) && !is_compiled_for_npu(model)) tile(context, rules, goal);
+  if (!fits(placement::predict_arena(model, rules.kernels)) && !placement::is_compiled_by_vela(model)) tile(context, rules, goal);
   const Arena arena = report(context, goal.board);
   if (goal.ram && !fits(arena)) {
     const std::int64_t reached = goal.board.ram_for(arena);
@@ -158,7 +152,7 @@ void fit_memory(PassContext& context) {
 void check_plan(PassContext& context) {
   require_sound_plan(context.model(), rules_of(context));
   if (context.model().memory_plan().empty()) context.note("the model has no memory plan to check");
-  else if (is_compiled_for_npu(context.model())) context.warn("a memory plan that Vela made cannot be checked");
+  else if (placement::is_compiled_by_vela(context.model())) context.warn("a memory plan that Vela made cannot be checked");
   report(context, planned_board(context));
 }
 

@@ -1,9 +1,9 @@
 #include "branches.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "match/operands.h"
+#include "transform/transplant.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -12,32 +12,17 @@ Outcome inline_branch(Op op, PassContext& context) {
   const auto condition = uniform_value(op.input(0));
   if (!condition) return no_match();
   const Graph branch = op.subgraph(*condition != 0 ? attr::then_subgraph : attr::else_subgraph);
-  const std::vector<Op> ops = branch.ops();
-  if (!std::ranges::all_of(ops, is_pure)) {
-    return decline("the branch has effects or control flow of its own");
-  }
+  if (!std::ranges::all_of(branch.ops(), is_pure)) return decline("the branch has effects or control flow of its own");
 
-  const Graph graph = op.graph();
-  const Rewriter rewriter(op, context);
-  std::unordered_map<Tensor, Tensor> copies;
-  int argument = 1;
-  for (const Tensor input : branch.inputs()) copies.emplace(input, op.input(argument++));
-  const auto copied = [&](std::vector<Tensor> tensors) {
-    for (Tensor& tensor : tensors) {
-      if (!tensor) continue;
-      Tensor& copy = copies[tensor];
-      if (!copy) copy = tensor.is_constant() ? graph.add_copy(tensor) : graph.add_tensor(tensor.type());
-      tensor = copy;
-    }
-    return tensors;
-  };
+  std::vector<Tensor> arguments = op.inputs();
+  arguments.erase(arguments.begin());
   const auto same_encoding = [](Tensor a, Tensor b) { return a.type().same_encoding(b.type()); };
-  if (!std::ranges::equal(branch.inputs(), copied(branch.inputs()), same_encoding) ||
+  if (!std::ranges::equal(branch.inputs(), arguments, same_encoding) ||
       !std::ranges::equal(branch.outputs(), op.outputs(), same_encoding)) {
     return decline("the branch gives its operands other scales");
   }
-  for (const Op inner : ops) graph.add_copy(inner, copied(inner.inputs()), copied(inner.outputs()), op);
-  return rewriter.replace(op, copied(branch.outputs()));
+  const Rewriter rewriter(op, context);
+  return rewriter.replace(op, Transplant(op.graph(), op).inline_call(branch, arguments));
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ int merge_equal_operators(Graph graph, PassContext& context) {
   int merged = 0;
   for (const Op op : graph.ops()) {
     // Expanded weights would stay in memory from one reader to the next. Their stored form is merged instead.
-    if (!is_pure(op) || (op.is_any({OpCode::Dequantize, OpCode::Densify}) && op.input(0).is_constant())) continue;
+    if (!is_pure(op) || (has_property(op, Property::ExpandsWeights) && op.input(0).is_constant())) continue;
     const auto [first, is_new] = seen.insert(op);
     if (is_new) continue;
     const Outcome outcome = Rewriter(op, context).replace(op, first->outputs());

@@ -14,6 +14,7 @@
 #include "match/operands.h"
 #include "rounding_guard.h"
 #include "true_shapes.h"
+#include "targets/placement/arena.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -132,11 +133,6 @@ std::vector<Graph> in_calling_order(const Model& model) {
   return order;
 }
 
-bool has_compiled_npu_code(const Model& model) {
-  return std::ranges::any_of(
-      model.graphs(), [](Graph graph) { return std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) > 0; });
-}
-
 }  // namespace
 
 std::vector<Rewrite> declare(const Recipe& recipe) {
@@ -157,7 +153,7 @@ std::vector<Rewrite> declare(const Recipe& recipe) {
 void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context) {
   Model& model = context.model();
   const bool has_plan = !model.memory_plan().empty();
-  if (has_plan && has_compiled_npu_code(model)) {
+  if (has_plan && placement::is_compiled_by_vela(model)) {
     context.note("left as it is: the code compiled for the Ethos-U depends on the model's memory plan");
     return;
   }

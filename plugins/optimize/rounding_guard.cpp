@@ -12,7 +12,7 @@ namespace {
 // (x + c) - c, with a large c, is how a graph without ROUND rounds.
 bool rounds_by_shifting(Op op) {
   const auto as_shift = [](Op candidate) {
-    auto shift = candidate.is_any({OpCode::Add, OpCode::Sub}) ? scalar_operation(candidate) : std::nullopt;
+    auto shift = has_property(candidate, Property::AddsOperands) ? scalar_operation(candidate) : std::nullopt;
     if (shift && candidate.is(OpCode::Sub) && !shift->scalar_first) shift->scalar = -shift->scalar;
     return shift;
   };
@@ -30,10 +30,10 @@ Step step_at(Op op) {
     reads_quantized |= op.input(i) && op.input(i).type().is_quantized();
   }
   if (!reads_floats) return Step::None;
-  if (reads_quantized || op.is_any({OpCode::Quantize, OpCode::FakeQuant}) || rounds_by_shifting(op))
+  if (reads_quantized || has_property(op, Property::Quantizes) || rounds_by_shifting(op))
     return Step::Quantizer;
   if (has_property(op, Property::Discontinuous)) return Step::Decision;
-  if (op.is_any({OpCode::Shape, OpCode::Rank})) return Step::None;
+  if (has_property(op, Property::ReadsOnlyShape)) return Step::None;
   for (int i = 0; i < op.output_count(); ++i) {
     const Tensor result = op.output(i);
     if (result && (is_integer(result.dtype()) || result.dtype() == DType::Bool)) return Step::Decision;
@@ -43,10 +43,10 @@ Step step_at(Op op) {
 
 // Whole numbers add up alike in any order, as in a box filter or a count.
 bool adds_rounded_products(Op op) {
-  if (!weight_layout(op.code()) && !op.is(OpCode::BatchMatMul)) return false;
-  if (!op.input(1).is_constant() || !is_float32(op.input(1))) return true;
-  const Array weights = op.input(1).value();
-  return std::ranges::any_of(weights.view<float>(), [](float weight) { return weight != std::trunc(weight); });
+  const Tensor weights = targets::weights_of(op);
+  if (!weights.is_constant() || !is_float32(weights)) return static_cast<bool>(weights);
+  const Array values = weights.value();
+  return std::ranges::any_of(values.view<float>(), [](float weight) { return weight != std::trunc(weight); });
 }
 
 // Its results include numbers, such as a limit, that are the same however its inputs were rounded.

@@ -6,6 +6,7 @@
 
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -124,13 +125,14 @@ void TrueShapes::restore() {
 }
 
 bool keeps_to_declared_shapes(Op caller) {
-  std::vector<Tensor> arguments = caller.inputs();
-  if (caller.is(OpCode::If) && !arguments.empty()) arguments.erase(arguments.begin());
-  else if (!caller.is_any({OpCode::While, OpCode::CallOnce, OpCode::StablehloComposite})) return false;
+  // Without a shape rule, there is no telling what it passes.
+  if (find_definition(caller.code()) == nullptr) return false;
+  std::vector<Tensor> arguments;
+  for (const int index : data_inputs(caller)) arguments.push_back(caller.input(index));
 
   const auto accepts_arguments = [&](Graph callee) {
     return std::ranges::equal(arguments, callee.inputs(), [](Tensor argument, Tensor input) {
-      return argument && conforms(argument.shape(), input.shape());
+      return conforms(argument.shape(), input.shape());
     });
   };
   if (!std::ranges::all_of(caller.subgraphs(), accepts_arguments)) return false;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tflpipe/model.h"
+#include "verify/model_change.h"
 
 namespace tflpipe::quantizer {
 
@@ -32,16 +33,7 @@ inline std::vector<Op> all_ops(const Model& model) {
   return ops;
 }
 
-/// The graphs that an application calls: the main one and those of the signatures.
-inline std::vector<Graph> entry_graphs(const Model& model) {
-  std::vector<Graph> graphs{model.main()};
-  for (const Signature& signature : model.signatures()) {
-    if (std::ranges::count(graphs, signature.graph) == 0) graphs.push_back(signature.graph);
-  }
-  return graphs;
-}
-
-/// The inputs and outputs of those graphs.
+/// The inputs and outputs of the graphs that an application calls.
 inline std::vector<Tensor> ports_of(const Model& model) {
   std::vector<Tensor> ports;
   for (const Graph graph : entry_graphs(model)) {

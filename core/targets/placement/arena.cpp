@@ -215,6 +215,11 @@ std::int64_t tail_bytes(Op op, Kernels kernels) {
   return bytes + (bytes_of::pointer * std::ssize(needs.scratch));
 }
 
+bool is_compiled_by_vela(const Model& model) {
+  return std::ranges::any_of(
+      model.graphs(), [](Graph graph) { return std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) > 0; });
+}
+
 int resource_variable_count(const Model& model) {
   std::set<VariableName> names;
   for (const Graph graph : model.graphs()) {

@@ -44,4 +44,7 @@ inline constexpr std::int64_t tail_bytes_per_tensor = 24;
 /// How many slots the interpreter's `MicroResourceVariables` needs.
 int resource_variable_count(const Model& model);
 
+/// Vela, the compiler for Ethos-U, plans memory itself and builds the offsets into the NPU's code.
+bool is_compiled_by_vela(const Model& model);
+
 }  // namespace tflpipe::placement

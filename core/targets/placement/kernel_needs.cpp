@@ -7,6 +7,8 @@
 #include "targets/placement/head.h"
 #include "targets/placement/operands.h"
 #include "tflpipe/format.h"
+#include "ops/definition.h"
+#include "format/custom_options.h"
 
 namespace tflpipe::placement {
 namespace {
@@ -77,7 +79,7 @@ void add_matrix_product(Op op, KernelNeeds& needs) {
 }
 
 void add_reduction(Op op, KernelNeeds& needs) {
-  if (op.is_any({Mean, Sum}) && is_int8_or_int16(op.input(0))) needs.scratch = {4 * elements(result_of(op))};
+  if (has_property(op, Property::Accumulates) && is_int8_or_int16(op.input(0))) needs.scratch = {4 * elements(result_of(op))};
   needs.scratch.insert(needs.scratch.end(), {4 * rank_of(op.input(0)), 4 * elements(op.input(1))});
 }
 
@@ -110,7 +112,7 @@ void add_detection(Op op, KernelNeeds& needs) {
 
 KernelNeeds custom_needs(Op op) {
   KernelNeeds needs{.is_known = true};
-  if (op.custom_name() == "TFLite_Detection_PostProcess") add_detection(op, needs);
+  if (op.custom_name() == custom_ops::Detection::name) add_detection(op, needs);
   else if (op.custom_name() == "CIRCULAR_BUFFER") needs.state = 8;
   else needs.is_known = false;
   return needs;

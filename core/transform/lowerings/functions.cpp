@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "transform/lowerings/lowering.h"
+#include "ops/definition.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -53,8 +54,9 @@ Values spell_hard_swish(Op op, const Builder& builder, const Limits&) {
 
 Values spell_clamp(Op op, const Builder& builder, const Limits&) {
   const Formula f(builder);
-  const Tensor floored = f(Maximum, op.input(0), op.is(ReluN1To1) ? -1 : 0);
-  return {op.is(Relu) ? floored : f(Minimum, floored, op.is(Relu6) ? 6 : 1)};
+  const auto [low, high] = definition_of(op.code()).clamp.value();
+  const Tensor floored = f(Maximum, op.input(0), low);
+  return {std::isinf(high) ? floored : f(Minimum, floored, high)};
 }
 
 // max(x, 0) + slope min(x, 0), where min(x, 0) = x - max(x, 0) exactly.
@@ -165,10 +167,11 @@ Values exchange_sum_and_mean(Op op, const Builder& builder, const Limits&) {
 
 std::vector<Lowering> function_lowerings() {
   constexpr auto real = Lowering::Needs::FloatResult;
+  const auto clamps = codes_where([](const OpDefinition& definition) { return definition.clamp.has_value(); });
   return {
       {"spell-gelu", "Spell GELU with LOGISTIC and a polynomial", {Gelu}, spell_gelu, real},
       {"spell-hard-swish", "Spell HARD_SWISH with ADD and MUL", {HardSwish}, spell_hard_swish, real},
-      {"spell-clamp", "Spell a RELU with MAXIMUM and MINIMUM", {Relu, Relu6, ReluN1To1, Relu0To1}, spell_clamp, real},
+      {"spell-clamp", "Spell a RELU with MAXIMUM and MINIMUM", clamps, spell_clamp, real},
       {"spell-leaky-relu", "Spell LEAKY_RELU and PRELU with MUL", {LeakyRelu, Prelu}, spell_leaky_relu, real},
       {"spell-elu", "Spell ELU with EXP", {Elu}, spell_elu, real},
       {"spell-arithmetic",

@@ -1,12 +1,14 @@
 // Convolutions, pools and composites in terms of one another.
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "format/custom_options.h"
 #include "targets/operands.h"
 #include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
+#include "ops/axis_map.h"
+#include "transform/transplant.h"
+#include <numeric>
 
 namespace tflpipe::targets {
 namespace {
@@ -24,20 +26,7 @@ Values inline_composite(Op op, const Builder& builder, const Limits&) {
       std::ssize(body.outputs()) != op.output_count() || std::ranges::any_of(body.tensors(), &Tensor::is_variable)) {
     return {};
   }
-  std::unordered_map<Tensor, Tensor> outer{{Tensor(), Tensor()}};
-  int index = 0;
-  for (const Tensor input : body.inputs()) outer[input] = op.input(index++);
-  const auto brought_out = [&](std::vector<Tensor> tensors) {
-    for (Tensor& tensor : tensors) {
-      if (!outer.contains(tensor)) outer[tensor] = builder.graph().add_copy(tensor);
-      tensor = outer.at(tensor);
-    }
-    return tensors;
-  };
-  for (const Op inner : body.ops()) {
-    builder.graph().add_copy(inner, brought_out(inner.inputs()), brought_out(inner.outputs()), op);
-  }
-  return brought_out(body.outputs());
+  return Transplant(builder.graph(), op).inline_call(body, op.inputs());
 }
 
 Values split_groups(Op op, const Builder& builder, const Limits&) {
@@ -45,12 +34,13 @@ Values split_groups(Op op, const Builder& builder, const Limits&) {
   const Tensor bias = op.input(2);
   if (groups < 2 || !has_plain_weights(op) || (bias && !bias.is_constant())) return {};
   const std::int64_t inputs = op.input(1).shape()[3];
-  const std::int64_t outputs = op.input(1).shape()[0] / groups;
+  std::vector<std::int64_t> channels(op.input(1).shape()[0] / groups);
   std::vector<Tensor> parts;
   for (std::int64_t group = 0; group < groups; ++group) {
     const Tensor part = builder.slice(op.input(0), 3, group * inputs, inputs);
-    const Tensor weights = constant_channels(builder, op.input(1), 0, group * outputs, outputs);
-    const Tensor offsets = bias ? constant_channels(builder, bias, 0, group * outputs, outputs) : Tensor();
+    std::iota(channels.begin(), channels.end(), group * std::ssize(channels));
+    const Tensor weights = picked_channels(builder, op.input(1), 0, channels);
+    const Tensor offsets = bias ? picked_channels(builder, bias, 0, channels) : Tensor();
     parts.push_back(builder.copy(op, {part, weights, offsets}).output());
   }
   return {builder.concatenate(parts, 3)};
@@ -152,9 +142,8 @@ Values builtin_transposed_convolution(Op op, const Builder& builder, const Limit
 
 Values mean_as_pool(Op op, const Builder& builder, const Limits&) {
   const Shape& shape = op.input(0).shape();
-  auto axes = constant_ints(op.input(1));
+  const auto axes = named_axes(op);
   if (!axes || shape.rank() != 4 || !op.input(0).type().same_encoding(op.output().type())) return {};
-  for (std::int64_t& axis : *axes) axis = shape.normalize(axis);
   if (std::ranges::any_of(*axes, [](std::int64_t axis) { return axis != 1 && axis != 2; })) return {};
   const auto extent = [&](int axis) { return std::ranges::count(*axes, axis) > 0 ? static_cast<int>(shape[axis]) : 1; };
   Attributes attributes;

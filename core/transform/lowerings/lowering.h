@@ -41,7 +41,9 @@ std::vector<Lowering> type_lowerings();
 Tensor strided_slice(const Builder& builder, Tensor data, const std::vector<SliceRange>& ranges);
 /// int8 values as int16 ones, in the same steps around a zero point of 0.
 Tensor widened(const Builder& builder, Tensor narrow);
-/// `count` channels of a constant from `begin` along `axis`, with their scales.
-Tensor constant_channels(const Builder& builder, Tensor constant, int axis, std::int64_t begin, std::int64_t count);
+/// These channels of a constant along `axis`, with their scales.
+Tensor picked_channels(const Builder& builder, Tensor constant, int axis, const std::vector<std::int64_t>& channels);
+/// The layers whose integer kernels take weights and a bias.
+std::vector<OpCode> weighted_codes();
 
 }  // namespace tflpipe::targets

@@ -4,6 +4,7 @@
 
 #include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
+#include "ops/axis_map.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -59,17 +60,14 @@ Values as_plain_strided_slice(Op op, const Builder& builder, const Limits&) {
 }
 
 Values split_as_slices(Op op, const Builder& builder, const Limits&) {
-  const Tensor data = op.input(op.is(OpCode::Split) ? 1 : 0);
-  const bool unpacks = op.is(OpCode::Unpack);
-  const auto axes =
-      unpacks ? std::vector<std::int64_t>{op.get(attr::axis)} : constant_ints(op.input(op.is(OpCode::Split) ? 0 : 2));
-  if (!axes || axes->size() != 1) return {};
-  const int axis = data.shape().normalize(axes->front());
+  const Tensor data = op.input(data_index(op));
+  const std::optional<int> axis = axis_of(op);
+  if (!axis) return {};
   Values values;
   std::int64_t begin = 0;
   for (const Tensor output : op.outputs()) {
-    const std::int64_t count = unpacks ? 1 : output.shape()[axis];
-    values.push_back(builder.reshape(builder.slice(data, axis, begin, count), output.shape()));
+    const std::int64_t count = op.is(OpCode::Unpack) ? 1 : output.shape()[*axis];
+    values.push_back(builder.reshape(builder.slice(data, *axis, begin, count), output.shape()));
     begin += count;
   }
   return values;
@@ -182,7 +180,7 @@ std::vector<Lowering> movement_lowerings() {
       {"narrow-concatenation", "Join many inputs a few at a time", {Concatenation}, narrow_concatenation},
       {"as-reshape",
        "Spell a change of shape as RESHAPE to a constant",
-       {Squeeze, ExpandDims, Reshape},
+       codes_with(Trait::Reshapes),
        as_reshape,
        fixed},
       {"as-slice", "Spell a STRIDED_SLICE that skips nothing as SLICE", {StridedSlice}, as_slice, fixed},

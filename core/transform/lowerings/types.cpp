@@ -109,10 +109,7 @@ Values look_up_table(Op op, const Builder& builder, const Limits&) {
 // A whole network of layers is better converted by `quantize`, and of uint8 operators by `uint8-to-int8`.
 Values compute_in_float(Op op, const Builder& builder, const Limits& limits) {
   const Tensor activations = activations_of(op);
-  if (!activations || !activations.type().is_quantized() || weights_of(op) || op.has_effects() ||
-      !op.subgraphs().empty() || op.is_any({OpCode::Quantize, OpCode::Dequantize, OpCode::Cast, OpCode::Custom})) {
-    return {};
-  }
+  if (!activations || !activations.type().is_quantized() || weights_of(op) || op.has_effects() || has_free_types(op)) return {};
   for (const TypePattern& pattern : limits.types) {
     if (activations.dtype() == DType::UInt8 && pattern.activations == DType::Int8) return {};
   }
@@ -161,7 +158,7 @@ std::vector<Lowering> type_lowerings() {
       {"widen-input", "Run an int8 FULLY_CONNECTED with an int16 result on int16 data", {FullyConnected}, widen_input},
       {"widen-bias",
        "Sum an int16 layer in 64 bits, with an int64 bias",
-       {Conv2D, DepthwiseConv2D, FullyConnected, TransposeConv},
+       weighted_codes(),
        widen_bias,
        Lowering::Needs::Nothing,
        true},

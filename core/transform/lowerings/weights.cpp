@@ -1,7 +1,6 @@
 // Constants in the plain form that every runtime reads.
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "targets/operands.h"
@@ -10,6 +9,7 @@
 #include "tflpipe/eval.h"
 #include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
+#include "ops/definition.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -111,22 +111,24 @@ Values lower_version(Op op, const Builder& builder, const Limits&) {
 
 }  // namespace
 
-Tensor constant_channels(const Builder& builder, Tensor constant, int axis, std::int64_t begin, std::int64_t count) {
-  std::vector<std::int64_t> indices(count);
-  std::iota(indices.begin(), indices.end(), begin);
+Tensor picked_channels(const Builder& builder, Tensor constant, int axis, const std::vector<std::int64_t>& channels) {
   Quantization quantization = constant.quantization();
-  if (quantization.is_per_axis() && quantization.axis == axis) {
+  // Converters give a bias the axis of its weights.
+  if (quantization.is_per_axis() && (quantization.axis == axis || constant.shape().rank() == 1)) {
     quantization = {{}, {}, axis};
-    for (const std::int64_t index : indices) {
-      quantization.scales.push_back(constant.quantization().scale(index));
-      quantization.zero_points.push_back(constant.quantization().zero_point(index));
+    for (const std::int64_t channel : channels) {
+      quantization.scales.push_back(constant.quantization().scale(channel));
+      quantization.zero_points.push_back(constant.quantization().zero_point(channel));
     }
   }
-  return builder.constant(constant.value().gathered(axis, indices), quantization);
+  return builder.constant(constant.value().gathered(axis, channels), quantization);
+}
+
+std::vector<OpCode> weighted_codes() {
+  return codes_where([](const OpDefinition& definition) { return definition.quantized.rule == QuantizationRule::Weighted; });
 }
 
 std::vector<Lowering> weight_lowerings() {
-  using enum OpCode;
   return {
       {"lower-version", "Declare the lowest version that an operator needs", {}, lower_version},
       {"fold-constants",
@@ -138,7 +140,7 @@ std::vector<Lowering> weight_lowerings() {
       {"narrow-constant-indices", "Store int64 indices, axes and amounts as int32", {}, narrow_constant_indices},
       {"add-zero-bias",
        "Give a layer with no bias one of zeros",
-       {Conv2D, DepthwiseConv2D, FullyConnected, TransposeConv},
+       weighted_codes(),
        add_zero_bias},
       {"dequantize-weights",
        "Run a dynamic-range layer in float32, which no longer rounds its activations",

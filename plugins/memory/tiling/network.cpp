@@ -9,6 +9,8 @@
 #include "targets/placement/arena.h"
 #include "targets/placement/operands.h"
 #include "tflpipe/builder.h"
+#include "targets/operands.h"
+#include "targets/target.h"
 
 namespace tflpipe::memory {
 namespace {
@@ -44,11 +46,6 @@ bool repeats_pixels(Op op) {
   return constant_ints(op.input(1)) == std::vector{to[1], to[2]} && is_repeated(1) && is_repeated(2);
 }
 
-/// A dynamic-range convolution quantises its input by the range of the whole of it, which no tile sees.
-bool scales_by_its_input(Op op) {
-  return is_float(op.input(0).dtype()) && op.input(1) && is_integer(op.input(1).dtype());
-}
-
 /// A tile may be a single row, and Helium's kernel for one is wrong for many strides and short rows.
 bool could_be_uneven_row(Op op, placement::Kernels kernels) {
   const auto [height, width] = window_of(op).value();
@@ -73,7 +70,8 @@ Layer::Kind kind_of(Op op, placement::Kernels kernels) {
   if (!can_be_cut(op.input(0)) || !std::all_of(inputs.begin() + 1, inputs.end(), is_fixed)) return Opaque;
   if (repeats_pixels(op)) return Enlarge;
   if (!sweep_of(op)) return Opaque;
-  if (window_of(op)) return scales_by_its_input(op) || could_be_uneven_row(op, kernels) ? Opaque : Window;
+  // A dynamic-range convolution quantises its input by the range of the whole of it, which no tile sees.
+  if (window_of(op)) return targets::is_hybrid(op) || could_be_uneven_row(op, kernels) ? Opaque : Window;
   if (has_pixels(op.input(0))) return Pointwise;
   return op.input(0).shape()[3] == result.shape()[3] ? Border : Opaque;
 }
@@ -81,7 +79,7 @@ Layer::Kind kind_of(Op op, placement::Kernels kernels) {
 /// Zeros from a PAD are to a convolution what its own padding is.
 bool is_padding_of(const Layer& border, const Layer& layer) {
   return border.kind == Border && border.op.is(OpCode::Pad) && layer.kind == Window &&
-         layer.op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D}) && layer.op.get(attr::padding) == Padding::Valid &&
+         targets::is_convolution(layer.op) && layer.op.get(attr::padding) == Padding::Valid &&
          border.op.output().only_reader() == layer.op &&
          border.op.input(0).type().same_encoding(layer.op.input(0).type());
 }
@@ -178,7 +176,8 @@ void connect(Network& network, Graph graph) {
 
 }  // namespace
 
-Network::Network(const Model& model, const Rules& rules) : rules(rules) {
+Network::Network(const Model& model, const Rules& rules)
+    : rules(rules), max_parts(targets::load_target("tflite-micro").operators.at("CONCATENATION").value().max_inputs.value()) {
   const std::vector<Load> loads = loads_of(model, rules);
   for (const Op op : model.main().ops()) {
     Layer layer = describe_layer(op, loads[op.id()], rules);

@@ -73,6 +73,8 @@ struct Network {
   bool can_tile(int first, int last) const;
 
   Rules rules;
+  /// The most bands or columns of a stage: as many as one CONCATENATION can join.
+  int max_parts;
   /// The tensor axes of `Image::size`: rows and columns, or the reverse where every image is one row.
   std::array<int, 2> axes{1, 2};
   std::vector<Image> images;

@@ -17,9 +17,6 @@
 
 namespace tflpipe::memory {
 
-/// TFLite Micro's CONCATENATION takes no more inputs.
-inline constexpr int max_parts = 10;
-
 /// Layers `first` to `last`, and how to cut them.
 struct Stage {
   int first = 0;

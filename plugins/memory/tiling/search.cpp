@@ -106,7 +106,7 @@ class Search {
     const std::int64_t rows = network_.images[layers_[last].result].size[0];
     for (const bool trims_early : {false, true}) {
       // Finer grids only cost more, so a grid that is too dear, or fine enough, ends the search beyond it.
-      int max_bands = static_cast<int>(std::min<std::int64_t>(max_parts, rows));
+      int max_bands = static_cast<int>(std::min<std::int64_t>(network_.max_parts, rows));
       for (int columns = 1; columns <= max_columns; ++columns) {
         for (int bands = 2; bands <= max_bands && effort_ > 0; ++bands) {
           Stage stage{first, last, {}, columns, trims_early};

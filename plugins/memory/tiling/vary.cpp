@@ -15,7 +15,7 @@ constexpr Change changes[] = {Direction, Direction, Trimming, Rows, Rows,  Rows,
 
 void cut_anew(const Network& network, Stage& stage, int bands) {
   if (!network.can_tile(stage.first, stage.last)) return;
-  cut_evenly(network, stage, std::clamp(bands, 2, max_parts));
+  cut_evenly(network, stage, std::clamp(bands, 2, network.max_parts));
   balance(network, stage);
 }
 
@@ -56,7 +56,7 @@ std::vector<Stage> vary(const Network& network, std::vector<Stage> stages, std::
     }
     case Bands: cut_anew(network, *stage, bands + step); break;
     case Columns:
-      stage->columns = std::clamp(stage->columns + step, 1, max_parts);
+      stage->columns = std::clamp(stage->columns + step, 1, network.max_parts);
       cut_anew(network, *stage, bands - (step * below(3)));
       break;
     case Start:

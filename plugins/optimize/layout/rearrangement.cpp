@@ -24,6 +24,12 @@ bool is_view(Op op) {
   return rearranges && is_pure(op) && is_ranked(op) && keeps_encoding(op);
 }
 
+std::vector<OpCode> view_codes() {
+  std::vector<OpCode> codes = codes_with(Trait::Reshapes);
+  codes.push_back(OpCode::Transpose);
+  return codes;
+}
+
 std::vector<Op> views_above(Tensor tensor) {
   std::vector<Op> views;
   for (Op op = tensor.producer(); views.size() < longest_chain && is_view(op); op = op.input(0).producer()) {
@@ -66,8 +72,8 @@ Rearrangement::Rearrangement(const TensorType& source)
 }
 
 Rearrangement::Rearrangement(const TensorType& source, Op op) : Rearrangement(source) {
-  // TFLite Micro, which alone has no uint8 TRANSPOSE, has nothing else in uint8 but RESHAPE and conversions.
-  if (dtype_ == DType::UInt8 && !op.is_any({OpCode::Dequantize, OpCode::Quantize, OpCode::Reshape}))
+  // TFLite Micro, which alone has no uint8 TRANSPOSE, computes nothing in uint8 but conversions.
+  if (dtype_ == DType::UInt8 && !has_property(op, Property::Converts))
     most_axes_ = highest_broadcast_rank;
   // The GPU delegate stops at rank 4, and so does CMSIS-NN's TRANSPOSE of int8.
   if (most_axes_ > 0 && source.shape.rank() > most_axes_ && dtype_ != DType::Int8) most_axes_ = highest_transpose_rank;

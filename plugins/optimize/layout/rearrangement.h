@@ -18,6 +18,8 @@
 namespace tflpipe::optimize {
 
 bool is_view(Op op);
+/// The kinds of operator that can be one.
+std::vector<OpCode> view_codes();
 /// The views that lead to `tensor`, first to last, as far back as each result has no other use.
 std::vector<Op> views_above(Tensor tensor);
 /// `first` and the views that follow it, as far as each result has no other use.

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "match/selection.h"
+#include "transform/lowerings/lowering.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -15,18 +16,7 @@ constexpr std::size_t longest_way = 8;
 constexpr std::size_t most_downstream = 16;
 
 Tensor pick(const Builder& builder, Tensor tensor, int axis, const Ints& order) {
-  return move_constant(builder, tensor, [&](Tensor stored) {
-    Quantization quantization = stored.quantization();
-    if (quantization.is_per_axis() && (quantization.axis == axis || stored.shape().rank() == 1)) {
-      Quantization picked{.scales = {}, .zero_points = {}, .axis = axis};
-      for (const std::int64_t channel : order) {
-        picked.scales.push_back(quantization.scale(channel));
-        picked.zero_points.push_back(quantization.zero_point(channel));
-      }
-      quantization = std::move(picked);
-    }
-    return builder.constant(stored.value().gathered(axis, order), std::move(quantization));
-  });
+  return move_constant(builder, tensor, [&](Tensor stored) { return targets::picked_channels(builder, stored, axis, order); });
 }
 
 bool has_constant_parameters(Op op) {
@@ -61,7 +51,7 @@ bool Layer::is_dense() const {
 
 bool Layer::reads_padding() const {
   if (op_.is(OpCode::FullyConnected)) return false;
-  if (!op_.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) return true;
+  if (!targets::is_convolution(op_)) return true;
   const Window2D window = window_of(op_).value();
   const auto pads = [](const Window& along, Dim size) {
     return along.padding == Padding::Same && along.size > 1 && (size.dynamic || along.pad_after(size.size) > 0);
@@ -217,9 +207,10 @@ std::optional<Downstream> trace_downstream(Tensor tensor, const std::function<bo
         found.passed.push_back(op);
         continue;
       }
-      // Edits of input channels need them on the weights' last axis.
-      const auto layer = op.is_any({OpCode::Conv3D, OpCode::Conv3DTranspose}) ? std::nullopt : Layer::of(op);
-      if (!layer || index != weight_layout(op.code())->data) return std::nullopt;
+      const auto layer = Layer::of(op);
+      if (!layer || index != layer->layout().data) return std::nullopt;
+      // Edits of input channels need the weights of each output channel in one run.
+      if (layer->layout().output_channel_axis != 0 && !layer->is_depthwise()) return std::nullopt;
       found.layers.push_back(*layer);
     }
     if (next == found.passed.size()) return found;
@@ -227,31 +218,19 @@ std::optional<Downstream> trace_downstream(Tensor tensor, const std::function<bo
 }
 
 bool keeps_channels(Op op) {
+  const bool copies_or_averages = has_trait(op.code(), Trait::MovesData) || has_property(op, Property::Averages);
+  if (!copies_or_averages || data_inputs(op) != std::vector{data_index(op)} || !is_plain(op, op.code())) return false;
   const Shape& from = op.input(data_index(op)).shape();
   const Shape& to = op.output().shape();
   if (from.rank() == 0 || to.rank() == 0 || from.dim(-1).dynamic || from.dim(-1) != to.dim(-1)) return false;
+
   const int last = from.rank() - 1;
-  switch (op.code()) {
-    case OpCode::Transpose: {
-      const auto permutation = constant_permutation(op);
-      return permutation && (*permutation)[last] == last;
-    }
-    case OpCode::Gather: return axis_of(op) != last && op.get(attr::batch_dims) == 0;
-    case OpCode::Slice:
-    case OpCode::StridedSlice: {
-      const auto selection = Selection::of(op);
-      return selection && selection->takes_whole(last);
-    }
-    case OpCode::Mean: {
-      const auto axes = named_axes(op);
-      return axes && std::ranges::count(*axes, last) == 0;
-    }
-    case OpCode::AveragePool2D: return is_plain(op, OpCode::AveragePool2D);
-    case OpCode::MirrorPad: return op.input(1).is_constant();
-    case OpCode::ResizeBilinear:
-    case OpCode::ResizeNearestNeighbor: return true;
-    default: return has_trait(op, Trait::Reshapes);
-  }
+  if (has_trait(op, Trait::Reshapes) || has_property(op, Property::TakesPictures)) return true;
+  if (const auto permutation = constant_permutation(op)) return (*permutation)[last] == last;
+  if (const auto axes = named_axes(op)) return std::ranges::count(*axes, last) == 0;
+  if (const auto selection = Selection::of(op)) return selection->takes_whole(last);
+  const Axes::Form form = definition_of(op.code()).axes.form;
+  return (form == Axes::Margins || form == Axes::Repeats) && op.input(1).is_constant();
 }
 
 }  // namespace tflpipe::optimize

@@ -17,6 +17,7 @@ class Layer {
   static std::optional<Layer> of(Op op);
 
   Op op() const { return op_; }
+  const WeightLayout& layout() const { return layout_; }
   Tensor data() const { return op_.input(layout_.data); }
   Tensor weights() const { return op_.input(layout_.weights); }
   Tensor bias() const { return op_.input(layout_.bias); }
@@ -24,8 +25,6 @@ class Layer {
   bool is_depthwise() const { return op_.is(OpCode::DepthwiseConv2D); }
   /// Each output channel reads every input channel.
   bool is_dense() const;
-  /// Float input, with weights that the kernel keeps quantised.
-  bool is_hybrid() const { return is_float32(data()) && !is_float32(weights()); }
   /// Some outputs see zeros that are not in the input.
   bool reads_padding() const;
 

@@ -66,7 +66,10 @@ bool is_non_negative(Tensor tensor) {
       const Activation activation = op.get(attr::activation);
       if (activation == Activation::Relu || activation == Activation::Relu6) return true;
     }
-    if (!op.is_any({OpCode::Transpose, OpCode::Reshape, OpCode::MaxPool2D}) || !keeps_encoding(op)) return false;
+    // The maximum of no elements is negative.
+    const bool picks = has_trait(op, Trait::MovesData) ||
+                       (has_property(op, Property::CommutesWithClamping) && !has_trait(op, Trait::Reduces));
+    if (!picks || op.output_count() != 1 || data_inputs(op) != std::vector{0} || !keeps_encoding(op)) return false;
     op = op.input(0).producer();
   }
   return false;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ops/axis_map.h"
+#include "targets/operands.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/rewrite.h"
 

@@ -22,7 +22,7 @@ Selection::Selection(const Shape& shape) : shape_(shape) {
 }
 
 std::optional<Selection> Selection::of(Op op, int output) {
-  if (!op.is_any({OpCode::Slice, OpCode::StridedSlice, OpCode::Gather, OpCode::Split, OpCode::SplitV})) return {};
+  if (!op || !has_trait(op.code(), Trait::MovesData)) return {};
   const Tensor x = op.input(data_index(op));
   const TensorType& result = op.output(output).type();
   if (!x.shape().has_rank() || x.shape().rank() != result.shape.rank() || result.byte_size() == 0 ||

@@ -16,11 +16,9 @@ bool step_back(SymbolicInt& value) {
     value = {value.number, op.input(static_cast<int>(value.index / part)), value.index % part};
     return true;
   }
-  if (op.is_any({OpCode::Slice, OpCode::StridedSlice}) && op.input(0).shape().rank() == 1 &&
-      op.input(0).shape().is_static()) {
-    const auto ranges = slice_ranges(op);
-    if (ranges) value = {value.number, op.input(0), ranges->front().begin + (value.index * ranges->front().stride)};
-    return ranges.has_value();
+  if (const auto ranges = slice_ranges(op); ranges && ranges->size() == 1 && op.input(0).shape().is_static()) {
+    value = {value.number, op.input(0), ranges->front().begin + (value.index * ranges->front().stride)};
+    return true;
   }
   for (int side = 0; side < 2 && is_plain(op, OpCode::Add); ++side) {
     const auto addends = constant_ints(op.input(side));

@@ -1,7 +1,6 @@
 // Clamps and leaky slopes: recognised, and fused into the operators before them.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -15,34 +14,19 @@ namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 
-struct Bounds {
-  float low = -infinity;
-  float high = infinity;
-  bool operator==(const Bounds&) const = default;
-  /// Clamping to both, if they overlap.
-  Bounds operator&(Bounds other) const { return {std::max(low, other.low), std::min(high, other.high)}; }
-};
+/// Clamping to both, if they overlap.
+ClampRange operator&(ClampRange a, ClampRange b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
 
-struct Clamp {
-  OpCode code;
-  Bounds bounds;
-};
-constexpr std::array clamps{Clamp{OpCode::Relu, {0, infinity}}, Clamp{OpCode::Relu6, {0, 6}},
-                            Clamp{OpCode::ReluN1To1, {-1, 1}}, Clamp{OpCode::Relu0To1, {0, 1}}};
-
-std::optional<OpCode> clamp_to(Bounds bounds) {
-  const auto* found = std::ranges::find(clamps, bounds, &Clamp::bounds);
-  return found == clamps.end() ? std::nullopt : std::optional(found->code);
+std::optional<OpCode> clamp_to(ClampRange bounds) {
+  const auto codes = codes_where([&](const OpDefinition& definition) { return definition.clamp == bounds; });
+  return codes.empty() ? std::nullopt : std::optional(codes.front());
 }
 
-std::optional<Bounds> bounds_of(std::optional<OpCode> code) {
-  const auto* found = std::ranges::find(clamps, code, &Clamp::code);
-  return found == clamps.end() ? std::nullopt : std::optional(found->bounds);
-}
+std::optional<ClampRange> bounds_of(std::optional<OpCode> code) { return code ? definition_of(*code).clamp : std::nullopt; }
 
 struct Clamping {
   Tensor x;
-  Bounds bounds;
+  ClampRange bounds;
 };
 
 std::optional<Clamping> clamping_of(Op op) {
@@ -51,11 +35,11 @@ std::optional<Clamping> clamping_of(Op op) {
   const auto limit = op.is_any({OpCode::Maximum, OpCode::Minimum}) ? scalar_operation(op) : std::nullopt;
   if (!limit) return std::nullopt;
   return Clamping{limit->x,
-                  op.is(OpCode::Maximum) ? Bounds{limit->scalar, infinity} : Bounds{-infinity, limit->scalar}};
+                  op.is(OpCode::Maximum) ? ClampRange{limit->scalar, infinity} : ClampRange{-infinity, limit->scalar}};
 }
 
 // A clamp commutes with moving data, so it can join an operator that lies behind transposes, reshapes and slices.
-Outcome fuse_clamp(Op last, Tensor x, Bounds bounds, const Editor& editor) {
+Outcome fuse_clamp(Op last, Tensor x, ClampRange bounds, const Editor& editor) {
   const Upstream way = trace_upstream(x);
   if (!has_trait(way.producer, Trait::FusesActivation)) {
     const bool is_shared = has_trait(x.producer(), Trait::FusesActivation) && x.use_count() > 1;
@@ -66,7 +50,7 @@ Outcome fuse_clamp(Op last, Tensor x, Bounds bounds, const Editor& editor) {
   if (!x.type().same_encoding(last.output().type())) return decline("it changes the scale");
 
   const Activation present = way.producer.get(attr::activation);
-  const auto present_bounds = present == Activation::None ? Bounds{} : bounds_of(as_operator(present));
+  const auto present_bounds = present == Activation::None ? ClampRange{} : bounds_of(as_operator(present));
   const auto code = present_bounds ? clamp_to(*present_bounds & bounds) : std::nullopt;
   const auto activation = code ? as_activation(*code) : std::nullopt;
   if (!activation) return decline("no fused activation has these bounds");
@@ -88,7 +72,7 @@ Outcome recognize_clamp(Op outer, Editor& editor) {
   if (!second) return no_match();
   const Op inner = private_source_of(second->x);
   if (const auto first = clamping_of(inner)) {
-    const Bounds bounds = first->bounds & second->bounds;
+    const ClampRange bounds = first->bounds & second->bounds;
     if (const auto code = clamp_to(bounds)) {
       const Tensor clamped = editor.op(*code, {first->x});
       Outcome alone = editor.replace(outer, clamped);
@@ -120,7 +104,7 @@ Outcome recognize_leaky_relu(Op maximum, Editor& editor) {
 float sign_of_negative_arm(Tensor tensor, Tensor x) {
   const auto clamping = clamping_of(private_source_of(tensor));
   if (!clamping) return 0;
-  if (clamping->x == x) return clamping->bounds == Bounds{-infinity, 0} ? 1 : 0;
+  if (clamping->x == x) return clamping->bounds == ClampRange{-infinity, 0} ? 1 : 0;
   const Op negation = private_source_of(clamping->x);
   return negation.is(OpCode::Neg) && negation.input(0) == x && clamp_to(clamping->bounds) == OpCode::Relu ? -1 : 0;
 }

@@ -18,7 +18,7 @@ bool has_one_scale(Tensor tensor) { return tensor.type().is_quantized() && !tens
 // Rounds once, in integers, rather than twice.
 Outcome requantize_directly(Op outer, Editor& /*editor*/) {
   const Op inner = private_source_of(outer.input(0));
-  if (!inner.is_any({OpCode::Dequantize, OpCode::Quantize}) || !has_one_scale(outer.output())) return no_match();
+  if (!has_property(inner, Property::Converts) || !has_one_scale(outer.output())) return no_match();
   const Tensor x = inner.input(0);
   const bool has_kernel = is_float32(x) || (has_one_scale(x) && bit_width(x.dtype()) == 8);
   if (!has_kernel || bit_width(outer.output().dtype()) != 8) return no_match();
@@ -47,7 +47,7 @@ Outcome requantize_in_producer(Op op, Editor& /*editor*/) {
 // Where the function saturates, a tie becomes a winner.
 Outcome drop_function_before_arg_max(Op op, Editor& /*editor*/) {
   const Op function = private_source_of(op.input(0));
-  const bool along_last_axis = function.is_any({OpCode::Softmax, OpCode::LogSoftmax});
+  const bool along_last_axis = has_property(function, Property::NormalizesExponentials);
   if (!along_last_axis && !has_property(function, Property::Increasing)) return no_match();
   if (along_last_axis && (named_axes(op) != Ints{op.input(0).shape().rank() - 1} || function.get(attr::beta) <= 0)) {
     return decline("the softmax does not keep the order along that axis");

@@ -98,13 +98,6 @@ Outcome shorten_interpolation(Op sum, Editor& editor) {
   return no_match();
 }
 
-// What an operator that only repeats values along unit axes repeats.
-Tensor repeated_by(Op op) {
-  if (op.is(OpCode::Fill)) return keeps_encoding(op, 1) ? op.input(1) : Tensor();
-  if (!op.is_any({OpCode::BroadcastTo, OpCode::Tile}) || !keeps_encoding(op)) return {};
-  return broadcasts_into(op.input(0).shape(), op.output().shape()) ? op.input(0) : Tensor();
-}
-
 // Whether the other inputs still give the result its shape when one input shrinks to `smaller`.
 bool can_broadcast(Op op, int input, const Shape& smaller) {
   const Shape& result = op.output().shape();
@@ -120,10 +113,12 @@ bool can_broadcast(Op op, int input, const Shape& smaller) {
 
 Outcome broadcast_instead_of_repeating(Op op, Editor& editor) {
   for (int i = 0; i < op.input_count(); ++i) {
-    const Op repeat = op.input(i).producer();
-    if (!repeat.is_any({OpCode::Fill, OpCode::BroadcastTo, OpCode::Tile}) || !source_of(op.input(i))) continue;
-    const Tensor x = repeated_by(repeat);
-    if (!x || !can_broadcast(op, i, x.shape())) return decline("broadcasting would not give the same shape");
+    const Op repeat = source_of(op.input(i));
+    if (!repeat.is_any({OpCode::Fill, OpCode::BroadcastTo, OpCode::Tile})) continue;
+    const int data = repeat.is(OpCode::Fill) ? 1 : 0;
+    const Tensor x = repeat.input(data);
+    if (!keeps_encoding(repeat, data) || !broadcasts_into(x.shape(), repeat.output().shape()) || !can_broadcast(op, i, x.shape()))
+      return decline("broadcasting would not give the same shape");
     std::vector<Tensor> inputs = op.inputs();
     inputs[i] = x;
     if (const auto objection = editor.objection_to_edit(op, inputs, op.attributes(), repeat))
@@ -159,9 +154,9 @@ Outcome swap_select_arms(Op select, Editor& editor) {
 
 Rules arithmetic_rules() {
   const std::vector<OpCode> basic{OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div};
-  std::vector<OpCode> broadcasting = basic;
-  broadcasting.insert(broadcasting.end(),
-                      {OpCode::Maximum, OpCode::Minimum, OpCode::SquaredDifference, OpCode::SelectV2});
+  std::vector<OpCode> broadcasting = codes_with(Trait::Broadcasts);
+  // Delegates want its slopes in the shape that they have.
+  std::erase(broadcasting, OpCode::Prelu);
   return {
       {"merge-constant-operands", "Makes one of two additions, or two multiplications, of constants", basic,
        merge_constant_operands, Rounds},

@@ -73,10 +73,10 @@ class Stream {
 
 bool Stream::follow_producer(Tensor tensor, const Allowance& allowance) {
   const Op op = tensor.producer();
-  if (const auto layer = op.is_any({OpCode::Conv2D, OpCode::FullyConnected}) ? Layer::of(op) : std::nullopt) {
+  if (const auto layer = Layer::of(op)) {
     if (!is_plain(op, op.code()) || !layer->is_dense() || layer->obstacle_to_scaling(allowance)) return false;
-    terms_.push_back({op, 1, 0});
-    if (layer->bias()) terms_.push_back({op, 2, 0});
+    terms_.push_back({op, layer->layout().weights, layer->layout().output_channel_axis});
+    if (layer->bias()) terms_.push_back({op, layer->layout().bias, 0});
     return !layer->bias() || layer->bias().is_constant();
   }
   if (!keeps_centered(op)) return false;

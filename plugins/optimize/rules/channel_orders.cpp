@@ -47,16 +47,16 @@ std::optional<ChannelPick> channel_pick_at(Op op) {
 bool changes_kernel(const Layer& layer, const Ints& order) {
   const Quantization& quantization = layer.weights().quantization();
   if (!quantization.is_per_axis()) return false;
-  if (layer.op().is(OpCode::FullyConnected)) return !layer.is_hybrid() && order.size() == 1;
+  if (layer.op().is(OpCode::FullyConnected)) return !targets::is_hybrid(layer.op()) && order.size() == 1;
   const float first = quantization.scale(order.front());
-  return layer.is_hybrid() && std::ranges::count(quantization.scales, first) < std::ssize(quantization.scales) &&
+  return targets::is_hybrid(layer.op()) && std::ranges::count(quantization.scales, first) < std::ssize(quantization.scales) &&
          std::ranges::all_of(order, [&](std::int64_t channel) { return quantization.scale(channel) == first; });
 }
 
 Outcome pick_channels_in_layer_before(Op op, Editor& editor, Allowance& allowance) {
   const auto pick = channel_pick_at(op);
   const auto layer = pick ? Layer::of(private_source_of(pick->x)) : std::nullopt;
-  if (!layer || !layer->op().is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D, OpCode::FullyConnected}))
+  if (!layer || targets::is_transposed(layer->op()))
     return no_match();
   if (!layer->is_dense()) return decline("each output channel is tied to its own input channels");
   if (std::ssize(pick->order) > layer->output_channels()) return decline("the layer would compute channels twice");
@@ -74,8 +74,9 @@ bool works_by_channel(Op op) {
   if (op.output().shape().rank() == 0 || op.input(0).shape().dim(-1) != op.output().shape().dim(-1)) return false;
   if (op.is(OpCode::DepthwiseConv2D)) return Layer::of(op).has_value();
   if (op.output().quantization().is_per_axis()) return false;
-  if (op.is_any({OpCode::Pad, OpCode::PadV2})) return op.input(1).is_constant();
-  return keeps_channels(op) || op.is(OpCode::MaxPool2D) || (has_trait(op, Trait::Elementwise) && op.input_count() == 1);
+  if (definition_of(op.code()).axes.form == Axes::Margins) return op.input(1).is_constant();
+  const bool is_pool = window_of(op) && !weight_layout(op.code());
+  return keeps_channels(op) || is_pool || (has_trait(op, Trait::Elementwise) && op.input_count() == 1);
 }
 
 Outcome reorder_channels_in_layers_after(Op op, Editor& editor, Allowance& allowance) {

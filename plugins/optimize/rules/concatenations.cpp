@@ -9,6 +9,7 @@
 #include "match/layer.h"
 #include "match/selection.h"
 #include "rule.h"
+#include "match/affine.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -177,7 +178,7 @@ Outcome recognize_space_to_depth(Op join, Editor& editor, Allowance& allowance) 
 // concatenate(a * 2, b * 3) -> concatenate(a, b) * [2, ..., 3, ...]
 Outcome join_scalar_operations(Op join, Editor& editor, Allowance& allowance) {
   const Op first = private_source_of(join.input(0));
-  if (!first.is_any({OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div}) || !only_joins(join)) return no_match();
+  if (!Affine::of(first) || !only_joins(join)) return no_match();
   const int axis = axis_of(join).value();
   const Shape& shape = join.output().shape();
   if (shape.dim(axis).dynamic || shape.rank() > highest_broadcast_rank || join.input_count() < 2) return no_match();

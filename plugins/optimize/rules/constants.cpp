@@ -9,6 +9,7 @@
 #include "rule.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
+#include "layout/rearrangement.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -22,8 +23,7 @@ Outcome fold_constants(Op op, Editor& editor, Allowance& allowance) {
   for (int i = 0; i < op.input_count(); ++i) {
     if (const Tensor input = op.input(i); input && (!input.is_constant() || input.is_graph_input())) return no_match();
   }
-  // These expand weights that are stored small on purpose.
-  if (op.is_any({OpCode::Dequantize, OpCode::Densify})) return no_match();
+  if (has_property(op, Property::ExpandsWeights)) return no_match();
   if (!is_ranked(op)) return decline("the size of its result is not known beforehand");
 
   std::int64_t growth = 0;
@@ -137,7 +137,7 @@ Rules constant_rules() {
       {"fold-zeros-like", "Replaces ZEROS_LIKE of a static tensor by a constant", {OpCode::ZerosLike}, fold_zeros_like},
       {"move-stored-weights",
        "Transposes or reshapes weights behind a DEQUANTIZE in their stored type",
-       {OpCode::Transpose, OpCode::Reshape, OpCode::Squeeze, OpCode::ExpandDims},
+       view_codes(),
        move_stored_weights},
   };
 }

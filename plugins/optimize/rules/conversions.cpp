@@ -17,7 +17,7 @@ Array run_unary(Op op, const Array& input) { return evaluate(op, {&input, 1}).fr
 // The integer kernel rounds in its own way, so the two forms are compared on all 256 inputs.
 Outcome merge_requantization(Op outer, Editor& editor) {
   const Op inner = outer.input(0).producer();
-  if (!inner.is_any({OpCode::Dequantize, OpCode::Quantize}) || !is_pure(inner)) return no_match();
+  if (!has_property(inner, Property::Converts) || !is_pure(inner)) return no_match();
   const Tensor x = inner.input(0);
   const TensorType& result = outer.output().type();
   if (!x.type().is_quantized() || x.quantization().is_per_axis() || result.quantization.is_per_axis())

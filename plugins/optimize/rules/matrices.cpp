@@ -93,7 +93,7 @@ bool takes_any_shape(Op dense) {
 }
 
 std::optional<std::string> obstacle_to_flattening(Op dense, const Shape& input) {
-  if (input.rank() <= 2 || !is_float(dense.input(0).dtype()) || !is_integer(dense.input(1).dtype()))
+  if (input.rank() <= 2 || !targets::is_hybrid(dense))
     return std::nullopt;
   return "XNNPACK misreads a dynamic-range FULLY_CONNECTED that flattens its input";
 }

@@ -14,30 +14,25 @@ Outcome bypass(Op op, const Editor& editor, int input) {
   return editor.replace(op, op.input(input));
 }
 
+/// The value of input 1 with which it changes nothing.
+std::optional<float> neutral_value(const OpDefinition& definition) {
+  if (definition.no_op != NoOp::WithZeros && definition.no_op != NoOp::WithOnes) return std::nullopt;
+  return definition.no_op == NoOp::WithOnes ? 1 : 0;
+}
+
 bool moves_nothing(Op op) {
-  switch (op.code()) {
-    case OpCode::MirrorPad:
-    case OpCode::Pad:
-    case OpCode::PadV2: return uniform_value(op.input(1)) == 0.0F;
-    case OpCode::Tile: return uniform_value(op.input(1)) == 1.0F;
-    case OpCode::AddN:
-    case OpCode::Concatenation: return op.input_count() == 1 && is_plain(op, op.code());
-    case OpCode::Split:
-    case OpCode::SplitV: return op.output_count() == 1;
-    case OpCode::AveragePool2D:
-    case OpCode::MaxPool2D:
-      return is_plain(op, op.code()) && op.get(attr::filter_height) == 1 && op.get(attr::filter_width) == 1 &&
-             op.get(attr::stride_h) == 1 && op.get(attr::stride_w) == 1;
-    case OpCode::BroadcastTo:
-    case OpCode::ResizeBilinear:
-    case OpCode::ResizeNearestNeighbor:
-      return op.input(0).shape().is_static() && op.input(0).shape() == op.output().shape();
-    default: {
-      // Equal shapes are no proof here: a stride of -1 reverses.
-      const auto selection = Selection::of(op);
-      return selection && selection->takes_whole_except({});
-    }
+  const OpDefinition& definition = definition_of(op.code());
+  if (definition.traits.contains(Trait::Broadcasts) || !is_plain(op, op.code())) return false;
+  if (const auto neutral = neutral_value(definition)) return uniform_value(op.input(1)) == neutral;
+  if (definition.no_op == NoOp::WithOnePart) return data_inputs(op).size() == 1 && op.output_count() == 1;
+  if (definition.no_op == NoOp::WithUnitWindow) {
+    const auto [height, width] = window_of(op).value();
+    return height.size == 1 && width.size == 1 && height.stride == 1 && width.stride == 1;
   }
+  if (has_property(op, Property::Resizes)) return op.input(0).shape().is_static() && op.input(0).shape() == op.output().shape();
+  // Equal shapes are no proof here: a stride of -1 reverses.
+  const auto selection = Selection::of(op);
+  return selection && selection->takes_whole_except({});
 }
 
 Outcome remove_empty_move(Op op, Editor& editor) {
@@ -49,7 +44,7 @@ Outcome remove_empty_conversion(Op op, Editor& editor) {
 }
 
 Outcome remove_neutral_operand(Op op, Editor& editor) {
-  const float neutral = op.is_any({OpCode::Add, OpCode::Sub, OpCode::LogicalOr}) ? 0 : 1;
+  const float neutral = neutral_value(definition_of(op.code())).value();
   for (const int side : {1, 0}) {
     const Tensor operand = op.input(side);
     if (side == 0 && !has_trait(op, Trait::Commutative)) break;
@@ -82,7 +77,8 @@ Outcome remove_unit_reduction(Op op, Editor& editor) {
 Outcome remove_repeated_function(Op op, Editor& editor) {
   const Tensor x = op.input(0);
   const bool repeats = source_of(x).is(op.code());
-  return repeats || (op.is_any({OpCode::Relu, OpCode::Abs}) && is_non_negative(x)) ? bypass(op, editor, 0) : no_match();
+  const bool is_idle = definition_of(op.code()).no_op == NoOp::AboveZero && is_non_negative(x);
+  return repeats || is_idle ? bypass(op, editor, 0) : no_match();
 }
 
 Outcome remove_double_negation(Op outer, Editor& editor) {
@@ -94,12 +90,13 @@ Outcome remove_double_negation(Op outer, Editor& editor) {
 }  // namespace
 
 Rules no_op_rules() {
+  const auto has_neutral_operand = [](const OpDefinition& definition) {
+    return definition.traits.contains(Trait::Broadcasts) && neutral_value(definition);
+  };
   return {
       {"remove-empty-move",
        "Removes a pad, slice, gather, tile, resize, pool, split or join that changes nothing",
-       {OpCode::Pad, OpCode::PadV2, OpCode::MirrorPad, OpCode::Tile, OpCode::Concatenation, OpCode::AddN, OpCode::Split,
-        OpCode::SplitV, OpCode::AveragePool2D, OpCode::MaxPool2D, OpCode::BroadcastTo, OpCode::ResizeBilinear,
-        OpCode::ResizeNearestNeighbor, OpCode::Slice, OpCode::StridedSlice, OpCode::Gather},
+       {},
        remove_empty_move},
       {"remove-empty-conversion",
        "Removes a CAST or QUANTIZE to the type that its input has",
@@ -108,7 +105,7 @@ Rules no_op_rules() {
        AnyShape},
       {"remove-neutral-operand",
        "Removes x+0, x-0, x*1, x/1, x^1, x AND true and x OR false",
-       {OpCode::Add, OpCode::Sub, OpCode::Mul, OpCode::Div, OpCode::Pow, OpCode::LogicalAnd, OpCode::LogicalOr},
+       codes_where(has_neutral_operand),
        remove_neutral_operand},
       {"remove-unit-reduction", "Removes a reduction over axes of size one", codes_with(Trait::Reduces),
        remove_unit_reduction},

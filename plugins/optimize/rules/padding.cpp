@@ -149,7 +149,7 @@ bool has_unit_strides(Op conv) { return conv.get(attr::stride_h) == 1 && conv.ge
 // At stride 1, each cell cropped from the result is one cell less to pad, as in a causal convolution.
 Outcome crop_by_padding_less(Op slice, Editor& editor) {
   const Op conv = private_source_of(slice.input(0));
-  if (!conv.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D}) || conv.get(attr::padding) != Padding::Valid)
+  if (!targets::is_convolution(conv) || conv.get(attr::padding) != Padding::Valid)
     return no_match();
   const Op pad = private_source_of(conv.input(0));
   auto margins = margins_of(pad);
@@ -166,7 +166,7 @@ Outcome crop_by_padding_less(Op slice, Editor& editor) {
 // A transposed convolution's SAME crops what a convolution's SAME would pad.
 Outcome fuse_crop(Op slice, Editor& editor) {
   const Op conv = private_source_of(slice.input(0));
-  if (!conv.is_any({OpCode::TransposeConv, OpCode::Conv3DTranspose}) || conv.get(attr::padding) != Padding::Valid)
+  if (!targets::is_transposed(conv) || conv.get(attr::padding) != Padding::Valid)
     return no_match();
   const auto crop = crop_of(slice);
   const Shape& shape = slice.output().shape();
@@ -214,7 +214,7 @@ std::optional<Atrous> match_atrous(Op to_space) {
   const bool is_1d = block->size() == 1;
   const Op squeeze = is_1d ? private_source_of(to_space.input(0)) : to_space;
   const Op conv = feeder_of(squeeze);
-  if (!conv.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) return std::nullopt;
+  if (!targets::is_convolution(conv)) return std::nullopt;
   const Op expand = is_1d ? private_source_of(conv.input(0)) : conv;
   const Op to_batch = feeder_of(expand);
   if (!to_batch.is(OpCode::SpaceToBatchNd) || !keeps_encoding(to_batch) || !keeps_encoding(to_space))
@@ -248,9 +248,7 @@ Outcome recognize_dilation(Op to_space, Editor& editor) {
   const Op conv = atrous->conv;
   if (conv.get(attr::padding) != Padding::Valid || !has_unit_strides(conv))
     return decline("the convolution pads or strides");
-  if (conv.input(0).dtype() != conv.input(1).dtype() && is_float32(conv.input(0))) {
-    return decline("a dynamic-range kernel would quantise the new batches differently");
-  }
+  if (targets::is_hybrid(conv)) return decline("a dynamic-range kernel would quantise the new batches differently");
   Tensor x = atrous->to_batch.input(0);
   if (atrous->added_axis) x = editor.reshape(x, x.shape().inserted(*atrous->added_axis, 1));
 

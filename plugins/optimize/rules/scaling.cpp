@@ -158,7 +158,7 @@ Outcome fold_into_layers_after(Op op, Editor& editor, Allowance& allowance) {
   if (!values) return decline("the constant is not one number a channel");
 
   for (const Layer& layer : readers->layers) {
-    if (layer.is_hybrid() || !takes_channels(layer, shape[-1])) return decline("a layer cannot absorb it");
+    if (!is_float32(layer.weights()) || !takes_channels(layer, shape[-1])) return decline("a layer cannot absorb it");
     if (affine->shifts() && layer.reads_padding()) return decline("a shift cannot cross the layer's padding");
     if (const auto obstacle = affine->scales() ? layer.obstacle_to_scaling(allowance) : std::nullopt)
       return decline(*obstacle);

@@ -78,7 +78,7 @@ Outcome merge_views_across_function(Op last, Editor& editor) {
 // One spelling lets other rules match, and is the one that every delegate takes.
 Outcome spell_as_reshape(Op op, Editor& editor) {
   if (op.input(0).shape().rank() == op.output().shape().rank() || !keeps_encoding(op)) return no_match();
-  if (op.is_any({OpCode::Pack, OpCode::Unpack}) && op.input_count() + op.output_count() > 2) return no_match();
+  if (data_inputs(op).size() > 1 || op.output_count() > 1) return no_match();
   if (!can_reshape_to(op.output().shape())) return decline("more than one size is only known at run time");
   return editor.replace(op, editor.reshape(op.input(0), op.output().shape()));
 }
@@ -105,7 +105,7 @@ Outcome merge_reshape_into_reduction(Op reshape, Editor& editor) {
 }  // namespace
 
 Rules view_rules() {
-  const std::vector<OpCode> views{OpCode::Transpose, OpCode::Reshape, OpCode::Squeeze, OpCode::ExpandDims};
+  const std::vector<OpCode> views = view_codes();
   return {
       {"merge-transposes", "Makes one TRANSPOSE, or none, of two", {OpCode::Transpose}, merge_transposes},
       {"merge-reshapes", "Makes one RESHAPE of two", {OpCode::Reshape}, merge_reshapes, AnyShape},

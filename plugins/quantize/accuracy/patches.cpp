@@ -1,6 +1,7 @@
 #include "accuracy/patches.h"
 
 #include <algorithm>
+#include "targets/operands.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -17,7 +18,7 @@ std::int64_t spread(std::int64_t index, std::int64_t count, std::int64_t total) 
 
 std::optional<WeightMatrix> WeightMatrix::of(Op op) {
   if (op.is(OpCode::FullyConnected)) return WeightMatrix{op.input(1).shape()[0], 1, op.input(1).shape()[1]};
-  if (!op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D}) || op.input(0).shape().rank() != 4) return std::nullopt;
+  if (!targets::is_convolution(op) || op.input(0).shape().rank() != 4) return std::nullopt;
   const Shape& weights = op.input(1).shape();
   const std::int64_t channels = op.input(0).shape()[3];
   const bool is_depthwise = op.is(OpCode::DepthwiseConv2D);

@@ -1,6 +1,7 @@
 #include "convert/conversions.h"
 
 #include "plan.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 bool is_byte(DType dtype) { return dtype == DType::Int8 || dtype == DType::UInt8; }
 
 bool loses_nothing(Op conversion) {
-  if (!conversion.is_any({OpCode::Quantize, OpCode::Dequantize}) || !has_encoding(conversion.input(0))) return false;
+  if (!has_property(conversion, Property::Converts) || !has_encoding(conversion.input(0))) return false;
   const TensorType& from = conversion.input(0).type();
   const TensorType& to = conversion.output().type();
   if (to.dtype == DType::Float32) return true;

@@ -13,6 +13,9 @@
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
+#include "targets/operands.h"
+#include "format/custom_options.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -33,7 +36,7 @@ void clear_integer_options(Op op) {
 
 /// Operators that read an integer's bits rather than the value that they stand for, or might.
 bool needs_its_types(Op op) {
-  if (op.is(OpCode::Custom)) return op.custom_name() != "TFLite_Detection_PostProcess";
+  if (op.is(OpCode::Custom)) return op.custom_name() != custom_ops::Detection::name;
   const auto is_quantized = [](Tensor tensor) { return tensor.type().is_quantized(); };
   return op.is(OpCode::Bitcast) || (op.is(OpCode::Cast) && (is_quantized(op.input(0)) || is_quantized(op.output())));
 }
@@ -182,15 +185,14 @@ void widen_weights(Model& model, int least_bits) {
   int count = 0;
   std::map<TensorId, Tensor> widened;
   for (const Op op : all_ops(model)) {
-    if (op.is_any({OpCode::Dequantize, OpCode::Densify}) && is_wanted(op.input(0)) && !op.output().is_graph_output()) {
+    if (has_property(op, Property::ExpandsWeights) && is_wanted(op.input(0)) && !op.output().is_graph_output()) {
       const Tensor stored = op.input(0);
       const bool is_real = is_float32(op.output());
       op.output().replace_reads_with(op.graph().add_constant(is_real ? stored.real_value() : stored.value(),
                                                              is_real ? Quantization() : stored.quantization(),
                                                              op.output().name()));
       ++count;
-    } else if (is_float32(op.output()) && !op.is_any({OpCode::Cast, OpCode::Custom, OpCode::Dequantize}) &&
-               op.subgraphs().empty()) {
+    } else if (is_float32(op.output()) && !targets::has_free_types(op)) {
       for (const int index : data_inputs(op)) {
         const Tensor weights = op.input(index);
         if (!is_wanted(weights) || !is_narrow(weights)) continue;

@@ -7,6 +7,7 @@
 #include "integer/weighted.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -66,7 +67,8 @@ bool accepts_scales(Op op, QuantizationRule rule, const std::vector<Tensor>& ope
     return fixed_output_quantization(op.code(), result.dtype) == result.quantization();
   if (result.dtype == DType::Int16 && result.zero_point != 0) return false;
   constexpr float most_refinement = 1024;
-  return !op.is_any({OpCode::Add, OpCode::Sub, OpCode::SquaredDifference}) || std::ranges::all_of(data, [&](int index) {
+  const bool aligns_scales = has_property(op, Property::AddsOperands) || op.is(OpCode::SquaredDifference);
+  return !aligns_scales || std::ranges::all_of(data, [&](int index) {
     return encoding_at(index).scale < result.scale * most_refinement;
   });
 }

@@ -9,6 +9,8 @@
 #include "convert/interface.h"
 #include "integer/weighted.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
+#include "format/custom_options.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -18,7 +20,7 @@ bool is_uint8(Tensor tensor) { return has_encoding(tensor) && tensor.dtype() == 
 Encoding signed_encoding(Tensor tensor) { return Encoding::of(tensor.type()).shifted_to(DType::Int8); }
 
 bool computes_in_uint8(Op op) {
-  return !op.is_any({OpCode::Quantize, OpCode::Dequantize}) &&
+  return !has_property(op, Property::Converts) &&
          std::ranges::any_of(data_inputs(op), [&](int index) { return is_uint8(op.input(index)); });
 }
 
@@ -93,7 +95,7 @@ void convert_uint8_to_int8(PassContext& context, DType io) {
     const auto layout = weight_layout(op.code());
     if (layout && has_constant_weights(op, *layout)) {
       convert_weights(op, *layout, signed_encoding(op.input(layout->data)));
-    } else if (op.is(OpCode::Div) || op.custom_name() == "TFLite_Detection_PostProcess") {
+    } else if (op.is(OpCode::Div) || op.custom_name() == custom_ops::Detection::name) {
       convert_operands(op, false);
       context.note(fmt::format("{} has no int8 kernel, so it now works in float", describe(op)));
       continue;

@@ -6,6 +6,7 @@
 #include "integer/saturation.h"
 #include "integer/variables.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -42,10 +43,9 @@ Range chosen_range(Tensor tensor, const TensorStatistics& seen, DType dtype, Ran
   if (dtype == DType::Int8 && tensor.producer() && !tensor.is_graph_output()) range = range.times(policy.headroom);
 
   const Op producer = tensor.producer();
-  const Activation activation =
-      producer ? as_activation(producer.code()).value_or(producer.get(attr::activation)) : Activation::None;
-  if (activation == Activation::Relu6) return range.within({0, 6});
-  return activation == Activation::ReluN1To1 ? range.within({-1, 1}) : range;
+  if (!producer) return range;
+  const auto clamp = definition_of(as_operator(producer.get(attr::activation)).value_or(producer.code())).clamp;
+  return clamp ? range.within({clamp->low, clamp->high}) : range;
 }
 
 bool shares_encoding(Op op, DType dtype) { return quantization_rule(op.code(), dtype) == QuantizationRule::Shared; }
@@ -187,7 +187,7 @@ void Encodings::limit_multiplier(Op op, DType dtype) {
     Group& group = groups_[group_of(tensor, dtype)];
     group.least_scale = std::max(group.least_scale, least_scale);
   };
-  if (op.is_any({OpCode::Softmax, OpCode::LogSoftmax}) && op.get(attr::beta) > 0)
+  if (has_property(op, Property::NormalizesExponentials) && op.get(attr::beta) > 0)
     limit(op.input(0), 1e-6F / op.get(attr::beta));
   const auto scale_of = [&](int index) {
     const Tensor input = op.input(index);
@@ -195,9 +195,9 @@ void Encodings::limit_multiplier(Op op, DType dtype) {
                                : of(input, dtype).scale;
   };
   float least = 0;
-  if (op.is_any({OpCode::Add, OpCode::Sub})) {
+  if (has_property(op, Property::AddsOperands)) {
     for (const Tensor input : computed_data(op)) least = std::max(least, of(input, dtype).scale / 4096);
-  } else if (op.is_any({OpCode::Mul, OpCode::BatchMatMul})) {
+  } else if (has_property(op, Property::MultipliesOperands)) {
     least = scale_of(0) * scale_of(1) / (dtype == DType::Int16 ? 1.0F : 64.0F);
   } else if (op.is(OpCode::SquaredDifference)) {
     const float larger = std::max(scale_of(0), scale_of(1));

@@ -7,6 +7,7 @@
 #include "integer/lstm.h"
 #include "integer/weighted.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -90,7 +91,7 @@ class IntegerWriter {
     if (op.is(OpCode::BatchMatMul) && dtype == DType::Int8) {
       return {dtype, symmetric_quantization(value, dtype, std::nullopt).scale(), 0};
     }
-    if (op.is_any({OpCode::Add, OpCode::Sub})) {
+    if (has_property(op, Property::AddsOperands)) {
       // Beyond this the result saturates whatever the other operand is, so a mask need be no larger.
       const float decisive =
           encodings_.of(op.output(), dtype).range().peak() + own_encoding(op.input(1 - index), dtype).range().peak();
@@ -130,7 +131,7 @@ class IntegerWriter {
 
 void set_integer_options(Op op) {
   const bool is_int16 = op.output() && op.output().dtype() == DType::Int16;
-  if (is_int16 && op.is_any({OpCode::Add, OpCode::Sub})) op.set(attr::pot_scale_int16, false);
+  if (is_int16 && has_property(op, Property::AddsOperands)) op.set(attr::pot_scale_int16, false);
   const auto layout = weight_layout(op.code());
   // Without an int64 bias, LiteRT's default kernels add the products up in 32 bits.
   if (is_int16 && layout && !op.input(layout->bias)) add_zero_bias(op);

@@ -9,6 +9,7 @@
 #include "integer/saturation.h"
 #include "integer/sums.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -54,7 +55,7 @@ std::optional<std::string> form_obstacle(Op op, DType dtype) {
 }  // namespace
 
 bool works_in_float(Op op) {
-  if (op.is_any({OpCode::Quantize, OpCode::Dequantize})) return false;
+  if (has_property(op, Property::Converts)) return false;
   return std::ranges::any_of(data_inputs(op), [&](int index) { return is_float32(op.input(index)); }) ||
          std::ranges::any_of(op.outputs(), is_float32);
 }
@@ -103,7 +104,7 @@ std::optional<std::string> Planner::obstacle(Op op, DType dtype) const {
 }
 
 bool Planner::follows_neighbours(Op op) const {
-  if (variable_value(op) || op.is_any({OpCode::Shape, OpCode::Rank})) return true;
+  if (variable_value(op) || has_property(op, Property::ReadsOnlyShape)) return true;
   return settings_.include.empty() && quantization_rule(op.code(), DType::Int8) == QuantizationRule::Shared;
 }
 

@@ -61,24 +61,21 @@ bool commutes_with_clamping(Op op) {
 Range distinguished_range(Op reader, Range range, const TensorStatistics& input, DType dtype) {
   // e^-x is below half a step of the result from here on.
   const float vanishing = unsaturated_range(OpCode::Logistic, dtype).high;
-  switch (reader.code()) {
-    case OpCode::Mul: {
-      // x * sigmoid(x) falls a little more slowly than the sigmoid.
-      const auto depth = gated_depth(reader, input.channels, vanishing + 1);
-      return depth ? range.within({-*depth, range.high}) : range;
-    }
-    case OpCode::Softmax: {
-      if (!is_ordinary(input.least_row_maximum) || reader.get(attr::beta) <= 0) return range;
-      // A row may hold many such values, so each must vanish by a wider margin.
-      const float negligible = std::min(input.least_row_maximum - ((vanishing + 5) / reader.get(attr::beta)), 0.0F);
-      return {input.unbounded ? negligible : std::max(range.low, negligible), range.high};
-    }
-    default: return range.within(unsaturated_range(reader.code(), dtype));
+  if (reader.is(OpCode::Mul)) {
+    // x * sigmoid(x) falls a little more slowly than the sigmoid.
+    const auto depth = gated_depth(reader, input.channels, vanishing + 1);
+    return depth ? range.within({-*depth, range.high}) : range;
   }
+  if (reader.is(OpCode::Softmax) && is_ordinary(input.least_row_maximum) && reader.get(attr::beta) > 0) {
+    // A row may hold many such values, so each must vanish by a wider margin.
+    const float negligible = std::min(input.least_row_maximum - ((vanishing + 5) / reader.get(attr::beta)), 0.0F);
+    return {input.unbounded ? negligible : std::max(range.low, negligible), range.high};
+  }
+  return range.within(unsaturated_range(reader.code(), dtype));
 }
 
 bool absorbs_low_infinities(Tensor tensor) {
-  return tensor.only_reader().is_any({OpCode::MaxPool2D, OpCode::ReduceMax, OpCode::Softmax});
+  return has_property(tensor.only_reader(), Property::IgnoresLowValues);
 }
 
 }  // namespace tflpipe::quantizer

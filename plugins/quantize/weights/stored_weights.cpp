@@ -9,16 +9,15 @@
 #include "integer/sums.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
+#include "ops/definition.h"
+#include "targets/operands.h"
 
 namespace tflpipe::quantizer {
 namespace {
 
-bool is_recurrent(Op op) {
-  return op.is_any({OpCode::BidirectionalSequenceLstm, OpCode::BidirectionalSequenceRnn, OpCode::Lstm, OpCode::Rnn,
-                    OpCode::Svdf, OpCode::UnidirectionalSequenceLstm, OpCode::UnidirectionalSequenceRnn});
-}
+bool is_recurrent(Op op) { return has_property(op, Property::Recurrent); }
 
-bool is_lookup(Op op) { return op.is_any({OpCode::EmbeddingLookup, OpCode::Gather, OpCode::GatherNd}); }
+bool is_lookup(Op op) { return definition_of(op.code()).index_input && has_trait(op.code(), Trait::MovesData); }
 
 bool is_float_constant(Tensor tensor) { return tensor.is_constant() && is_float32(tensor); }
 
@@ -131,7 +130,7 @@ class WeightWriter {
     if (op.is(OpCode::Conv2D))
       return op.input(0).shape().rank() == 4 && op.input(0).shape()[3] == op.input(1).shape()[3];
     if (op.is(OpCode::Lstm)) return op.input_count() >= 20;
-    return is_lookup(op) || is_recurrent(op) || op.is_any({OpCode::DepthwiseConv2D, OpCode::FullyConnected});
+    return is_lookup(op) || has_property(op, Property::HasHybridKernel);
   }
 
   bool sums_fit(Op op, int index) {
@@ -207,7 +206,7 @@ class WeightWriter {
       op.set_input(0, Builder(op).reshape(op.input(0), {rows, row}));
     }
     // Convolutions have no such option: with per-axis weights they always do so.
-    if (!op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) op.set(attr::asymmetric_quantize_inputs, true);
+    if (!targets::is_convolution(op)) op.set(attr::asymmetric_quantize_inputs, true);
   }
 
   void feed_integers(Op op, int index) {
