@@ -15,17 +15,6 @@ namespace {
 
 constexpr int longest_chain = 4;
 
-bool is_offered(const Lowering& lowering, Op op) {
-  if (!lowering.roots.empty() && std::ranges::count(lowering.roots, op.code()) == 0) return false;
-  if (op.output_count() == 0) return false;
-  switch (lowering.needs) {
-    case Lowering::Needs::FloatResult: return op.output().dtype() == DType::Float32;
-    case Lowering::Needs::StaticShapes:
-      return std::ranges::all_of(tensors_of(op), [](Tensor tensor) { return tensor.shape().is_static(); });
-    default: return true;
-  }
-}
-
 /// What has been added to a graph since some moment. Ids only grow.
 class Additions {
  public:
@@ -97,7 +86,7 @@ class Legalizer {
   bool lower(Op op, int most_steps) {
     for (int steps = 1; steps <= most_steps; ++steps) {
       for (const Lowering& lowering : lowerings_) {
-        if ((may_lose_ || !lowering.is_lossy) && is_offered(lowering, op) && attempt(op, lowering, steps)) return true;
+        if ((may_lose_ || !lowering.is_lossy) && lowering.is_offered(op) && attempt(op, lowering, steps)) return true;
       }
     }
     return false;
@@ -181,6 +170,13 @@ class Legalizer {
 };
 
 }  // namespace
+
+bool Lowering::is_offered(Op op) const {
+  if (op.output_count() == 0 || (!roots.empty() && std::ranges::count(roots, op.code()) == 0)) return false;
+  if (needs == Needs::FloatResult) return op.output().dtype() == DType::Float32;
+  return needs == Needs::Nothing ||
+         std::ranges::all_of(tensors_of(op), [](Tensor tensor) { return tensor.shape().is_static(); });
+}
 
 std::vector<Lowering> all_lowerings() {
   std::vector<Lowering> all;

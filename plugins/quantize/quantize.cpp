@@ -11,7 +11,6 @@
 #include "convert/float32.h"
 #include "convert/interface.h"
 #include "findings.h"
-#include "integer/dense_rows.h"
 #include "integer/interface_ranges.h"
 #include "integer/lowering.h"
 #include "integer/planner.h"

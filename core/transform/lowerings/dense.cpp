@@ -81,11 +81,11 @@ Values center_weights(Op op, const Builder& builder, const Limits&) {
 }
 
 Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
+  if (!can_convolve(op)) return {};
   const Shape& shape = op.input(1).shape();
-  if (!has_plain_weights(op) || shape.element_count() == 0 || !op.get(attr::weights_format).empty()) return {};
-  if (op.input(1).dtype() != DType::UInt8 && op.input(1).quantization().zero_point() != 0) return {};
-  const std::int64_t rows = op.input(0).shape().element_count() / shape[1];
-  const Tensor data = builder.reshape(op.input(0), {1, 1, rows, shape[1]});
+  const Shape& result = op.output().shape();
+  const Dim rows(result.element_count() / shape[0], !result.is_static());
+  const Tensor data = builder.reshape(op.input(0), {1, rows, 1, shape[1]});
   const Tensor weights = builder.reshape(op.input(1), {shape[0], 1, 1, shape[1]});
   const Tensor bias = op.input(2) ? builder.reshape(op.input(2), {shape[0]}) : Tensor();
   Attributes attributes;
@@ -93,11 +93,21 @@ Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
   // LiteRT's convolution reads an int32 bias beside int16 data only if it is told to.
   const bool has_narrow_sums = data.dtype() == DType::Int16 && bias && bias.dtype() == DType::Int32;
   attributes.set(attr::quantized_bias_type, has_narrow_sums ? DType::Int32 : op.get(attr::quantized_bias_type));
-  const TensorType type = op.output().type().with_shape({1, 1, rows, shape[0]});
-  return {builder.reshape(builder.op(OpCode::Conv2D, {data, weights, bias}, attributes, type), op.output().shape())};
+  const TensorType type = op.output().type().with_shape({1, rows, 1, shape[0]});
+  return {builder.reshape(builder.op(OpCode::Conv2D, {data, weights, bias}, attributes, type), result)};
 }
 
 }  // namespace
+
+bool can_convolve(Op dense) {
+  const Tensor weights = dense.input(1);
+  if (!has_plain_weights(dense) || weights.shape().element_count() == 0 || !dense.get(attr::weights_format).empty()) return false;
+  if (weights.dtype() != DType::UInt8 && weights.quantization().zero_point() != 0) return false;
+  // The RESHAPE of the result can leave one size open, and must if the input has any.
+  const Shape& result = dense.output().shape();
+  const auto open_sizes = std::ranges::count(result.dims(), true, &Dim::dynamic);
+  return result.has_rank() && (open_sizes == 1 || (open_sizes == 0 && dense.input(0).shape().is_static()));
+}
 
 std::vector<Lowering> dense_lowerings() {
   using enum OpCode;
@@ -112,8 +122,7 @@ std::vector<Lowering> dense_lowerings() {
       {"dense-as-convolution",
        "Spell FULLY_CONNECTED as a 1x1 convolution",
        {FullyConnected},
-       dense_as_convolution,
-       fixed},
+       dense_as_convolution},
       {"dense-as-matmul",
        "Spell FULLY_CONNECTED on computed weights as BATCH_MATMUL",
        {FullyConnected},

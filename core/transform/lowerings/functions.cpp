@@ -49,7 +49,7 @@ Values spell_hard_swish(Op op, const Builder& builder, const Limits&) {
   const Formula f(builder);
   const Tensor x = op.input(0);
   const Tensor gate = builder.op(Add, {x, builder.scalar(3)}, Attributes().set(attr::activation, Activation::Relu6));
-  return {f(Mul, f(Mul, gate, 1.0F / 6), x)};
+  return {f(Mul, x, f(Mul, gate, 1.0F / 6))};
 }
 
 Values spell_clamp(Op op, const Builder& builder, const Limits&) {
@@ -81,10 +81,12 @@ Values spell_arithmetic(Op op, const Builder& builder, const Limits&) {
   switch (op.code()) {
     case Neg: return {f(Mul, x, -1)};
     case Abs: return {f(Maximum, x, f(Mul, x, -1))};
-    case Square: return {f(Mul, x, x)};
     case Rsqrt: return {f(Div, 1, f(Sqrt, x))};
     case Ceil: return {f(Neg, f(Floor, f(Neg, x)))};
-    case SquaredDifference: return {f(Square, f(Sub, x, op.input(1)))};
+    case SquaredDifference: {
+      const Tensor difference = f(Sub, x, op.input(1));
+      return {f(Mul, difference, difference)};
+    }
     case Sub:
       return {
           builder.op(Add, {x, f(Mul, op.input(1), -1)}, Attributes().set(attr::activation, op.get(attr::activation)))};
@@ -92,20 +94,26 @@ Values spell_arithmetic(Op op, const Builder& builder, const Limits&) {
   }
 }
 
+// x / c = x (1 / c), and x / sqrt(y) = x rsqrt(y)
 Values spell_division(Op op, const Builder& builder, const Limits&) {
-  if (!op.input(1).is_constant()) return {};
-  std::vector<float> reciprocals = op.input(1).value().to_floats();
+  const Tensor divisor = op.input(1);
+  const auto times = [&](Tensor factor) {
+    return builder.op(Mul, {op.input(0), factor}, Attributes().set(attr::activation, op.get(attr::activation)));
+  };
+  if (divisor.producer().is(Sqrt)) return {times(builder.op(Rsqrt, {divisor.producer().input(0)}))};
+  if (!divisor.is_constant()) return {};
+  std::vector<float> reciprocals = divisor.value().to_floats();
   for (float& value : reciprocals) {
     value = 1 / value;
     if (!std::isnormal(value)) return {};
   }
-  const Tensor factor = builder.floats(op.input(1).shape(), reciprocals);
-  return {builder.op(Mul, {op.input(0), factor}, Attributes().set(attr::activation, op.get(attr::activation)))};
+  return {times(builder.floats(divisor.shape(), reciprocals))};
 }
 
 Values spell_power(Op op, const Builder& builder, const Limits&) {
   const Formula f(builder);
   const Tensor x = op.input(0);
+  if (op.is(Square)) return {f(Mul, x, x)};
   const std::optional<float> exponent = uniform_value(op.input(1));
   if (!exponent || x.shape() != op.output().shape()) return {};
   if (*exponent == 0.5F) return {f(Sqrt, x)};
@@ -175,12 +183,12 @@ std::vector<Lowering> function_lowerings() {
       {"spell-leaky-relu", "Spell LEAKY_RELU and PRELU with MUL", {LeakyRelu, Prelu}, spell_leaky_relu, real},
       {"spell-elu", "Spell ELU with EXP", {Elu}, spell_elu, real},
       {"spell-arithmetic",
-       "Spell NEG, ABS, SQUARE, RSQRT, CEIL, SQUARED_DIFFERENCE and SUB with simpler operators",
-       {Neg, Abs, Square, Rsqrt, Ceil, SquaredDifference, Sub},
+       "Spell NEG, ABS, RSQRT, CEIL, SQUARED_DIFFERENCE and SUB with simpler operators",
+       {Neg, Abs, Rsqrt, Ceil, SquaredDifference, Sub},
        spell_arithmetic,
        real},
-      {"spell-division", "Multiply by the reciprocal of a constant", {Div}, spell_division, real},
-      {"spell-power", "Spell a small constant power with MUL or SQRT", {Pow}, spell_power, real},
+      {"spell-division", "Multiply by the reciprocal of a constant or of a square root", {Div}, spell_division, real},
+      {"spell-power", "Spell SQUARE or a small constant power with MUL or SQRT", {Square, Pow}, spell_power, real},
       {"spell-logistic", "Spell LOGISTIC with EXP", {Logistic}, spell_logistic, real},
       {"spell-tanh", "Spell TANH with LOGISTIC", {Tanh}, spell_tanh, real},
       {"spell-softmax",

@@ -26,6 +26,8 @@ struct Lowering {
   Needs needs = Needs::Nothing;
   /// Its results may differ by more than rounding, so it comes last.
   bool is_lossy = false;
+
+  bool is_offered(Op op) const;
 };
 
 std::vector<Lowering> weight_lowerings();
@@ -37,6 +39,8 @@ std::vector<Lowering> rank_lowerings();
 std::vector<Lowering> function_lowerings();
 std::vector<Lowering> type_lowerings();
 
+/// Whether `dense-as-convolution` applies to this FULLY_CONNECTED.
+bool can_convolve(Op dense);
 /// A STRIDED_SLICE that takes one range along each axis.
 Tensor strided_slice(const Builder& builder, Tensor data, const std::vector<SliceRange>& ranges);
 /// int8 values as int16 ones, in the same steps around a zero point of 0.

@@ -47,6 +47,12 @@ Tensor add_float_form(Tensor source) {
   return source.graph().add_tensor({DType::Float32, source.shape()}, derived_name(source, "float"));
 }
 
+Tensor add_successor(Tensor old, const TensorType& type, std::string_view suffix) {
+  const Tensor successor = old.graph().add_tensor(type, old.name());
+  old.set_name(derived_name(old, suffix));
+  return successor;
+}
+
 void add_conversion(Tensor from, Tensor to, Op before) {
   const Graph graph = from.graph();
   if (is_float32(to) || is_float32(from) || can_requantize(from.dtype(), to.dtype())) {

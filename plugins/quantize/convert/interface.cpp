@@ -26,17 +26,10 @@ Tensor integer_neighbour(Tensor tensor, int bits) {
   return widest;
 }
 
-/// A tensor of the new type that takes over the name of `old`.
-Tensor add_successor(Tensor old, DType dtype, Range range) {
-  TensorType type{dtype, old.shape()};
-  if (dtype != DType::Float32) {
-    const Tensor neighbour = integer_neighbour(old, bit_width(dtype));
-    type = (neighbour ? Encoding::of(neighbour.type()).shifted_to(dtype) : Encoding::covering(range, dtype))
-               .type(old.shape());
-  }
-  const Tensor successor = old.graph().add_tensor(type, old.name());
-  old.set_name(derived_name(old, "inner"));
-  return successor;
+TensorType interface_type(Tensor old, DType dtype, Range range) {
+  if (dtype == DType::Float32) return {dtype, old.shape()};
+  const Tensor neighbour = integer_neighbour(old, bit_width(dtype));
+  return (neighbour ? Encoding::of(neighbour.type()).shifted_to(dtype) : Encoding::covering(range, dtype)).type(old.shape());
 }
 
 struct Succession {
@@ -51,7 +44,8 @@ std::vector<Succession> retype(const Model& model, DType dtype, const InterfaceR
   std::vector<Succession> successions;
   std::map<TensorId, Tensor> successors;
   const auto succeed = [&](Tensor old, Range range) {
-    return successors[old] = successions.emplace_back(Succession{old, add_successor(old, dtype, range)}).successor;
+    successions.push_back({old, add_successor(old, interface_type(old, dtype, range), "inner")});
+    return successors[old] = successions.back().successor;
   };
   for (const Graph graph : entry_graphs(model)) {
     const std::vector<Tensor> inputs = graph.inputs();

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "convert/conversions.h"
-#include "integer/dense_rows.h"
 #include "integer/lstm.h"
 #include "integer/weighted.h"
 #include "tflpipe/facts.h"
 #include "ops/definition.h"
+#include "channels.h"
+#include "transform/lowerings/lowering.h"
+#include <cmath>
 
 namespace tflpipe::quantizer {
 namespace {
@@ -18,6 +20,18 @@ void subtract_from_bias(Op op, WeightLayout layout, const std::vector<float>& er
   for (std::size_t channel = 0; channel < values.size(); ++channel) values[channel] -= errors.at(channel);
   op.set_input(layout.bias,
                op.graph().add_constant(Array::from_floats(DType::Float32, bias.shape(), values), {}, bias.name()));
+}
+
+/// For a float FULLY_CONNECTED: whether one scale would cost its rows much.
+bool has_uneven_rows(Op dense) {
+  // The largest of many normal rows of 16 values peaks at about twice the typical one.
+  constexpr double uneven_factor = 2.5;
+  std::vector<float> peaks = channel_peaks(dense.input(1).value(), 0);
+  std::erase(peaks, 0.0F);
+  double log_sum = 0;
+  for (const float peak : peaks) log_sum += std::log(peak);
+  return !peaks.empty() &&
+         std::ranges::max(peaks) > uneven_factor * std::exp(log_sum / static_cast<double>(peaks.size()));
 }
 
 /// Each operator's float result stays behind a DEQUANTIZE, which later integer readers look through and which goes if
@@ -58,7 +72,7 @@ class IntegerWriter {
     const bool is_narrow = options_.four_bit.contains(op);
     const bool is_per_axis =
         !op.is(OpCode::FullyConnected) ||
-        (options_.per_axis_dense ? *options_.per_axis_dense : (is_narrow && can_convolve(op)) || needs_row_scales(op));
+        (options_.per_axis_dense ? *options_.per_axis_dense : targets::can_convolve(op) && (is_narrow || has_uneven_rows(op)));
     quantize_weights_and_bias(op, input, encodings_.of(op.output(), dtype), is_narrow ? DType::Int4 : DType::Int8,
                               is_per_axis, seen != nullptr ? &seen->channels : nullptr, weights_);
     op.set_input(layout.data, form_of(data, input, op));
@@ -134,7 +148,7 @@ void set_integer_options(Op op) {
   if (is_int16 && has_property(op, Property::AddsOperands)) op.set(attr::pot_scale_int16, false);
   const auto layout = weight_layout(op.code());
   // Without an int64 bias, LiteRT's default kernels add the products up in 32 bits.
-  if (is_int16 && layout && !op.input(layout->bias)) add_zero_bias(op);
+  if (is_int16 && layout) add_missing_bias(op);
   if (is_int16 && layout && !op.is(OpCode::DepthwiseConv2D)) op.set(attr::quantized_bias_type, DType::Int64);
 }
 

@@ -5,7 +5,7 @@
 namespace tflpipe::quantizer {
 
 struct IntegerOptions {
-  /// If unset, as `needs_row_scales` says.
+  /// If unset, only where its rows are uneven and it can become a convolution.
   std::optional<bool> per_axis_dense{};
   bool corrects_bias = false;
   RangePolicy ranges{};

@@ -4,16 +4,6 @@
 #include "format/metadata/descriptions.h"
 
 namespace tflpipe::quantizer {
-namespace {
-
-/// A tensor that takes over the name of `old`.
-Tensor add_successor(Tensor old, Encoding encoding) {
-  const Tensor successor = old.graph().add_tensor(encoding.type(old.shape()), old.name());
-  old.set_name(derived_name(old, "own_scale"));
-  return successor;
-}
-
-}  // namespace
 
 InterfaceRanges::InterfaceRanges(const Model& model, const Statistics& statistics,
                                  std::span<const metrics::Feedback> fed_back)
@@ -52,12 +42,12 @@ void share_state_scales(PassContext& context, std::span<const metrics::Feedback>
     const Encoding going = Encoding::of(output.type());
     const Encoding coming = Encoding::of(input.type());
     if (coming.range().width() > going.range().width()) {
-      const Tensor successor = add_successor(output, coming);
+      const Tensor successor = add_successor(output, coming.type(output.shape()), "own_scale");
       add_conversion(output, successor);
       descriptions.hand_over(metadata::Side::Output, output, successor);
       graph.replace_output(static_cast<int>(from), successor);
     } else {
-      const Tensor successor = add_successor(input, going);
+      const Tensor successor = add_successor(input, going.type(input.shape()), "own_scale");
       graph.replace_input(static_cast<int>(to), successor);
       add_conversion(successor, input);
       descriptions.hand_over(metadata::Side::Input, input, successor);

@@ -5,6 +5,7 @@
 
 #include "integer/sums.h"
 #include "tflpipe/facts.h"
+#include "targets/source.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -89,13 +90,13 @@ Tensor add_integer_bias(Tensor source, std::span<const float> bias, Encoding inp
                                      derived_name(source, to_string(dtype)));
 }
 
-void add_zero_bias(Op op) {
+void add_missing_bias(Op op) {
   const WeightLayout layout = weight_layout(op.code()).value();
+  if (op.input(layout.bias)) return;
+  const Tensor data = op.input(layout.data);
   const Tensor weights = op.input(layout.weights);
-  const std::vector<float> zeros(weights.shape()[layout.output_channel_axis]);
-  const Tensor bias =
-      add_integer_bias(weights, zeros, Encoding::of(op.input(layout.data).type()), weights.quantization());
-  op.set_input(layout.bias, bias);
+  const DType dtype = data.dtype() == DType::Int16 ? DType::Int64 : DType::Int32;
+  op.set_input(layout.bias, lowering::zero_bias(Builder(op), data, weights, weights.shape()[layout.output_channel_axis], dtype, derived_name(weights, to_string(dtype))));
 }
 
 void quantize_weights_and_bias(Op op, Encoding input, Encoding result, DType dtype, bool per_axis,

@@ -28,8 +28,8 @@ void make_room_for_bias(Quantization& weights, std::span<const float> bias, Enco
 /// A bias at the product of the input's and the weights' scales: int32, or int64 for an int16 input.
 Tensor add_integer_bias(Tensor source, std::span<const float> bias, Encoding input, const Quantization& weights);
 
-/// For an integer operator that has none.
-void add_zero_bias(Op op);
+/// Zeros, for an integer layer that has no bias.
+void add_missing_bias(Op op);
 
 /// Gives a convolution or dense operator weights of `dtype` and an integer bias, at scales at which no kernel's sums
 /// overflow. With `input_channels`, the bias also makes
