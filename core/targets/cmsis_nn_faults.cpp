@@ -37,8 +37,7 @@ bool has_uneven_scatter(Op op) {
 // Helium has a kernel for a convolution along a single row. It takes every cell to be read, and the first window that
 // passes the end to do so by one cell.
 bool has_uneven_row(Op op) {
-  const auto window =
-      is_convolution(op) && op.input(0) ? window_of(op) : std::nullopt;
+  const auto window = is_convolution(op) && op.input(0) ? window_of(op) : std::nullopt;
   if (!window || op.input(0).shape().rank() != 4 || op.output().shape().rank() != 4) return false;
   const Shape& input = op.input(0).shape();
   const auto& [height, width] = *window;

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/definition.h"
 #include "targets/cmsis_nn_faults.h"
 #include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
 
 namespace tflpipe::targets {
 namespace {

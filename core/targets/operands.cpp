@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tflpipe/facts.h"
 #include "ops/definition.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::targets {
 
@@ -24,7 +24,8 @@ bool is_convolution(Op op) { return has_property(op, Property::TakesPictures) &&
 bool is_transposed(Op op) { return op && weight_layout(op.code()).value_or(WeightLayout()).data != 0; }
 
 bool has_free_types(Op op) {
-  return has_property(op, Property::Converts) || op.is(OpCode::Cast) || op.is(OpCode::Custom) || !op.subgraphs().empty();
+  return has_property(op, Property::Converts) || op.is(OpCode::Cast) || op.is(OpCode::Custom) ||
+         !op.subgraphs().empty();
 }
 
 bool is_hybrid(Op op) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
 
 namespace tflpipe::lowering {
 namespace {
@@ -51,8 +51,10 @@ Tensor kernel_weights(Op op, int index) {
   return op.graph().add_constant({DType::Int8, weights.shape(), weights.value().bytes()}, symmetric, weights.name());
 }
 
-Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels, DType integer_type, const std::string& name) {
-  if (!data.type().is_quantized()) return builder.graph().add_constant(Array::zeros(DType::Float32, {channels}), {}, name);
+Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels, DType integer_type,
+                 const std::string& name) {
+  if (!data.type().is_quantized())
+    return builder.graph().add_constant(Array::zeros(DType::Float32, {channels}), {}, name);
   Quantization products{.scales = weights.quantization().scales, .zero_points = {}};
   for (float& scale : products.scales) scale *= data.quantization().scale();
   products.zero_points.resize(products.scales.size());

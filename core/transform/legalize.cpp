@@ -13,6 +13,7 @@
 namespace tflpipe::targets {
 namespace {
 
+/// The search grows exponentially with this.
 constexpr int longest_chain = 4;
 
 /// What has been added to a graph since some moment. Ids only grow.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tflpipe/facts.h"
 #include "ops/definition.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::targets {
 namespace {

@@ -10,6 +10,7 @@
 namespace tflpipe::placement {
 namespace {
 
+/// Both trade time for the chance of a lower peak.
 constexpr std::size_t beam_width = 64;
 constexpr int max_searches = 8;
 /// In tasks looked at; about a third of a second. Past it, the best order so far stands.

@@ -5,9 +5,9 @@
 #include <unordered_set>
 
 #include "interface.h"
+#include "ops/definition.h"
 #include "passes.h"
 #include "tflpipe/error.h"
-#include "ops/definition.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -44,16 +44,15 @@ class Needs {
   static bool reads_resources(const std::vector<Graph>& graphs) {
     return std::ranges::any_of(graphs, [](Graph graph) {
       return std::ranges::any_of(graph.ops(), [](Op op) {
-        return has_property(op, Property::ReadsResource) ||
-               reads_resources(op.subgraphs());
+        return has_property(op, Property::ReadsResource) || reads_resources(op.subgraphs());
       });
     });
   }
 
   static bool writes_resources(Op op) {
-    return has_property(op, Property::WritesResource) ||
-           std::ranges::any_of(op.subgraphs(),
-                               [](Graph graph) { return std::ranges::any_of(graph.ops(), writes_resources); });
+    return has_property(op, Property::WritesResource) || std::ranges::any_of(op.subgraphs(), [](Graph graph) {
+             return std::ranges::any_of(graph.ops(), writes_resources);
+           });
   }
 
   bool writes_needed_state(Op op) const {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "tflpipe/error.h"
-#include "tflpipe/samples.h"
 #include "tflpipe/kernel.h"
+#include "tflpipe/samples.h"
 
 namespace tflpipe::edit {
 

@@ -4,10 +4,10 @@
 
 #include "encoding.h"
 #include "interface.h"
+#include "ops/definition.h"
 #include "passes.h"
 #include "tflpipe/error.h"
 #include "transform/scaling/raw_pixels.h"
-#include "ops/definition.h"
 #include "verify/metrics/yardstick.h"
 
 namespace tflpipe::edit {
@@ -87,7 +87,7 @@ void set_type(PassContext& context, Descriptions& descriptions, Side side, Tenso
   graph.remove_dead_code();
 }
 
-struct Options {
+struct IoTypeOptions {
   Option<std::optional<std::string>> input =
       Option<std::optional<std::string>>("input", "The type of the inputs").with_words({"float32", "int8", "uint8"});
   Option<std::optional<std::string>> output =
@@ -100,7 +100,7 @@ struct Options {
   Option<std::int64_t> zero_point{"zero_point", "The zero point that goes with `scale`", 0};
 };
 
-void set_io_type(PassContext& context, const Options& options) {
+void set_io_type(PassContext& context, const IoTypeOptions& options) {
   if (!context.get(options.input) && !context.get(options.output))
     throw UsageError("give `input` or `output`: float32, int8 or uint8");
   const Graph graph = chosen_graph(context);
@@ -128,7 +128,7 @@ void set_io_type(PassContext& context, const Options& options) {
 }  // namespace
 
 Pass set_io_type_pass() {
-  const Options options;
+  const IoTypeOptions options;
   return {.name = "set-io-type",
           .summary = "Makes inputs and outputs float32, int8 or uint8",
           .fidelity = Fidelity::ReshapesInterface,

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
+#include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
-#include "targets/operands.h"
 
 namespace tflpipe::edit {
 namespace {
@@ -150,7 +150,7 @@ Mend mend_slice(Op old, Op op, const std::vector<SliceRange>& ranges, const Resi
   const bool entries_are_axes =
       old.get(attr::ellipsis_mask) == 0 && old.get(attr::new_axis_mask) == 0 && !old.get(attr::offset);
   Sizes ends = *constant_ints(old.input(2));
-  std::string doubt;
+  std::string warning;
   for (int axis = 0; axis < before.rank(); ++axis) {
     if (before[axis] == after[axis] || before.dim(axis).dynamic) continue;
     const auto is_set = [&](Attr<int> mask) { return ((old.get(mask) >> axis) & 1) != 0; };
@@ -163,14 +163,14 @@ Mend mend_slice(Op old, Op op, const std::vector<SliceRange>& ranges, const Resi
       ends[axis] = resizing.is_open ? open_end : after[axis] - (is_strided ? 0 : range.begin);
     } else if (entries_are_axes && range.stride == 1 && 2 * range.count > before[axis] && !resizing.is_open) {
       ends[axis] = std::max<std::int64_t>(range.count + after[axis] - before[axis], 0) + (is_strided ? range.begin : 0);
-      doubt = fmt::format("it took {} of {} along axis {}, and now leaves out as many of {}", range.count, before[axis],
-                          axis, after[axis]);
+      warning = fmt::format("it took {} of {} along axis {}, and now leaves out as many of {}", range.count,
+                            before[axis], axis, after[axis]);
     } else if (entries_are_axes || !ran_through) {
-      doubt = fmt::format("its bounds along axis {} are kept, though that went from {} to {}", axis, before[axis],
-                          after[axis]);
+      warning = fmt::format("its bounds along axis {} are kept, though that went from {} to {}", axis, before[axis],
+                            after[axis]);
     }
   }
-  return {with_sizes(old, 2, ends).apply, doubt};
+  return {with_sizes(old, 2, ends).apply, warning};
 }
 
 Mend mend_broadcast(Op old, Op op, const Resizing& resizing) {

@@ -22,7 +22,7 @@ struct Resizing {
 struct Mend {
   std::function<void(Op)> apply{};
   /// Set where the edit, or the lack of one, is a guess that the user should hear of.
-  std::string doubt{};
+  std::string warning{};
 };
 
 /// `old` and `op` are one operator, before the change and with its inputs resized.

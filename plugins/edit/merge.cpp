@@ -5,12 +5,12 @@
 #include "encoding.h"
 #include "format/metadata/adoption.h"
 #include "format/metadata/half_floats.h"
+#include "interface.h"
 #include "passes.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/format.h"
 #include "transform/transplant.h"
-#include "interface.h"
 #include "verify/metrics/yardstick.h"
 
 namespace tflpipe::edit {
@@ -93,7 +93,7 @@ struct Expectation {
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       if (feeds[i])
         arguments[i] = metrics::recoded(values[std::ranges::find(results, feeds[i]) - results.begin()], feeds[i].type(),
-                                 second.inputs()[i].type());
+                                        second.inputs()[i].type());
       else inputs.push_back(arguments[i]);
     }
     outputs = Evaluator(second.model()).run(second, arguments);

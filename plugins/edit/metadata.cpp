@@ -41,7 +41,7 @@ void require_present(const std::string& name, const Entries& entries, const Entr
   }
 }
 
-struct Options {
+struct MetadataOptions {
   Option<Mapping<std::string>> entries{"entries", "Metadata entries to set, as text by name"};
   Option<Mapping<Path>> entry_files{"entry_files", "Metadata entries to set, as files by name"};
   Option<std::vector<Path>> files{"files", "Files to attach, such as labels; each replaces one of its name"};
@@ -49,7 +49,7 @@ struct Options {
   Option<std::optional<std::string>> description{"description", "The model's description"};
 };
 
-void set_metadata(PassContext& context, const Options& options) {
+void set_metadata(PassContext& context, const MetadataOptions& options) {
   Model& model = context.model();
   const std::uint64_t revision = model.revision();
   const Names removed = context.get(options.remove);
@@ -107,7 +107,7 @@ void strip_metadata(PassContext& context, Names kept) {
 }  // namespace
 
 Pass set_metadata_pass() {
-  const Options options;
+  const MetadataOptions options;
   return {.name = "set-metadata",
           .summary = "Sets or removes metadata entries, attached files and the description",
           .options = {options.entries, options.entry_files, options.files, options.remove, options.description},

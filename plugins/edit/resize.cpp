@@ -63,7 +63,7 @@ class Walk {
     bool is_affected = std::ranges::any_of(op.inputs(), [&](Tensor input) { return changed.contains(input); });
     if (context_ != nullptr) {
       const Mend mend = mend_for(old, op, resizing_);
-      if (!mend.doubt.empty()) context_->warn(fmt::format("{}: {}", describe(op), mend.doubt));
+      if (!mend.warning.empty()) context_->warn(fmt::format("{}: {}", describe(op), mend.warning));
       if (mend.apply) {
         mend.apply(op);
         mend.apply(model_.counterpart(op));

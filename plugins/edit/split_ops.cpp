@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 
+#include "interface.h"
 #include "passes.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
@@ -13,7 +14,6 @@
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
 #include "transform/transplant.h"
-#include "interface.h"
 
 namespace tflpipe::edit {
 namespace {

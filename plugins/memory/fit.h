@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "targets/placement/options.h"
-#include "tiling/recipe.h"
+#include "tiling/program.h"
 
 namespace tflpipe::memory {
 

@@ -17,6 +17,7 @@ namespace {
 using placement::arena_alignment;
 using placement::round_up;
 
+/// For `place_tightly`, where each of many tilings is placed.
 constexpr std::int64_t quick_effort = 60'000;
 
 /// A plan cannot place scratch buffers. The runtime finds room for an operator's if there is one hole for them all.

@@ -6,7 +6,7 @@
 
 #include "fit.h"
 #include "plan.h"
-#include "rehearse.h"
+#include "simulate.h"
 #include "tiling/emit.h"
 
 namespace tflpipe::memory {
@@ -28,7 +28,7 @@ struct Options {
 
 std::string size_text(std::int64_t bytes) { return to_string(ByteSize{bytes}); }
 
-/// With a shape, since the tensors of tiles have no telling names. Converters join the names of all that they fuse.
+/// With a shape, since the tensors of tiles have no useful names. Converters join the names of all that they fuse.
 std::string peak_text(const Arena& arena) {
   constexpr std::size_t longest = 64;
   if (!arena.peak_op || arena.peak_tensors.empty()) return "";
@@ -135,7 +135,8 @@ void fit_memory(PassContext& context) {
   const auto fits = [&](const Arena& arena) { return goal.ram && goal.board.ram_for(arena) <= *goal.ram; };
 
   plan(context, rules);
-  if (!fits(placement::predict_arena(model, rules.kernels)) && !placement::is_compiled_by_vela(model)) tile(context, rules, goal);
+  if (!fits(placement::predict_arena(model, rules.kernels)) && !placement::is_compiled_by_vela(model))
+    tile(context, rules, goal);
   const Arena arena = report(context, goal.board);
   if (goal.ram && !fits(arena)) {
     const std::int64_t reached = goal.board.ram_for(arena);
@@ -152,7 +153,8 @@ void fit_memory(PassContext& context) {
 void check_plan(PassContext& context) {
   require_sound_plan(context.model(), rules_of(context));
   if (context.model().memory_plan().empty()) context.note("the model has no memory plan to check");
-  else if (placement::is_compiled_by_vela(context.model())) context.warn("a memory plan that Vela made cannot be checked");
+  else if (placement::is_compiled_by_vela(context.model()))
+    context.warn("a memory plan that Vela made cannot be checked");
   report(context, planned_board(context));
 }
 

@@ -15,7 +15,7 @@
 namespace tflpipe::operators {
 namespace {
 
-using Options = custom_ops::Detection;
+using DetectionOptions = custom_ops::Detection;
 
 struct Box {
   float top;
@@ -35,7 +35,7 @@ float overlap(const Box& a, const Box& b) {
 }
 
 /// Both are centre y, centre x, height, width.
-Box decode(const float* encoding, const float* anchor, const Options& options) {
+Box decode(const float* encoding, const float* anchor, const DetectionOptions& options) {
   const auto y = static_cast<float>((double{encoding[0]} / options.y_scale * anchor[2]) + anchor[0]);
   const auto x = static_cast<float>((double{encoding[1]} / options.x_scale * anchor[3]) + anchor[1]);
   const auto half_height = static_cast<float>(0.5 * std::exp(double{encoding[2]} / options.height_scale) * anchor[2]);
@@ -56,7 +56,7 @@ void sort_best_first(std::vector<Detection>& detections) {
 
 class Detector {
  public:
-  Detector(const Options& options, const Array& encodings, Array scores, const Array& anchors)
+  Detector(const DetectionOptions& options, const Array& encodings, Array scores, const Array& anchors)
       : options_(options), scores_(std::move(scores)) {
     const std::int64_t width = encodings.shape()[2];
     for (std::int64_t i = 0; i < encodings.shape()[1]; ++i) {
@@ -137,13 +137,13 @@ class Detector {
     return best;
   }
 
-  const Options& options_;
+  const DetectionOptions& options_;
   Array scores_;
   std::vector<Box> boxes_;
 };
 
-std::optional<std::vector<Shape>> shapes(const ShapeQuery& query) {
-  const Options options = Options::of(query.op);
+std::optional<std::vector<Shape>> detection_shapes(const ShapeQuery& query) {
+  const DetectionOptions options = DetectionOptions::of(query.op);
   const std::span<const Shape> in = query.shapes;
   if (in.size() != 3) throw ModelError("it takes box encodings, scores and anchors");
   if (std::ranges::all_of(in, &Shape::is_static)) {
@@ -159,8 +159,8 @@ std::optional<std::vector<Shape>> shapes(const ShapeQuery& query) {
   return {{Shape{1, places, 4}, Shape{1, places}, Shape{1, places}, Shape{1}}};
 }
 
-Kernel prepare(Op op) {
-  return [op, options = Options::of(op)](std::span<const Array> inputs, std::span<Array> outputs) {
+Kernel prepare_detection(Op op) {
+  return [op, options = DetectionOptions::of(op)](std::span<const Array> inputs, std::span<Array> outputs) {
     const auto real = [&](int index) { return dequantize(inputs[index], op.input(index).quantization()); };
     Detector(options, real(0), real(1), real(2)).detect(outputs);
   };
@@ -168,6 +168,6 @@ Kernel prepare(Op op) {
 
 }  // namespace
 
-CustomOperator detection_post_process() { return {shapes, prepare}; }
+CustomOperator detection_post_process() { return {detection_shapes, prepare_detection}; }
 
 }  // namespace tflpipe::operators

@@ -5,6 +5,7 @@
 namespace tflpipe::optimize {
 namespace {
 
+// Both are orders of magnitude, not measurements of any one runtime: they only rank the ways to move the same data.
 /// Calling an operator costs about as much as transposing this many bytes.
 constexpr std::int64_t call_weight = 1024;
 /// A RESHAPE is at worst a block copy.

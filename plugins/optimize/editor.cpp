@@ -23,8 +23,12 @@ std::vector<Op> ops_between(const std::unordered_set<Tensor>& sources, Op last) 
 
 }  // namespace
 
-Editor::Editor(const Rewriter& rewriter, const Runtimes& runtimes)
-    : Builder(rewriter), rewriter_(rewriter), runtimes_(runtimes), first_new_op_(graph().op_id_limit()) {}
+Editor::Editor(const Rewriter& rewriter, const Runtimes& runtimes, Allowance& allowance)
+    : Builder(rewriter),
+      rewriter_(rewriter),
+      runtimes_(runtimes),
+      allowance_(allowance),
+      first_new_op_(graph().op_id_limit()) {}
 
 std::vector<Op> Editor::built() const {
   std::vector<Op> ops;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "allowance.h"
 #include "runtimes.h"
 #include "tflpipe/rewrite.h"
 
@@ -13,7 +14,7 @@ namespace tflpipe::optimize {
 /// What a rule builds and replaces with. It declines a form that a runtime takes less well than the old one.
 class Editor : public Builder {
  public:
-  Editor(const Rewriter& rewriter, const Runtimes& runtimes);
+  Editor(const Rewriter& rewriter, const Runtimes& runtimes, Allowance& allowance);
 
   /// As `Rewriter::replace`. What has been built stands in for `op`, and for all between it and what the new form
   /// reads.
@@ -27,6 +28,8 @@ class Editor : public Builder {
                                                Op absorbed) const;
 
   const Runtimes& runtimes() const { return runtimes_; }
+  /// For a rule that may cost file size or memory.
+  Allowance& allowance() const { return allowance_; }
 
  private:
   /// Less those that will be folded.
@@ -34,6 +37,7 @@ class Editor : public Builder {
 
   const Rewriter& rewriter_;
   const Runtimes& runtimes_;
+  Allowance& allowance_;
   int first_new_op_;
 };
 

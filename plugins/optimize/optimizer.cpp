@@ -13,8 +13,8 @@
 #include "layout/regions.h"
 #include "match/operands.h"
 #include "rounding_guard.h"
-#include "true_shapes.h"
 #include "targets/placement/arena.h"
+#include "true_shapes.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -24,12 +24,12 @@ constexpr const char* remove_unused_graphs_name = "remove-unused-graphs";
 /// Real models settle in under ten.
 constexpr int most_rounds = 100;
 
-/// Takes one graph to the recipe's fixed point.
+/// Takes one graph to the rule set's fixed point.
 class GraphOptimizer {
  public:
-  GraphOptimizer(const Recipe& recipe, Graph graph, TrueShapes& shapes, const GrowthLimit& growth,
+  GraphOptimizer(const RuleSet& rule_set, Graph graph, TrueShapes& shapes, const GrowthLimit& growth,
                  RoundingGuard rounding, const Runtimes& runtimes, PassContext& context)
-      : recipe_(recipe),
+      : rule_set_(rule_set),
         model_(graph.model()),
         graph_(graph),
         shapes_(shapes),
@@ -37,7 +37,7 @@ class GraphOptimizer {
         context_(context),
         rounding_(std::move(rounding)),
         allowance_(graph, growth, rounding_) {
-    for (const Rule& rule : recipe.rules) {
+    for (const Rule& rule : rule_set.rules) {
       const auto apply = [this, &rule](Op op, Rewriter& rewriter) { return offer(rule, op, rewriter); };
       ((rule.flags & Late) != 0 ? late_ : early_).push_back({rule.name, {}, rule.roots, apply});
     }
@@ -60,9 +60,9 @@ class GraphOptimizer {
     const bool rewrote = apply(early_);
     // Edits may have settled unknown shapes, and what they made has not been searched by the rounding guard.
     if (rewrote && (shapes_.refresh() || rounding_.is_active())) return true;
-    const bool merged = stage(recipe_.merges_duplicates, merge_operators_name, merge_equal_operators);
-    if (stage(recipe_.chooses_layout, choose_layout_name, choose_layouts) || merged) return true;
-    if (stage(recipe_.inlines_branches, inline_branch_name, inline_constant_branches)) {
+    const bool merged = stage(rule_set_.merges_duplicates, merge_operators_name, merge_equal_operators);
+    if (stage(rule_set_.chooses_layout, choose_layout_name, choose_layouts) || merged) return true;
+    if (stage(rule_set_.inlines_branches, inline_branch_name, inline_constant_branches)) {
       shapes_.infer();
       return true;
     }
@@ -89,11 +89,11 @@ class GraphOptimizer {
       seen_ = {op, revision, pure, pure && is_ranked(op)};
     }
     if (!((rule.flags & AnyShape) != 0 ? seen_.is_pure : seen_.is_ranked)) return no_match();
-    Editor editor(rewriter, runtimes_);
-    return rule.free != nullptr ? rule.free(op, editor) : rule.limited(op, editor, allowance_);
+    Editor editor(rewriter, runtimes_, allowance_);
+    return rule.apply(op, editor);
   }
 
-  const Recipe& recipe_;
+  const RuleSet& rule_set_;
   const Model& model_;
   Graph graph_;
   TrueShapes& shapes_;
@@ -135,22 +135,22 @@ std::vector<Graph> in_calling_order(const Model& model) {
 
 }  // namespace
 
-std::vector<Rewrite> declare(const Recipe& recipe) {
+std::vector<Rewrite> list_rewrites(const RuleSet& rule_set) {
   std::vector<Rewrite> rewrites;
   const auto add = [&](bool is_wanted, const char* name, const char* summary) {
     if (is_wanted) rewrites.push_back({name, summary, {}, {}});
   };
   add(true, remove_dead_code_name, "Removes operators and tensors that nothing needs");
   add(true, remove_unused_graphs_name, "Removes subgraphs that nothing runs");
-  add(recipe.inlines_branches, inline_branch_name, "Replaces an IF on a constant by the branch that it takes");
-  add(recipe.merges_duplicates, merge_operators_name, "Computes equal operators on equal inputs once");
-  add(recipe.merges_duplicates, merge_constants_name, "Keeps one of several equal constants");
-  add(recipe.chooses_layout, choose_layout_name, "Gives each region the layout that moves the fewest bytes");
-  for (const Rule& rule : recipe.rules) add(true, rule.name, rule.summary);
+  add(rule_set.inlines_branches, inline_branch_name, "Replaces an IF on a constant by the branch that it takes");
+  add(rule_set.merges_duplicates, merge_operators_name, "Computes equal operators on equal inputs once");
+  add(rule_set.merges_duplicates, merge_constants_name, "Keeps one of several equal constants");
+  add(rule_set.chooses_layout, choose_layout_name, "Gives each region the layout that moves the fewest bytes");
+  for (const Rule& rule : rule_set.rules) add(true, rule.name, rule.summary);
   return rewrites;
 }
 
-void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context) {
+void optimize_model(const RuleSet& rule_set, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context) {
   Model& model = context.model();
   const bool has_plan = !model.memory_plan().empty();
   if (has_plan && placement::is_compiled_by_vela(model)) {
@@ -162,8 +162,8 @@ void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runti
 
   const ArenaGuard arena_guard(model);
   const GrowthLimit growth(model, max_growth);
-  const Step worst = recipe.is_lossy ? Step::None : worst_discontinuity(model);
-  const UnprovenVariableShapes doubted(model);
+  const Discontinuity worst = rule_set.is_lossy ? Discontinuity::None : worst_discontinuity(model);
+  const UnprovenVariableShapes unproven(model);
 
   bool has_changed = false;
   std::unordered_set<int> called;
@@ -175,7 +175,7 @@ void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runti
 
     TrueShapes shapes(graph, !called_with_other_shapes.contains(graph.id()));
     const RoundingGuard rounding(graph, worst, called.contains(graph.id()));
-    has_changed |= GraphOptimizer(recipe, graph, shapes, growth, rounding, runtimes, context).run() || dead > 0;
+    has_changed |= GraphOptimizer(rule_set, graph, shapes, growth, rounding, runtimes, context).run() || dead > 0;
     for (const Op op : graphs.size() > 1 ? graph.ops() : std::vector<Op>{}) {
       const std::vector<Graph> callees = op.subgraphs();
       for (const Graph callee : callees) called.insert(callee.id());
@@ -184,10 +184,11 @@ void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runti
     }
     shapes.restore();
   }
-  doubted.restore();
+  unproven.restore();
 
   if (planned && !has_changed) model = std::move(*planned);
-  else if (recipe.merges_duplicates && context.is_enabled(merge_constants_name)) merge_equal_constants(model, context);
+  else if (rule_set.merges_duplicates && context.is_enabled(merge_constants_name))
+    merge_equal_constants(model, context);
   if (context.is_enabled(remove_unused_graphs_name)) {
     record_removals(context, remove_unused_graphs_name, model.remove_unused_graphs());
   }

@@ -9,7 +9,7 @@
 namespace tflpipe::optimize {
 
 /// What one pass does. Every pass also removes dead code.
-struct Recipe {
+struct RuleSet {
   Rules rules{};
   bool merges_duplicates = false;
   bool chooses_layout = false;
@@ -18,10 +18,10 @@ struct Recipe {
   bool is_lossy = false;
 };
 
-/// The names and summaries of all that a recipe does, for the pass's help and its `disable` option.
-std::vector<Rewrite> declare(const Recipe& recipe);
+/// The names and summaries of all that a rule set does, for the pass's help and its `disable` option.
+std::vector<Rewrite> list_rewrites(const RuleSet& rule_set);
 
-/// Follows the recipe in every graph until nothing changes.
-void follow(const Recipe& recipe, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context);
+/// Applies the rule set in every graph until nothing changes.
+void optimize_model(const RuleSet& rule_set, std::int64_t max_growth, const Runtimes& runtimes, PassContext& context);
 
 }  // namespace tflpipe::optimize

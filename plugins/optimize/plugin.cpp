@@ -11,7 +11,7 @@ Rules joined(std::initializer_list<Rules> groups) {
   return all;
 }
 
-Pass make_pass(const char* name, const char* summary, Recipe recipe) {
+Pass make_pass(const char* name, const char* summary, RuleSet rule_set) {
   const Option<ByteSize> max_growth("max_growth", "The most that folding one operator may add to the file", 1024);
   const auto target =
       Option<std::optional<Path>>(
@@ -19,13 +19,13 @@ Pass make_pass(const char* name, const char* summary, Recipe recipe) {
           .with_words(targets::shipped_targets());
   Pass pass{.name = name,
             .summary = summary,
-            .fidelity = recipe.is_lossy ? Fidelity::Lossy : Fidelity::Close,
+            .fidelity = rule_set.is_lossy ? Fidelity::Lossy : Fidelity::Close,
             .options = {max_growth, target},
-            .rewrites = declare(recipe)};
-  pass.run = [recipe = std::move(recipe), max_growth, target](PassContext& context) {
+            .rewrites = list_rewrites(rule_set)};
+  pass.run = [rule_set = std::move(rule_set), max_growth, target](PassContext& context) {
     std::optional<std::string> profile = context.word(target);
     if (const std::optional<Path> file = profile ? std::nullopt : context.get(target)) profile = file->path;
-    follow(recipe, context.get(max_growth).bytes, Runtimes(profile), context);
+    optimize_model(rule_set, context.get(max_growth).bytes, Runtimes(profile), context);
   };
   return pass;
 }

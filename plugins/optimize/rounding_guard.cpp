@@ -22,23 +22,23 @@ bool rounds_by_shifting(Op op) {
   return there && there->scalar == -back->scalar;
 }
 
-Step step_at(Op op) {
+Discontinuity discontinuity_at(Op op) {
   bool reads_floats = false;
   bool reads_quantized = false;
   for (int i = 0; i < op.input_count(); ++i) {
     reads_floats |= is_float32(op.input(i));
     reads_quantized |= op.input(i) && op.input(i).type().is_quantized();
   }
-  if (!reads_floats) return Step::None;
+  if (!reads_floats) return Discontinuity::None;
   if (reads_quantized || has_property(op, Property::Quantizes) || rounds_by_shifting(op))
-    return Step::Quantizer;
-  if (has_property(op, Property::Discontinuous)) return Step::Decision;
-  if (has_property(op, Property::ReadsOnlyShape)) return Step::None;
+    return Discontinuity::Quantizer;
+  if (has_property(op, Property::Discontinuous)) return Discontinuity::Decision;
+  if (has_property(op, Property::ReadsOnlyShape)) return Discontinuity::None;
   for (int i = 0; i < op.output_count(); ++i) {
     const Tensor result = op.output(i);
-    if (result && (is_integer(result.dtype()) || result.dtype() == DType::Bool)) return Step::Decision;
+    if (result && (is_integer(result.dtype()) || result.dtype() == DType::Bool)) return Discontinuity::Decision;
   }
-  return Step::None;
+  return Discontinuity::None;
 }
 
 // Whole numbers add up alike in any order, as in a box filter or a count.
@@ -52,7 +52,8 @@ bool adds_rounded_products(Op op) {
 // Its results include numbers, such as a limit, that are the same however its inputs were rounded.
 bool gives_exact_numbers(Op op) {
   const auto activation = as_operator(op.get(attr::activation));
-  return has_property(op, Property::Clamps) || (activation && activation != OpCode::Relu) || step_at(op) != Step::None;
+  return has_property(op, Property::Clamps) || (activation && activation != OpCode::Relu) ||
+         discontinuity_at(op) != Discontinuity::None;
 }
 
 // By operator id: whether it works on floats whose last bits differ from one runtime to the next.
@@ -75,35 +76,36 @@ std::vector<bool> find_inexact(Graph graph, const std::vector<Op>& ops) {
 
 }  // namespace
 
-Step worst_discontinuity(const Model& model) {
-  Step worst = Step::None;
+Discontinuity worst_discontinuity(const Model& model) {
+  Discontinuity worst = Discontinuity::None;
   for (const Graph graph : model.graphs()) {
-    for (int id = 0; id < graph.op_id_limit() && worst != Step::Quantizer; ++id) {
-      if (const Op op = graph.op(id)) worst = std::max(worst, step_at(op));
+    for (int id = 0; id < graph.op_id_limit() && worst != Discontinuity::Quantizer; ++id) {
+      if (const Op op = graph.op(id)) worst = std::max(worst, discontinuity_at(op));
     }
   }
   return worst;
 }
 
 void RoundingGuard::search() {
-  if (gravest_ == Step::None) return;
+  if (worst_ == Discontinuity::None) return;
   const std::vector<Op> ops = graph_.ops();
   const std::vector<bool> is_inexact = find_inexact(graph_, ops);
-  std::vector<Step> leads_to(graph_.tensor_id_limit(), Step::None);
-  for (const Tensor output : is_called_ ? graph_.outputs() : std::vector<Tensor>{}) leads_to[output.id()] = gravest_;
+  std::vector<Discontinuity> leads_to(graph_.tensor_id_limit(), Discontinuity::None);
+  for (const Tensor output : is_called_ ? graph_.outputs() : std::vector<Tensor>{}) leads_to[output.id()] = worst_;
 
   is_protected_.assign(graph_.tensor_id_limit(), false);
   is_active_ = false;
   for (const Op op : std::views::reverse(ops)) {
-    Step step = Step::None;
-    for (const Tensor result : op.outputs()) step = std::max(step, result ? leads_to[result.id()] : Step::None);
-    if (step == Step::Decision && is_inexact[op.id()]) step = Step::None;
-    if (step != Step::None && is_float32(op.output())) {
+    Discontinuity step = Discontinuity::None;
+    for (const Tensor result : op.outputs())
+      step = std::max(step, result ? leads_to[result.id()] : Discontinuity::None);
+    if (step == Discontinuity::Decision && is_inexact[op.id()]) step = Discontinuity::None;
+    if (step != Discontinuity::None && is_float32(op.output())) {
       is_protected_[op.output().id()] = true;
       is_active_ = true;
     }
     const bool hands_over = op.is(OpCode::AssignVariable) || !op.subgraphs().empty();
-    step = hands_over ? gravest_ : std::max(step, step_at(op));
+    step = hands_over ? worst_ : std::max(step, discontinuity_at(op));
     for (const Tensor input : op.inputs()) {
       if (input) leads_to[input.id()] = std::max(leads_to[input.id()], step);
     }

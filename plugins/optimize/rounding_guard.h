@@ -8,7 +8,7 @@
 namespace tflpipe::optimize {
 
 /// How an operator can turn the last bit of a float into a whole step, mildest first.
-enum class Step : std::uint8_t {
+enum class Discontinuity : std::uint8_t {
   None,
   /// FLOOR, a CAST to an integer, a comparison, ARG_MAX. A model can count on the outcome only where every runtime
   /// computes the same float, as in `floor(index / 41)`. No two add up a layer's products alike.
@@ -18,13 +18,14 @@ enum class Step : std::uint8_t {
 };
 
 /// The worst in any graph.
-Step worst_discontinuity(const Model& model);
+Discontinuity worst_discontinuity(const Model& model);
 
 /// Finds the operators of a graph that must round just as they do, because they lead to a step.
 class RoundingGuard {
  public:
   /// What goes to a subgraph, a variable or (if `is_called`) the caller is taken to meet the model's `worst` step.
-  RoundingGuard(Graph graph, Step worst, bool is_called) : graph_(graph), gravest_(worst), is_called_(is_called) {}
+  RoundingGuard(Graph graph, Discontinuity worst, bool is_called)
+      : graph_(graph), worst_(worst), is_called_(is_called) {}
 
   /// Call after edits. Until then an active guard protects whatever they made.
   void search();
@@ -34,7 +35,7 @@ class RoundingGuard {
 
  private:
   Graph graph_;
-  Step gravest_;
+  Discontinuity worst_;
   bool is_called_;
   bool is_active_ = false;
   /// By the id of a result, which outlives most edits of its operator.

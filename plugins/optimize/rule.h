@@ -6,8 +6,6 @@
 
 namespace tflpipe::optimize {
 
-class Allowance;
-
 /// When a rule may be offered an operator.
 enum RuleFlags : unsigned {
   /// It changes float rounding, so it is not offered what the RoundingGuard protects.
@@ -20,21 +18,12 @@ enum RuleFlags : unsigned {
 
 /// A rewrite and the conditions that the optimiser checks for it. No rule is offered an operator with effects.
 struct Rule {
-  using Free = Outcome (*)(Op, Editor&);
-  /// The form of a rule that may cost file size or memory.
-  using Limited = Outcome (*)(Op, Editor&, Allowance&);
-
-  Rule(const char* name, const char* summary, std::vector<OpCode> roots, Free apply, unsigned flags = 0)
-      : name(name), summary(summary), roots(std::move(roots)), free(apply), flags(flags) {}
-  Rule(const char* name, const char* summary, std::vector<OpCode> roots, Limited apply, unsigned flags = 0)
-      : name(name), summary(summary), roots(std::move(roots)), limited(apply), flags(flags) {}
-
   const char* name;
   const char* summary;
+  /// The operators that it is offered; all, if this is empty.
   std::vector<OpCode> roots;
-  Free free = nullptr;
-  Limited limited = nullptr;
-  unsigned flags;
+  Outcome (*apply)(Op, Editor&);
+  unsigned flags = 0;
 };
 
 using Rules = std::vector<Rule>;

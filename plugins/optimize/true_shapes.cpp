@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 
+#include "ops/definition.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -131,9 +131,8 @@ bool keeps_to_declared_shapes(Op caller) {
   for (const int index : data_inputs(caller)) arguments.push_back(caller.input(index));
 
   const auto accepts_arguments = [&](Graph callee) {
-    return std::ranges::equal(arguments, callee.inputs(), [](Tensor argument, Tensor input) {
-      return conforms(argument.shape(), input.shape());
-    });
+    return std::ranges::equal(arguments, callee.inputs(),
+                              [](Tensor argument, Tensor input) { return conforms(argument.shape(), input.shape()); });
   };
   if (!std::ranges::all_of(caller.subgraphs(), accepts_arguments)) return false;
   if (!caller.is(OpCode::While)) return true;

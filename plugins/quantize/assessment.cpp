@@ -78,12 +78,12 @@ void drop_trials_with_nothing_to_score(std::vector<Trial>& trials, const Model& 
 }  // namespace
 
 Assessment::Assessment(PassContext& context, const Settings& settings, const Calibration& calibration,
-                       const Recipe& recipe, const Scheme& scheme)
+                       const PreparedModel& prepared, const Scheme& scheme)
     : context_(context),
       settings_(settings),
       calibration_(calibration),
-      source_(*recipe.source),
-      statistics_(*recipe.statistics),
+      source_(*prepared.source),
+      statistics_(*prepared.statistics),
       scheme_(scheme),
       test_(make_trial(
           context.model(), calibration.test_samples(),
@@ -113,6 +113,7 @@ Plan Assessment::reach_floor() {
     scheme_.apply(model, plan);
     model = as_called(std::move(model));
   };
+  const std::size_t trial_count = trials.size();
   if (settings_.floor.score) drop_trials_with_nothing_to_score(trials, source_, context_.jobs());
   FloorSearch search(source_, whole, settings_, trials, context_);
   const std::optional<Plan> found = search.run();
@@ -121,7 +122,7 @@ Plan Assessment::reach_floor() {
     if (settings_.floor.is_set() || has_metric_floor(context_.run_options()))
       throw CheckError("the accuracy floor is out of reach: " + reached);
     context_.warn("no choice of layers keeps the model sound: " + reached);
-    fails_on_calibration_ = !ruin(test_.measure(whole.build(source_, whole.layers), {context_.jobs()}), {});
+    fails_on_calibration_ = !ruin(search.plain_score(), {});
   }
   Plan layers = found.value_or(scheme_.layers);
   if (settings_.size) {
@@ -131,6 +132,7 @@ Plan Assessment::reach_floor() {
     if (!missed && settings_.floor.is_set()) missed = ruin(score, settings_.floor);
     if (missed) throw CheckError("the size and the accuracy floor cannot both be had: " + *missed);
   }
+  if (layers == scheme_.layers && trials.size() == trial_count) score_ = search.plain_score();
   if (settings_.floor.is_set()) context_.waive_default_floor();
   tell_of_types(context_, settings_, source_, scheme_, layers);
   return layers;
@@ -145,15 +147,19 @@ std::string Assessment::advice() const {
                           : "; with mixed=true, some layers could be wider";
 }
 
-bool Assessment::is_as_good(const Model& other, const Model& model) const {
-  constexpr double chance_db = 1;
-  const metrics::Score before = test_.measure(as_called(model), {context_.jobs()});
-  const metrics::Score after = test_.measure(as_called(other), {context_.jobs()});
-  return !ruin(after, {}, chance_db) && after.task_sqnr_db() >= std::min(before.task_sqnr_db(), task_db) - chance_db;
+Model Assessment::smaller_if_as_good(Model smaller, Model larger) {
+  // A smaller gap may be the luck of the samples.
+  constexpr double tolerance_db = 1;
+  const metrics::Score before = measure(larger);
+  const metrics::Score after = measure(smaller);
+  const bool is_as_good =
+      !ruin(after, {}, tolerance_db) && after.task_sqnr_db() >= std::min(before.task_sqnr_db(), task_db) - tolerance_db;
+  score_ = is_as_good ? after : before;
+  return std::move(is_as_good ? smaller : larger);
 }
 
 void Assessment::report(const Model& quantized, const Plan& plan) {
-  report_score(context_, test_.measure(as_called(quantized), {context_.jobs()}), calibration_);
+  report_score(context_, score_ ? *score_ : measure(quantized), calibration_);
   if (!settings_.layers) return;
   const Trial few = test_.first(affordable(work_for_result / 16, 2, 32));
   const std::map<OpId, double> errors = result_errors(source_, quantized, scheme_.layers, few, context_.jobs());
@@ -175,6 +181,10 @@ void Assessment::offer_to_runner() const {
   const Dataset offered = samples.of_main_graph().thinned(calibration_.stream ? most_frames : most_samples);
   if (offered.size() == 0) return;
   context_.offer_samples(offered.size(), [offered](std::size_t index) { return offered[index].calls.front().inputs; });
+}
+
+metrics::Score Assessment::measure(const Model& model) const {
+  return test_.measure(as_called(model), {context_.jobs()});
 }
 
 Model Assessment::as_called(Model model) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recipe.h"
+#include "methods.h"
 
 namespace tflpipe::quantizer {
 
@@ -8,20 +8,22 @@ namespace tflpipe::quantizer {
 class Assessment {
  public:
   /// Keeps references to all that it is given. Throws UsageError if the data cannot measure the user's floor.
-  Assessment(PassContext& context, const Settings& settings, const Calibration& calibration, const Recipe& recipe,
-             const Scheme& scheme);
+  Assessment(PassContext& context, const Settings& settings, const Calibration& calibration,
+             const PreparedModel& prepared, const Scheme& scheme);
 
   /// The layers to quantise so that the floor holds. Throws CheckError if the user's own is out of reach. If the
   /// default one is, all layers stay quantised, and the runner decides on the samples that `offer_to_runner` gives it.
   Plan reach_floor();
-  /// Whether `other` does its task about as well as `model`, or well enough.
-  bool is_as_good(const Model& other, const Model& model) const;
+  /// `smaller` if it does its task about as well as `larger`, or well enough; else `larger`.
+  Model smaller_if_as_good(Model smaller, Model larger);
+  /// `quantized` is the model that the calls above have chosen.
   void report(const Model& quantized, const Plan& plan);
   void offer_to_runner() const;
 
  private:
   /// Integer inputs and outputs round too, even where the layer beside them is in float.
   Model as_called(Model model) const;
+  metrics::Score measure(const Model& model) const;
   std::size_t affordable(double work, std::size_t fewest, std::size_t most) const;
   std::string advice() const;
 
@@ -32,6 +34,8 @@ class Assessment {
   const Statistics& statistics_;
   const Scheme& scheme_;
   Trial test_;
+  /// Of the chosen model on `test_`, if choosing it has measured that.
+  std::optional<metrics::Score> score_;
   /// The calibration samples show a ruin that the held-out ones may miss.
   bool fails_on_calibration_ = false;
 };

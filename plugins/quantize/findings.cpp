@@ -39,8 +39,8 @@ std::string counted(const std::map<std::string, int>& kinds) {
   return text;
 }
 
-void warn_of_wide_weights(PassContext& context, const Recipe& recipe, const Settings& settings) {
-  for (const Tensor weights : unrepresentable_weights(*recipe.source, settings)) {
+void warn_of_wide_weights(PassContext& context, const PreparedModel& prepared, const Settings& settings) {
+  for (const Tensor weights : unrepresentable_weights(*prepared.source, settings)) {
     const std::string message = fmt::format("{} stays in float32, since {} cannot hold its values", describe(weights),
                                             to_string(settings.weight_type));
     if (settings.strict) throw CheckError(message + ", and strict is set");
@@ -50,22 +50,22 @@ void warn_of_wide_weights(PassContext& context, const Recipe& recipe, const Sett
 
 }  // namespace
 
-void report_recipe(PassContext& context, const Recipe& recipe) {
-  context.report("methods", Value::Map{{"equalized_groups", recipe.equalized_groups},
-                                       {"bias_correction", recipe.options.corrects_bias},
-                                       {"learned_rounding", !recipe.options.learned->empty()},
-                                       {"clipped_ranges", recipe.options.ranges.rule == RangeRule::LeastError}});
+void report_methods(PassContext& context, const PreparedModel& prepared) {
+  context.report("methods", Value::Map{{"equalized_groups", prepared.equalized_groups},
+                                       {"bias_correction", prepared.options.corrects_bias},
+                                       {"learned_rounding", !prepared.options.learned->empty()},
+                                       {"clipped_ranges", prepared.options.ranges.rule == RangeRule::LeastError}});
 }
 
-void report_float_ops(PassContext& context, const Recipe& recipe, const Settings& settings, const OpSet& excluded,
-                      const Plan& plan) {
-  if (!settings.has_integer_activations()) return warn_of_wide_weights(context, recipe, settings);
-  const Planner planner(*recipe.source, *recipe.statistics, settings, excluded);
+void report_float_ops(PassContext& context, const PreparedModel& prepared, const Settings& settings,
+                      const OpSet& excluded, const Plan& plan) {
+  if (!settings.has_integer_activations()) return warn_of_wide_weights(context, prepared, settings);
+  const Planner planner(*prepared.source, *prepared.statistics, settings, excluded);
   const Plan layers = planner.layers(settings.activation_type());
   Value::List entries;
   std::map<std::string, int> unwanted;
   std::string first_reason;
-  for (const Op op : all_ops(*recipe.source)) {
+  for (const Op op : all_ops(*prepared.source)) {
     if (!works_in_float(op) || plan.contains(op)) continue;
     const Op original = as_the_user_knows_it(context, op);
     const auto obstacle = planner.obstacle(op, settings.activation_type());

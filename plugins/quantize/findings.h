@@ -2,16 +2,16 @@
 
 // What the pass tells its user.
 
-#include "recipe.h"
+#include "methods.h"
 
 namespace tflpipe::quantizer {
 
-void report_recipe(PassContext& context, const Recipe& recipe);
+void report_methods(PassContext& context, const PreparedModel& prepared);
 
 /// Lists the operators that are left in float, with the reasons. With `strict`, throws CheckError for any that the
 /// user has not asked for.
-void report_float_ops(PassContext& context, const Recipe& recipe, const Settings& settings, const OpSet& excluded,
-                      const Plan& plan);
+void report_float_ops(PassContext& context, const PreparedModel& prepared, const Settings& settings,
+                      const OpSet& excluded, const Plan& plan);
 
 void report_score(PassContext& context, const metrics::Score& score, const Calibration& calibration);
 

@@ -11,6 +11,7 @@
 #include "convert/float32.h"
 #include "convert/interface.h"
 #include "findings.h"
+#include "format/tflite/writer.h"
 #include "integer/interface_ranges.h"
 #include "integer/lowering.h"
 #include "integer/planner.h"
@@ -48,16 +49,21 @@ OpSet left_out(const Scheme& scheme, const Plan& plan) {
   return ops;
 }
 
+/// It copies no weights, and leaves out the padding between them.
+std::int64_t rough_file_size(const Model& model) {
+  return std::ssize(tflite::write_outline(model)) + weight_bytes(model);
+}
+
 /// Half floats for the layers that stay in float; or int8, if the file would else be over half the size of the float
 /// model's and the task allows.
-Model with_small_weights(Model model, const Recipe& recipe, const OpSet& ops,
-                         const std::optional<Assessment>& assessment) {
+Model with_small_weights(Model model, const PreparedModel& prepared, const OpSet& ops,
+                         std::optional<Assessment>& assessment) {
   if (ops.empty()) return model;
   Model halved = model;
   shrink_weights(halved, ops, DType::Float16, {});
-  if (!assessment || 2 * write_tflite(halved).size() <= write_tflite(*recipe.source).size()) return halved;
-  shrink_weights(model, ops, DType::Int8, *recipe.options.learned);
-  return assessment->is_as_good(model, halved) ? model : halved;
+  if (!assessment || 2 * rough_file_size(halved) <= rough_file_size(*prepared.source)) return halved;
+  shrink_weights(model, ops, DType::Int8, *prepared.options.learned);
+  return assessment->smaller_if_as_good(std::move(model), std::move(halved));
 }
 
 void check_size(const Model& model, ByteSize limit) {
@@ -88,28 +94,28 @@ void quantize_model(PassContext& context, const Settings& settings) {
   if (settings.has_integer_activations()) context.apply(lowerings(settings.activation_type(), excluded));
 
   const auto calibration = settings.calibration ? std::optional(calibrate(context, settings)) : std::nullopt;
-  const Recipe recipe = choose_recipe(context, settings, excluded, calibration);
-  const Scheme scheme = recipe.scheme(settings, excluded);
-  report_recipe(context, recipe);
+  const PreparedModel prepared = choose_methods(context, settings, excluded, calibration);
+  const Scheme scheme = prepared.scheme(settings, excluded);
+  report_methods(context, prepared);
 
   std::optional<Assessment> assessment;
-  if (calibration) assessment.emplace(context, settings, *calibration, recipe, scheme);
+  if (calibration) assessment.emplace(context, settings, *calibration, prepared, scheme);
   const Plan plan = scheme.complete(assessment ? assessment->reach_floor()
-                                               : reach_floor_on_noise(context, settings, *recipe.source, scheme));
-  report_float_ops(context, recipe, settings, excluded, plan);
+                                               : reach_floor_on_noise(context, settings, *prepared.source, scheme));
+  report_float_ops(context, prepared, settings, excluded, plan);
   if (plan.empty()) context.note("nothing in the model can be quantised in this mode");
 
-  Model quantized = *recipe.source;
+  Model quantized = *prepared.source;
   scheme.apply(quantized, plan);
   // Half floats are beyond any loss that the default floor cares for, but not beyond every floor that a user can set.
   if (!settings.floor.is_set() && !has_metric_floor(context.run_options()) && settings.fallback == Fallback::Float32)
-    quantized = with_small_weights(quantized, recipe, left_out(scheme, plan), assessment);
+    quantized = with_small_weights(quantized, prepared, left_out(scheme, plan), assessment);
   if (assessment) assessment->report(quantized, plan);
   if (!plan.empty()) model = std::move(quantized);
   for (const auto& [op, dtype] : plan) context.record("quantize", changed(), find_op(model, op));
 
-  if (settings.has_integer_activations()) finish_interface(context, settings, *recipe.statistics, fed_back);
-  if (settings.op_pairs) add_op_pairs(context, *recipe.source, plan);
+  if (settings.has_integer_activations()) finish_interface(context, settings, *prepared.statistics, fed_back);
+  if (settings.op_pairs) add_op_pairs(context, *prepared.source, plan);
   if (settings.has_integer_activations() && !settings.per_axis_dense.has_value()) convolve_scaled_rows(context, plan);
   if (settings.size) check_size(model, *settings.size);
   if (assessment) assessment->offer_to_runner();

@@ -44,6 +44,7 @@ INTEGER = {
     "neg": "%y = neg %a",
     "square": "%y = square %a",
     "pow": "%y = pow %a, 2.0",
+    "cube": "%y = pow %a, 3.0",
     "add_n": "%y = add_n %a, %b, %x",
     "div_constant": "%y = div %a, 3.0",
     "div_sqrt": POSITIVE + "%r = sqrt %p\n%y = div %b, %r",
@@ -80,6 +81,7 @@ INT8_ONLY = {
 }
 FLOAT_ONLY = {
     "sin": "%y = sin %a",
+    "inverse_square": POSITIVE + "%y = pow %p, -2.0",
     "division": POSITIVE + "%y = div %b, %p",
     "computed_weights": "%w = reshape %b, [36,8]\n%y = fully_connected %a, %w, _",
 }

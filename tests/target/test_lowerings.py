@@ -48,6 +48,7 @@ CASES = [
         "add %x, f32[8] {fused_activation_function=RELU6}",
     ),
     ("matmul-as-dense", "BATCH_MATMUL: false", "f32[2,3,4]", "batch_matmul %x, f32[1,4,5]"),
+    ("dense-as-convolution", "FULLY_CONNECTED: false", "f32[?,8]", "fully_connected %x, f32[4,8], f32[4]"),
     (
         "dense-as-convolution",
         "BATCH_MATMUL: false, FULLY_CONNECTED: false, CONV_2D: {required_inputs: [2]}",

@@ -1,5 +1,6 @@
 #include "targets/placement/cmsis_nn.h"
 
+#include "ops/resolved/recurrent.h"
 #include "targets/placement/operands.h"
 
 namespace tflpipe::placement {
@@ -123,12 +124,11 @@ void adjust_dense(Op op, bool helium, KernelNeeds& needs) {
 }
 
 void adjust_lstm(Op op, KernelNeeds& needs) {
-  constexpr int hidden_state = 18;
   needs.state += 320;
   if (has_type(op.input(0), DType::Float32)) return;
   needs.scratch.pop_back();
   const int bias_bytes = has_type(op.input(0), DType::Int16) ? 8 : 4;
-  needs.tables.assign(8, bias_bytes * extent(op.input(hidden_state), -1));
+  needs.tables.assign(8, bias_bytes * extent(op.input(LstmInputs(op).output_state()), -1));
 }
 
 }  // namespace

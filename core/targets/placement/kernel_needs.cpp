@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "format/custom_options.h"
+#include "ops/definition.h"
+#include "ops/resolved/recurrent.h"
 #include "targets/placement/cmsis_nn.h"
 #include "targets/placement/head.h"
 #include "targets/placement/operands.h"
 #include "tflpipe/format.h"
-#include "ops/definition.h"
-#include "format/custom_options.h"
 
 namespace tflpipe::placement {
 namespace {
@@ -79,7 +80,8 @@ void add_matrix_product(Op op, KernelNeeds& needs) {
 }
 
 void add_reduction(Op op, KernelNeeds& needs) {
-  if (has_property(op, Property::Accumulates) && is_int8_or_int16(op.input(0))) needs.scratch = {4 * elements(result_of(op))};
+  if (has_property(op, Property::Accumulates) && is_int8_or_int16(op.input(0)))
+    needs.scratch = {4 * elements(result_of(op))};
   needs.scratch.insert(needs.scratch.end(), {4 * rank_of(op.input(0)), 4 * elements(op.input(1))});
 }
 
@@ -119,7 +121,6 @@ KernelNeeds custom_needs(Op op) {
 }
 
 void add_variable_needs(Op op, KernelNeeds& needs) {
-  constexpr int cell_state = 19;
   const Tensor input = op.input(0);
   switch (op.code()) {
     case Conv2D:
@@ -133,7 +134,9 @@ void add_variable_needs(Op op, KernelNeeds& needs) {
     case ReduceMin:
     case Sum: add_reduction(op, needs); break;
     case Svdf: add_svdf(op, needs); break;
-    case UnidirectionalSequenceLstm: needs.scratch.assign(4, runtime_bytes(op.input(cell_state))); break;
+    case UnidirectionalSequenceLstm:
+      needs.scratch.assign(4, runtime_bytes(op.input(LstmInputs(op).cell_state())));
+      break;
     case MirrorPad: needs.scratch.assign(2, 4 * rank_of(input)); break;
     case AddN: needs.scratch = {8 * op.input_count()}; [[fallthrough]];
     case Cumsum:

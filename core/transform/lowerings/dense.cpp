@@ -101,7 +101,8 @@ Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
 
 bool can_convolve(Op dense) {
   const Tensor weights = dense.input(1);
-  if (!has_plain_weights(dense) || weights.shape().element_count() == 0 || !dense.get(attr::weights_format).empty()) return false;
+  if (!has_plain_weights(dense) || weights.shape().element_count() == 0 || !dense.get(attr::weights_format).empty())
+    return false;
   if (weights.dtype() != DType::UInt8 && weights.quantization().zero_point() != 0) return false;
   // The RESHAPE of the result can leave one size open, and must if the input has any.
   const Shape& result = dense.output().shape();
@@ -119,10 +120,7 @@ std::vector<Lowering> dense_lowerings() {
        matmul_as_dense,
        fixed},
       {"flatten-dense", "Run FULLY_CONNECTED on a matrix, between reshapes", {FullyConnected}, flatten_dense, fixed},
-      {"dense-as-convolution",
-       "Spell FULLY_CONNECTED as a 1x1 convolution",
-       {FullyConnected},
-       dense_as_convolution},
+      {"dense-as-convolution", "Spell FULLY_CONNECTED as a 1x1 convolution", {FullyConnected}, dense_as_convolution},
       {"dense-as-matmul",
        "Spell FULLY_CONNECTED on computed weights as BATCH_MATMUL",
        {FullyConnected},

@@ -3,11 +3,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "transform/lowerings/lowering.h"
 #include "ops/definition.h"
+#include "transform/lowerings/lowering.h"
 
 namespace tflpipe::targets {
 namespace {
+// The names of the operators would hide types such as `Shape` from the other files of a unity build.
+namespace formulas {
 
 using enum OpCode;
 
@@ -81,6 +83,7 @@ Values spell_arithmetic(Op op, const Builder& builder, const Limits&) {
   switch (op.code()) {
     case Neg: return {f(Mul, x, -1)};
     case Abs: return {f(Maximum, x, f(Mul, x, -1))};
+    case Square: return {f(Mul, x, x)};
     case Rsqrt: return {f(Div, 1, f(Sqrt, x))};
     case Ceil: return {f(Neg, f(Floor, f(Neg, x)))};
     case SquaredDifference: {
@@ -113,7 +116,6 @@ Values spell_division(Op op, const Builder& builder, const Limits&) {
 Values spell_power(Op op, const Builder& builder, const Limits&) {
   const Formula f(builder);
   const Tensor x = op.input(0);
-  if (op.is(Square)) return {f(Mul, x, x)};
   const std::optional<float> exponent = uniform_value(op.input(1));
   if (!exponent || x.shape() != op.output().shape()) return {};
   if (*exponent == 0.5F) return {f(Sqrt, x)};
@@ -152,6 +154,7 @@ Values spell_l2_normalization(Op op, const Builder& builder, const Limits&) {
   const Formula f(builder);
   const Tensor x = op.input(0);
   if (x.shape().rank() == 0 || op.get(attr::activation) != Activation::None) return {};
+  // The kernels' own floor.
   constexpr float least_norm = 1e-6F;
   return {f(Div, x, f(Maximum, f(Sqrt, f.along_last_axis(Sum, f(Mul, x, x))), least_norm))};
 }
@@ -171,9 +174,11 @@ Values exchange_sum_and_mean(Op op, const Builder& builder, const Limits&) {
   return {Formula(builder)(Mul, other, op.is(Sum) ? static_cast<float>(count) : 1 / static_cast<float>(count))};
 }
 
+}  // namespace formulas
 }  // namespace
 
 std::vector<Lowering> function_lowerings() {
+  using namespace formulas;
   constexpr auto real = Lowering::Needs::FloatResult;
   const auto clamps = codes_where([](const OpDefinition& definition) { return definition.clamp.has_value(); });
   return {
@@ -183,12 +188,12 @@ std::vector<Lowering> function_lowerings() {
       {"spell-leaky-relu", "Spell LEAKY_RELU and PRELU with MUL", {LeakyRelu, Prelu}, spell_leaky_relu, real},
       {"spell-elu", "Spell ELU with EXP", {Elu}, spell_elu, real},
       {"spell-arithmetic",
-       "Spell NEG, ABS, RSQRT, CEIL, SQUARED_DIFFERENCE and SUB with simpler operators",
-       {Neg, Abs, Rsqrt, Ceil, SquaredDifference, Sub},
+       "Spell NEG, ABS, SQUARE, RSQRT, CEIL, SQUARED_DIFFERENCE and SUB with simpler operators",
+       {Neg, Abs, Square, Rsqrt, Ceil, SquaredDifference, Sub},
        spell_arithmetic,
        real},
       {"spell-division", "Multiply by the reciprocal of a constant or of a square root", {Div}, spell_division, real},
-      {"spell-power", "Spell SQUARE or a small constant power with MUL or SQRT", {Square, Pow}, spell_power, real},
+      {"spell-power", "Spell a small constant power with MUL or SQRT", {Pow}, spell_power, real},
       {"spell-logistic", "Spell LOGISTIC with EXP", {Logistic}, spell_logistic, real},
       {"spell-tanh", "Spell TANH with LOGISTIC", {Tanh}, spell_tanh, real},
       {"spell-softmax",

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include <numeric>
 #include "format/custom_options.h"
+#include "ops/axis_map.h"
 #include "targets/operands.h"
 #include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
-#include "ops/axis_map.h"
 #include "transform/transplant.h"
-#include <numeric>
 
 namespace tflpipe::targets {
 namespace {
 
+/// In taps along one axis. It only keeps a malformed dilation or stride from taking all memory.
 constexpr std::int64_t widest_spread_filter = 1024;
 
 Array zero_taps(Tensor weights, const Shape& shape) {

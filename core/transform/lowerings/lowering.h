@@ -41,7 +41,7 @@ std::vector<Lowering> type_lowerings();
 
 /// Whether `dense-as-convolution` applies to this FULLY_CONNECTED.
 bool can_convolve(Op dense);
-/// A STRIDED_SLICE that takes one range along each axis.
+/// A STRIDED_SLICE that takes one range along each axis, and runs to the end of a dynamic one.
 Tensor strided_slice(const Builder& builder, Tensor data, const std::vector<SliceRange>& ranges);
 /// int8 values as int16 ones, in the same steps around a zero point of 0.
 Tensor widened(const Builder& builder, Tensor narrow);

@@ -9,14 +9,8 @@
 namespace tflpipe::targets {
 namespace {
 
-// Each of the first three is followed by the other gates': forget, cell and output.
-constexpr int input_weights = 1;
-constexpr int recurrent_weights = 5;
-constexpr int biases = 12;
-constexpr int hidden_state = 18;
-constexpr int cell_state = 19;
 /// The order in which the gates are joined: those with a sigmoid come first.
-constexpr std::array gates{0, 1, 3, 2};
+constexpr std::array joined_gates{InputGate, ForgetGate, OutputGate, CellGate};
 
 constexpr float gate_scale = 0x1p-12F;
 constexpr float activated_scale = 0x1p-15F;
@@ -39,12 +33,15 @@ bool LstmStep::can_spell(Op lstm) {
       lstm.output().shape().element_count() == 0 || lstm.get(attr::diagonal_recurrent_tensors)) {
     return false;
   }
+  const LstmInputs at(lstm);
+  const int hidden_state = at.output_state();
+  const int cell_state = at.cell_state();
   const DType bias_type = is_real ? dtype : dtype == DType::Int8 ? DType::Int32 : DType::Int64;
   for (int index = 1; index < std::max(lstm.input_count(), cell_state + 1); ++index) {
     const Tensor input = lstm.input(index);
     bool is_plain = !input;
-    if (index < recurrent_weights + 4) is_plain = is_constant_of(input, is_real ? dtype : DType::Int8);
-    else if (index >= biases && index < biases + 4) is_plain = is_constant_of(input, bias_type);
+    if (index <= at.recurrent_weights(OutputGate)) is_plain = is_constant_of(input, is_real ? dtype : DType::Int8);
+    else if (index >= at.bias(InputGate) && index <= at.bias(OutputGate)) is_plain = is_constant_of(input, bias_type);
     else if (index == hidden_state || index == cell_state)
       is_plain = input && input.is_variable() && input.use_count() == 1;
     if (!is_plain) return false;
@@ -56,6 +53,7 @@ bool LstmStep::can_spell(Op lstm) {
 
 LstmStep::LstmStep(Op lstm, const Builder& builder)
     : lstm_(lstm),
+      at_(lstm),
       builder_(builder),
       is_integer_(lstm.input(0).dtype() != DType::Float32),
       batch_(lstm.output().shape()[lstm.get(attr::time_major) ? 1 : 0]),
@@ -67,24 +65,24 @@ TensorType LstmStep::type(const Shape& shape, float scale) const {
 }
 
 TensorType LstmStep::hidden_type() const {
-  return type({batch_, cells_}, lstm_.input(hidden_state).quantization().scale());
+  return type({batch_, cells_}, lstm_.input(at_.output_state()).quantization().scale());
 }
 
 TensorType LstmStep::cell_type() const {
-  return type({batch_, cells_}, lstm_.input(cell_state).quantization().scale());
+  return type({batch_, cells_}, lstm_.input(at_.cell_state()).quantization().scale());
 }
 
 // A convolution, since only that has a scale for each gate, and 32-bit sums of int16 data, in every kernel library.
-Tensor LstmStep::gate_sums(Tensor data, int first_weights, bool adds_bias) const {
-  const DType bias_type = lstm_.input(biases).dtype();
+Tensor LstmStep::gate_sums(Tensor data, bool is_recurrent) const {
+  const DType bias_type = lstm_.input(at_.bias(InputGate)).dtype();
   std::vector<Array> weights;
   std::vector<Array> offsets;
   Quantization of_weights;
-  for (const int gate : gates) {
-    const Tensor matrix = lstm_.input(first_weights + gate);
+  for (const Gate gate : joined_gates) {
+    const Tensor matrix = lstm_.input(is_recurrent ? at_.recurrent_weights(gate) : at_.weights(gate));
     weights.push_back(matrix.value().reshaped({cells_, 1, 1, matrix.shape()[1]}));
-    offsets.push_back(adds_bias ? lstm_.input(biases + gate).value().reshaped({cells_})
-                                : Array::zeros(bias_type, {cells_}));
+    offsets.push_back(is_recurrent ? Array::zeros(bias_type, {cells_})
+                                   : lstm_.input(at_.bias(gate)).value().reshaped({cells_}));
     if (is_integer_) of_weights.scales.insert(of_weights.scales.end(), cells_, matrix.quantization().scale());
   }
   of_weights.zero_points.resize(of_weights.scales.size());
@@ -122,9 +120,8 @@ Tensor LstmStep::clipped(Tensor cell) const {
 LstmStep::Values LstmStep::run(Tensor input, Tensor hidden, Tensor cell) const {
   const bool is_narrow = input.dtype() == DType::Int8;
   if (is_narrow) input = widened(builder_, input);
-  const Tensor from_input = gate_sums(input, input_weights, true);
-  const Tensor sums =
-      builder_.reshape(sum(from_input, gate_sums(hidden, recurrent_weights, false)), {batch_, 4 * cells_});
+  const Tensor from_input = gate_sums(input, false);
+  const Tensor sums = builder_.reshape(sum(from_input, gate_sums(hidden, true)), {batch_, 4 * cells_});
   const Tensor sigmoids = builder_.op(OpCode::Logistic, {builder_.slice(sums, 1, 0, 3 * cells_)}, {},
                                       type({batch_, 3 * cells_}, activated_scale));
   const std::vector<Tensor> parts =
@@ -136,7 +133,8 @@ LstmStep::Values LstmStep::run(Tensor input, Tensor hidden, Tensor cell) const {
   hidden = builder_.op(OpCode::Mul, {parts[2], activated(cell)}, {}, hidden_type());
   Tensor output = hidden;
   if (is_narrow) {
-    output = builder_.op(OpCode::Quantize, {hidden}, {}, lstm_.input(hidden_state).type().with_shape(hidden.shape()));
+    output =
+        builder_.op(OpCode::Quantize, {hidden}, {}, lstm_.input(at_.output_state()).type().with_shape(hidden.shape()));
     hidden = widened(builder_, output);
   }
   // The kernel copies the bytes of the state to its result, whatever scale that has.

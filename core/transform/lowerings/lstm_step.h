@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/resolved/recurrent.h"
 #include "tflpipe/builder.h"
 
 namespace tflpipe::targets {
@@ -29,12 +30,14 @@ class LstmStep {
  private:
   /// Float32, or int16 in steps of `scale`.
   TensorType type(const Shape& shape, float scale) const;
-  Tensor gate_sums(Tensor data, int first_weights, bool adds_bias) const;
+  /// Of the input, with the biases, or of the state.
+  Tensor gate_sums(Tensor data, bool is_recurrent) const;
   Tensor activated(Tensor x) const;
   Tensor sum(Tensor a, Tensor b) const;
   Tensor clipped(Tensor cell) const;
 
   Op lstm_;
+  LstmInputs at_;
   Builder builder_;
   bool is_integer_;
   std::int64_t batch_;

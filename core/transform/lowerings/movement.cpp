@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/axis_map.h"
 #include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
-#include "ops/axis_map.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -164,9 +164,10 @@ Tensor strided_slice(const Builder& builder, Tensor data, const std::vector<Slic
     const std::int64_t step = range.stride > 0 ? 1 : -1;
     const std::int64_t end = range.count == 0 ? range.begin : range.begin + ((range.count - 1) * range.stride) + step;
     // An end of -1 would count from the back.
-    if (end < 0 && range.count > 0) open_ends |= 1 << ends.size();
+    if ((end < 0 && range.count > 0) || data.shape().dim(static_cast<int>(ends.size())).dynamic)
+      open_ends |= 1 << ends.size();
     begins.push_back(range.begin);
-    ends.push_back(end);
+    ends.push_back(range.count > 0 ? std::max<std::int64_t>(end, 0) : end);
     strides.push_back(range.stride);
   }
   return builder.op(OpCode::StridedSlice, {data, builder.ints(begins), builder.ints(ends), builder.ints(strides)},
@@ -178,10 +179,7 @@ std::vector<Lowering> movement_lowerings() {
   constexpr auto fixed = Lowering::Needs::StaticShapes;
   return {
       {"narrow-concatenation", "Join many inputs a few at a time", {Concatenation}, narrow_concatenation},
-      {"as-reshape",
-       "Spell a change of shape as RESHAPE to a constant",
-       codes_with(Trait::Reshapes),
-       as_reshape,
+      {"as-reshape", "Spell a change of shape as RESHAPE to a constant", codes_with(Trait::Reshapes), as_reshape,
        fixed},
       {"as-slice", "Spell a STRIDED_SLICE that skips nothing as SLICE", {StridedSlice}, as_slice, fixed},
       {"as-plain-strided-slice",

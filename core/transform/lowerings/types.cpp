@@ -109,7 +109,8 @@ Values look_up_table(Op op, const Builder& builder, const Limits&) {
 // A whole network of layers is better converted by `quantize`, and of uint8 operators by `uint8-to-int8`.
 Values compute_in_float(Op op, const Builder& builder, const Limits& limits) {
   const Tensor activations = activations_of(op);
-  if (!activations || !activations.type().is_quantized() || weights_of(op) || op.has_effects() || has_free_types(op)) return {};
+  if (!activations || !activations.type().is_quantized() || weights_of(op) || op.has_effects() || has_free_types(op))
+    return {};
   for (const TypePattern& pattern : limits.types) {
     if (activations.dtype() == DType::UInt8 && pattern.activations == DType::Int8) return {};
   }
@@ -156,12 +157,8 @@ std::vector<Lowering> type_lowerings() {
        {},
        exact_output_scale},
       {"widen-input", "Run an int8 FULLY_CONNECTED with an int16 result on int16 data", {FullyConnected}, widen_input},
-      {"widen-bias",
-       "Sum an int16 layer in 64 bits, with an int64 bias",
-       weighted_codes(),
-       widen_bias,
-       Lowering::Needs::Nothing,
-       true},
+      {"widen-bias", "Sum an int16 layer in 64 bits, with an int64 bias", weighted_codes(), widen_bias,
+       Lowering::Needs::Nothing, true},
       {"look-up-table", "Spell a function of one int8 value as a GATHER from a table", {}, look_up_table},
       {"compute-in-float",
        "Run a quantised operator in float32, between DEQUANTIZE and QUANTIZE",

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "ops/definition.h"
 #include "targets/operands.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
-#include "ops/definition.h"
 
 namespace tflpipe::targets {
 namespace {
@@ -125,7 +125,8 @@ Tensor picked_channels(const Builder& builder, Tensor constant, int axis, const 
 }
 
 std::vector<OpCode> weighted_codes() {
-  return codes_where([](const OpDefinition& definition) { return definition.quantized.rule == QuantizationRule::Weighted; });
+  return codes_where(
+      [](const OpDefinition& definition) { return definition.quantized.rule == QuantizationRule::Weighted; });
 }
 
 std::vector<Lowering> weight_lowerings() {
@@ -138,10 +139,7 @@ std::vector<Lowering> weight_lowerings() {
       {"densify-weights", "Store sparse weights densely", {}, densify_weights},
       {"widen-weights", "Store int4 weights as int8, and float16 ones as float32", {}, widen_weights},
       {"narrow-constant-indices", "Store int64 indices, axes and amounts as int32", {}, narrow_constant_indices},
-      {"add-zero-bias",
-       "Give a layer with no bias one of zeros",
-       weighted_codes(),
-       add_zero_bias},
+      {"add-zero-bias", "Give a layer with no bias one of zeros", weighted_codes(), add_zero_bias},
       {"dequantize-weights",
        "Run a dynamic-range layer in float32, which no longer rounds its activations",
        {},

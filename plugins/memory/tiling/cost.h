@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "tiling/recipe.h"
+#include "tiling/program.h"
 
 namespace tflpipe::memory {
 
@@ -28,13 +28,13 @@ struct Cost {
 struct StageCost {
   Cost cost;
   std::vector<std::int64_t> band_peaks;
-  /// The steps of its recipe, by which searches measure their own effort.
+  /// The steps of its program, by which searches measure their own effort.
   std::int64_t steps = 0;
 };
-/// Nothing if the stage has no recipe.
+/// Nothing if the stage has no program.
 std::optional<StageCost> estimate(const Network& network, const Stage& stage);
 
-/// For the whole network. Nothing unless the stages are in order, hold only layers that can be cut, and have recipes.
+/// For the whole network. Nothing unless the stages are in order, hold only layers that can be cut, and have programs.
 std::optional<Cost> estimate(const Network& network, std::span<const Stage> stages);
 
 }  // namespace tflpipe::memory

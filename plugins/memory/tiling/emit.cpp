@@ -7,7 +7,7 @@
 namespace tflpipe::memory {
 namespace {
 
-using Step = Recipe::Step;
+using Step = TileProgram::Step;
 using Ints = std::vector<std::int64_t>;
 
 class Emitter {
@@ -15,15 +15,15 @@ class Emitter {
   Emitter(Model& model, const Network& network) : model_(model), graph_(model.main()), network_(network) {}
 
   void tile(const Stage& stage) {
-    recipe_ = *write_recipe(network_, stage);
+    program_ = *write_program(network_, stage);
     pieces_.clear();
     before_ = first_op(stage.first);
-    const std::span<const Step> steps = recipe_.steps;
-    for (const Step& step : steps.first(steps.size() - recipe_.output_count)) pieces_.push_back(emit(step));
+    const std::span<const Step> steps = program_.steps;
+    for (const Step& step : steps.first(steps.size() - program_.output_count)) pieces_.push_back(emit(step));
 
     remove_layers(stage);
     before_ = first_op(stage.last + 1);
-    for (const Step& step : steps.last(recipe_.output_count)) join(step, tensor_of(step.image));
+    for (const Step& step : steps.last(program_.output_count)) join(step, tensor_of(step.image));
   }
 
   /// The tensors between the old layers, and the amounts of their PADs. Each would still take room in the tail.
@@ -40,7 +40,7 @@ class Emitter {
 
   Op first_op(int index) const {
     if (index == std::ssize(network_.layers)) return {};
-    const Layer& layer = network_.layers[index];
+    const ImageOp& layer = network_.layers[index];
     return model_.counterpart(layer.pad ? layer.pad : layer.op);
   }
 
@@ -64,7 +64,7 @@ class Emitter {
 
   Tensor emit(const Step& step) {
     if (step.kind == Step::Kind::Whole) return tensor_of(step.image);
-    const int operand = recipe_.operands_of(step).front();
+    const int operand = program_.operands_of(step).front();
     if (step.kind == Step::Kind::Rename) return pieces_[operand];
 
     TensorType type = tensor_of(step.image).type();
@@ -79,11 +79,11 @@ class Emitter {
 
   void slice(const Step& step, int source, Tensor result) {
     Ints begin(4);
-    for (int i = 0; i < 2; ++i) begin[network_.axes[i]] = step.region[i].begin - recipe_.steps[source].region[i].begin;
+    for (int i = 0; i < 2; ++i) begin[network_.axes[i]] = step.region[i].begin - program_.steps[source].region[i].begin;
     // -1 takes all that is left, so that slices of different images can share their sizes.
     Ints sizes(4, -1);
     for (int i = 0; i < 2; ++i) {
-      if (step.region[i].end != recipe_.steps[source].region[i].end) sizes[network_.axes[i]] = step.region[i].size();
+      if (step.region[i].end != program_.steps[source].region[i].end) sizes[network_.axes[i]] = step.region[i].size();
     }
     const Tensor inputs[] = {pieces_[source], constant({4}, begin), constant({4}, sizes)};
     graph_.add_op(OpCode::Slice, inputs, {&result, 1}, {}, before_);
@@ -92,7 +92,7 @@ class Emitter {
   void pad(const Step& step, int source, Tensor result) {
     Ints amounts(8);
     for (int i = 0; i < 2; ++i) {
-      const Span inner = recipe_.steps[source].region[i];
+      const Span inner = program_.steps[source].region[i];
       amounts[2 * network_.axes[i]] = inner.begin - step.region[i].begin;
       amounts[(2 * network_.axes[i]) + 1] = step.region[i].end - inner.end;
     }
@@ -104,21 +104,21 @@ class Emitter {
   }
 
   void run(const Step& step, Tensor result) {
-    const Layer& layer = network_.layers[step.layer];
+    const ImageOp& layer = network_.layers[step.layer];
     const Op original = model_.counterpart(layer.op);
     std::vector<Tensor> inputs = original.inputs();
     for (int i = 0; i < step.operand_count; ++i)
-      inputs[layer.operands[i].input] = pieces_[recipe_.operands_of(step)[i]];
-    if (layer.kind == Layer::Kind::Enlarge) inputs[1] = constant({2}, {result.shape()[1], result.shape()[2]});
+      inputs[layer.operands[i].input] = pieces_[program_.operands_of(step)[i]];
+    if (layer.kind == ImageOp::Kind::Enlarge) inputs[1] = constant({2}, {result.shape()[1], result.shape()[2]});
     const Op copy = graph_.add_copy(original, inputs, {&result, 1}, before_);
-    if (layer.kind == Layer::Kind::Window && copy.get(attr::padding) != step.padding)
+    if (layer.kind == ImageOp::Kind::Sliding && copy.get(attr::padding) != step.padding)
       copy.set(attr::padding, step.padding);
   }
 
   void join(const Step& step, Tensor result) {
     std::vector<Tensor> parts;
-    for (const int part : recipe_.operands_of(step)) parts.push_back(pieces_[part]);
-    const bool joins_bands = recipe_.steps[recipe_.operands_of(step).front()].region[0] != step.region[0];
+    for (const int part : program_.operands_of(step)) parts.push_back(pieces_[part]);
+    const bool joins_bands = program_.steps[program_.operands_of(step).front()].region[0] != step.region[0];
     const Attributes attributes = Attributes().set(attr::axis, network_.axes[joins_bands ? 0 : 1]);
     graph_.add_op(OpCode::Concatenation, parts, {&result, 1}, attributes, before_);
   }
@@ -129,7 +129,7 @@ class Emitter {
   std::map<Ints, Tensor> constants_;
   std::vector<Tensor> leftovers_;
   /// Of the stage in hand.
-  Recipe recipe_;
+  TileProgram program_;
   std::vector<Tensor> pieces_;
   Op before_;
 };

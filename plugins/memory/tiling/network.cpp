@@ -6,16 +6,16 @@
 
 #include "ops/axis_map.h"
 #include "sharing.h"
+#include "targets/operands.h"
 #include "targets/placement/arena.h"
 #include "targets/placement/operands.h"
-#include "tflpipe/builder.h"
-#include "targets/operands.h"
 #include "targets/target.h"
+#include "tflpipe/builder.h"
 
 namespace tflpipe::memory {
 namespace {
 
-using enum Layer::Kind;
+using enum ImageOp::Kind;
 
 /// Whether TFLite Micro's SLICE and CONCATENATION can take it apart and put it together.
 bool can_be_cut(Tensor tensor) {
@@ -54,7 +54,7 @@ bool could_be_uneven_row(Op op, placement::Kernels kernels) {
          (width.stride > 1 || op.input(0).shape()[2] < width.size);
 }
 
-Layer::Kind kind_of(Op op, placement::Kernels kernels) {
+ImageOp::Kind kind_of(Op op, placement::Kernels kernels) {
   if (op.output_count() != 1 || !can_be_cut(op.output()) || op.has_effects()) return Opaque;
   const Tensor result = op.output();
   const std::vector<Tensor> inputs = op.inputs();
@@ -71,14 +71,14 @@ Layer::Kind kind_of(Op op, placement::Kernels kernels) {
   if (repeats_pixels(op)) return Enlarge;
   if (!sweep_of(op)) return Opaque;
   // A dynamic-range convolution quantises its input by the range of the whole of it, which no tile sees.
-  if (window_of(op)) return targets::is_hybrid(op) || could_be_uneven_row(op, kernels) ? Opaque : Window;
+  if (window_of(op)) return targets::is_hybrid(op) || could_be_uneven_row(op, kernels) ? Opaque : Sliding;
   if (has_pixels(op.input(0))) return Pointwise;
   return op.input(0).shape()[3] == result.shape()[3] ? Border : Opaque;
 }
 
 /// Zeros from a PAD are to a convolution what its own padding is.
-bool is_padding_of(const Layer& border, const Layer& layer) {
-  return border.kind == Border && border.op.is(OpCode::Pad) && layer.kind == Window &&
+bool is_padding_of(const ImageOp& border, const ImageOp& layer) {
+  return border.kind == Border && border.op.is(OpCode::Pad) && layer.kind == Sliding &&
          targets::is_convolution(layer.op) && layer.op.get(attr::padding) == Padding::Valid &&
          border.op.output().only_reader() == layer.op &&
          border.op.input(0).type().same_encoding(layer.op.input(0).type());
@@ -115,11 +115,11 @@ std::vector<Load> loads_of(const Model& model, const Rules& rules) {
   return loads;
 }
 
-Layer describe_layer(Op op, const Load& load, const Rules& rules) {
-  Layer layer{.kind = kind_of(op, rules.kernels), .op = op, .bytes_before = load.before, .bytes_during = load.during};
+ImageOp describe_layer(Op op, const Load& load, const Rules& rules) {
+  ImageOp layer{.kind = kind_of(op, rules.kernels), .op = op, .bytes_before = load.before, .bytes_during = load.during};
   if (layer.kind == Opaque) return layer;
   const Shape& shape = op.output().shape();
-  if (layer.kind == Window || layer.kind == Border) layer.sweep = *sweep_of(op);
+  if (layer.kind == Sliding || layer.kind == Border) layer.sweep = *sweep_of(op);
   layer.works_in_place = rules.in_place && has_trait(op, Trait::InPlace);
   layer.macs_per_pixel = macs(op) / (shape[1] * shape[2]);
   const std::vector<std::int64_t> scratch = kernel_needs(op, rules.kernels).scratch;
@@ -128,7 +128,7 @@ Layer describe_layer(Op op, const Load& load, const Rules& rules) {
   return layer;
 }
 
-void absorb(Layer& layer, const Layer& border) {
+void absorb(ImageOp& layer, const ImageOp& border) {
   layer.pad = border.op;
   for (int axis = 0; axis < 2; ++axis) {
     layer.sweep.axes[axis].input = border.sweep.axes[axis].input;
@@ -141,7 +141,7 @@ void absorb(Layer& layer, const Layer& border) {
 void connect(Network& network, Graph graph) {
   std::vector<int> layer_of(graph.op_id_limit());
   for (int index = 0; index < std::ssize(network.layers); ++index) {
-    const Layer& layer = network.layers[index];
+    const ImageOp& layer = network.layers[index];
     layer_of[layer.op.id()] = index;
     if (layer.pad) layer_of[layer.pad.id()] = index;
   }
@@ -163,7 +163,7 @@ void connect(Network& network, Graph graph) {
     return index = static_cast<int>(network.images.size()) - 1;
   };
 
-  for (Layer& layer : network.layers) {
+  for (ImageOp& layer : network.layers) {
     if (layer.kind == Opaque) continue;
     if (layer.kind != Pointwise) layer.operands = {{0, image_for((layer.pad ? layer.pad : layer.op).input(0))}};
     for (int input = 0; layer.kind == Pointwise && input < layer.op.input_count(); ++input) {
@@ -177,27 +177,28 @@ void connect(Network& network, Graph graph) {
 }  // namespace
 
 Network::Network(const Model& model, const Rules& rules)
-    : rules(rules), max_parts(targets::load_target("tflite-micro").operators.at("CONCATENATION").value().max_inputs.value()) {
+    : rules(rules),
+      max_parts(targets::load_target("tflite-micro").operators.at("CONCATENATION").value().max_inputs.value()) {
   const std::vector<Load> loads = loads_of(model, rules);
   for (const Op op : model.main().ops()) {
-    Layer layer = describe_layer(op, loads[op.id()], rules);
+    ImageOp layer = describe_layer(op, loads[op.id()], rules);
     if (!layers.empty() && is_padding_of(layers.back(), layer)) {
       absorb(layer, layers.back());
       layers.pop_back();
     }
     layers.push_back(std::move(layer));
   }
-  const auto has_rows = [](const Layer& layer) { return layer.kind != Opaque && layer.op.output().shape()[1] > 1; };
+  const auto has_rows = [](const ImageOp& layer) { return layer.kind != Opaque && layer.op.output().shape()[1] > 1; };
   if (std::ranges::none_of(layers, has_rows)) {
     std::swap(axes[0], axes[1]);
-    for (Layer& layer : layers) std::swap(layer.sweep.axes[0], layer.sweep.axes[1]);
+    for (ImageOp& layer : layers) std::swap(layer.sweep.axes[0], layer.sweep.axes[1]);
   }
   connect(*this, model.main());
 }
 
 bool Network::can_tile(int first, int last) const {
   if (first < 0 || first > last || last >= std::ssize(layers)) return false;
-  return std::none_of(&layers[first], &layers[last] + 1, [](const Layer& layer) { return layer.kind == Opaque; });
+  return std::none_of(&layers[first], &layers[last] + 1, [](const ImageOp& layer) { return layer.kind == Opaque; });
 }
 
 }  // namespace tflpipe::memory

@@ -27,14 +27,14 @@ struct Image {
   int last_reader = -1;
 };
 
-struct Layer {
+struct ImageOp {
   enum class Kind : std::uint8_t {
     /// Cannot be computed in parts.
     Opaque,
     /// Each pixel comes from the same pixel of its operands.
     Pointwise,
     /// A convolution or pool.
-    Window,
+    Sliding,
     /// A PAD of rows and columns.
     Border,
     /// Repeats each pixel.
@@ -78,7 +78,7 @@ struct Network {
   /// The tensor axes of `Image::size`: rows and columns, or the reverse where every image is one row.
   std::array<int, 2> axes{1, 2};
   std::vector<Image> images;
-  std::vector<Layer> layers;
+  std::vector<ImageOp> layers;
 };
 
 }  // namespace tflpipe::memory

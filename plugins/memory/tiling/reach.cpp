@@ -39,7 +39,7 @@ std::optional<Span> input_for_same(const Axis& axis, Span needed_input, Span cel
   return std::nullopt;
 }
 
-Reach reach_of_window(const Layer& layer, const Demand& result) {
+Reach reach_of_window(const ImageOp& layer, const Demand& result) {
   Reach reach;
   Region taps;
   for (int i = 0; i < 2; ++i) {
@@ -50,7 +50,7 @@ Reach reach_of_window(const Layer& layer, const Demand& result) {
   }
   if (taps == reach.demand.present || reach.demand.empty()) return reach;
 
-  if (layer.kind == Layer::Kind::Window) {
+  if (layer.kind == ImageOp::Kind::Sliding) {
     const auto rows = input_for_same(layer.sweep.axes[0], reach.demand.needed[0], result.present[0]);
     const auto columns = input_for_same(layer.sweep.axes[1], reach.demand.needed[1], result.present[1]);
     if (rows && columns) return {{reach.demand.needed, {*rows, *columns}}, Padding::Same};
@@ -59,7 +59,7 @@ Reach reach_of_window(const Layer& layer, const Demand& result) {
   return reach;
 }
 
-std::int64_t enlargement(const Network& network, const Layer& layer, int axis) {
+std::int64_t enlargement(const Network& network, const ImageOp& layer, int axis) {
   return network.images[layer.result].size[axis] / network.images[layer.operands.front().image].size[axis];
 }
 
@@ -73,10 +73,11 @@ void Demand::include(const Demand& other) {
   }
 }
 
-Reach reach_of(const Network& network, const Layer& layer, const Demand& result) {
-  if (layer.kind == Layer::Kind::Window || layer.kind == Layer::Kind::Border) return reach_of_window(layer, result);
+Reach reach_of(const Network& network, const ImageOp& layer, const Demand& result) {
+  if (layer.kind == ImageOp::Kind::Sliding || layer.kind == ImageOp::Kind::Border)
+    return reach_of_window(layer, result);
   Reach reach{result};
-  for (int axis = 0; layer.kind == Layer::Kind::Enlarge && axis < 2; ++axis) {
+  for (int axis = 0; layer.kind == ImageOp::Kind::Enlarge && axis < 2; ++axis) {
     const std::int64_t factor = enlargement(network, layer, axis);
     for (Span* span : {&reach.demand.needed[axis], &reach.demand.present[axis]}) {
       *span = {span->begin / factor, (span->end + factor - 1) / factor};
@@ -85,11 +86,11 @@ Reach reach_of(const Network& network, const Layer& layer, const Demand& result)
   return reach;
 }
 
-std::optional<Region> yield_of(const Network& network, const Layer& layer, Padding padding, const Region& region) {
-  if (layer.kind == Layer::Kind::Pointwise) return region;
+std::optional<Region> yield_of(const Network& network, const ImageOp& layer, Padding padding, const Region& region) {
+  if (layer.kind == ImageOp::Kind::Pointwise) return region;
   Region result;
   for (int axis = 0; axis < 2; ++axis) {
-    if (layer.kind == Layer::Kind::Enlarge) {
+    if (layer.kind == ImageOp::Kind::Enlarge) {
       const std::int64_t factor = enlargement(network, layer, axis);
       result[axis] = {region[axis].begin * factor, region[axis].end * factor};
     } else if (const std::optional<Span> cells = cells_from(layer.sweep.axes[axis], padding, region[axis])) {

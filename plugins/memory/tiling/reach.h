@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "tiling/recipe.h"
+#include "tiling/program.h"
 
 namespace tflpipe::memory {
 
@@ -27,9 +27,9 @@ struct Reach {
   /// Set if a PAD must first grow the operand to this.
   std::optional<Region> padded{};
 };
-Reach reach_of(const Network& network, const Layer& layer, const Demand& result);
+Reach reach_of(const Network& network, const ImageOp& layer, const Demand& result);
 
 /// What the copy gives for operands that cover `region`. Nothing if its cells would fall between the image's.
-std::optional<Region> yield_of(const Network& network, const Layer& layer, Padding padding, const Region& region);
+std::optional<Region> yield_of(const Network& network, const ImageOp& layer, Padding padding, const Region& region);
 
 }  // namespace tflpipe::memory

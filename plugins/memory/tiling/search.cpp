@@ -11,12 +11,14 @@
 namespace tflpipe::memory {
 namespace {
 
+/// Bounds on the search, which trade its time for the chance of a smaller arena. Each limit on the head is
+/// `limit_ratio` of the last.
 constexpr int max_stage_layers = 48;
 constexpr int max_columns = 8;
 constexpr double limit_ratio = 0.985;
 constexpr std::size_t max_routes = 12;
 constexpr int balancing_rounds = 2;
-/// In steps of recipes, of which some five million are weighed in a second.
+/// In steps of programs, of which some five million are weighed in a second.
 constexpr std::int64_t survey_effort = 10'000'000;
 constexpr std::int64_t balancing_effort = 2'000'000;
 
@@ -41,9 +43,9 @@ class Search {
  public:
   Search(const Network& network, std::int64_t max_extra_macs)
       : network_(network), layers_(network.layers), max_extra_macs_(max_extra_macs), starting_at_(layers_.size()) {
-    for (const Layer& layer : layers_) {
+    for (const ImageOp& layer : layers_) {
       untiled_peak_ = std::max(untiled_peak_, layer.bytes_during);
-      if (layer.kind == Layer::Kind::Opaque) floor_ = std::max(floor_, layer.bytes_during);
+      if (layer.kind == ImageOp::Kind::Opaque) floor_ = std::max(floor_, layer.bytes_during);
     }
     if (!layers_.empty()) floor_ = std::max(floor_, layers_.front().bytes_before);
   }
@@ -203,7 +205,7 @@ class Search {
   }
 
   const Network& network_;
-  const std::vector<Layer>& layers_;
+  const std::vector<ImageOp>& layers_;
   std::int64_t max_extra_macs_;
   std::int64_t untiled_peak_ = 0;
   /// No tiling brings the head below this.

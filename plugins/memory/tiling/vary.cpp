@@ -23,7 +23,7 @@ void cut_anew(const Network& network, Stage& stage, int bands) {
 void add_stage(const Network& network, std::vector<Stage>& stages, int layers_before, int layers_after) {
   std::vector<std::int64_t> bytes;
   bytes.reserve(network.layers.size());
-  for (const Layer& layer : network.layers) bytes.push_back(layer.bytes_during);
+  for (const ImageOp& layer : network.layers) bytes.push_back(layer.bytes_during);
   for (const Stage& stage : stages) std::fill(&bytes[stage.first], &bytes[stage.last] + 1, 0);
   const auto fullest = static_cast<int>(std::ranges::max_element(bytes) - bytes.begin());
   cut_anew(network, stages.emplace_back(Stage{fullest - layers_before, fullest + layers_after}), 2);

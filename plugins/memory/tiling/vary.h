@@ -3,7 +3,7 @@
 #include <random>
 #include <vector>
 
-#include "tiling/recipe.h"
+#include "tiling/program.h"
 
 namespace tflpipe::memory {
 

@@ -10,6 +10,7 @@ namespace {
 
 /// Longer chains are taken a part at a time, which keeps the work for each view constant.
 constexpr std::size_t longest_chain = 8;
+/// One bit of `Extent::symbols` each.
 constexpr int most_symbols = 32;
 constexpr int highest_transpose_rank = 5;
 
@@ -73,8 +74,7 @@ Rearrangement::Rearrangement(const TensorType& source)
 
 Rearrangement::Rearrangement(const TensorType& source, Op op) : Rearrangement(source) {
   // TFLite Micro, which alone has no uint8 TRANSPOSE, computes nothing in uint8 but conversions.
-  if (dtype_ == DType::UInt8 && !has_property(op, Property::Converts))
-    most_axes_ = highest_broadcast_rank;
+  if (dtype_ == DType::UInt8 && !has_property(op, Property::Converts)) most_axes_ = highest_broadcast_rank;
   // The GPU delegate stops at rank 4, and so does CMSIS-NN's TRANSPOSE of int8.
   if (most_axes_ > 0 && source.shape.rank() > most_axes_ && dtype_ != DType::Int8) most_axes_ = highest_transpose_rank;
 }

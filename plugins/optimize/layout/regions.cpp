@@ -15,7 +15,7 @@ namespace {
 
 using Region = std::vector<FlexibleOp>;
 
-constexpr std::size_t most_candidates = 4;
+constexpr std::size_t most_layouts = 4;
 
 std::vector<Region> find_regions(Graph graph) {
   std::vector<FlexibleOp> flexible;
@@ -78,7 +78,7 @@ std::vector<Layout> candidate_layouts(const Region& region) {
   layouts.reserve(savings.size());
   for (const auto& [sources, saving] : savings) layouts.emplace_back(rank, sources);
   std::ranges::stable_sort(layouts, std::greater(), [&](const Layout& layout) { return savings[layout.sources()]; });
-  if (layouts.size() > most_candidates) layouts.erase(layouts.begin() + most_candidates, layouts.end());
+  if (layouts.size() > most_layouts) layouts.erase(layouts.begin() + most_layouts, layouts.end());
   return layouts;
 }
 

@@ -50,6 +50,7 @@ std::optional<std::vector<float>> Affine::per_channel(std::int64_t channels, int
 }
 
 bool Affine::is_modest(const std::vector<float>& values) const {
+  // About the square root of float's largest value, so that a product of two stays finite.
   constexpr float largest = 1e18F;
   return std::ranges::all_of(values, [&](float value) {
     return std::abs(value) < largest && (code_ != OpCode::Div || std::abs(value) > 1 / largest);

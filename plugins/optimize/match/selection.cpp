@@ -1,6 +1,7 @@
 #include "match/selection.h"
 
 #include <algorithm>
+#include "transform/lowerings/lowering.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -106,25 +107,14 @@ Selection Selection::then(const Selection& next) const {
 
 Tensor Selection::build(const Builder& builder, Tensor x) const {
   if (takes_whole_except({})) return x;
+  if (!has_unit_strides()) return targets::strided_slice(builder, x, ranges_);
   Ints begins;
   Ints sizes;
-  Ints ends;
-  Ints strides;
-  int open_ends = 0;
   for (int axis = 0; axis < rank(); ++axis) {
-    const SliceRange& range = ranges_[axis];
-    const bool is_dynamic = shape_.dim(axis).dynamic;
-    const std::int64_t end = range.begin + ((range.count - 1) * range.stride) + (range.stride > 0 ? 1 : -1);
-    // An end of -1 would count from the back.
-    if (is_dynamic || end < 0) open_ends |= 1 << axis;
-    begins.push_back(range.begin);
-    sizes.push_back(is_dynamic ? -1 : range.count);
-    ends.push_back(std::max<std::int64_t>(end, 0));
-    strides.push_back(range.stride);
+    begins.push_back(ranges_[axis].begin);
+    sizes.push_back(shape_.dim(axis).dynamic ? -1 : ranges_[axis].count);
   }
-  if (has_unit_strides()) return builder.op(OpCode::Slice, {x, builder.ints(begins), builder.ints(sizes)});
-  return builder.op(OpCode::StridedSlice, {x, builder.ints(begins), builder.ints(ends), builder.ints(strides)},
-                    Attributes().set(attr::end_mask, open_ends));
+  return builder.op(OpCode::Slice, {x, builder.ints(begins), builder.ints(sizes)});
 }
 
 }  // namespace tflpipe::optimize

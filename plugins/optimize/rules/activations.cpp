@@ -6,7 +6,7 @@
 
 #include "cost.h"
 #include "match/affine.h"
-#include "match/layer.h"
+#include "match/weighted_op.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -22,7 +22,9 @@ std::optional<OpCode> clamp_to(ClampRange bounds) {
   return codes.empty() ? std::nullopt : std::optional(codes.front());
 }
 
-std::optional<ClampRange> bounds_of(std::optional<OpCode> code) { return code ? definition_of(*code).clamp : std::nullopt; }
+std::optional<ClampRange> bounds_of(std::optional<OpCode> code) {
+  return code ? definition_of(*code).clamp : std::nullopt;
+}
 
 struct Clamping {
   Tensor x;

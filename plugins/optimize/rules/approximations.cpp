@@ -1,6 +1,6 @@
 // Rules that change results. Only the `approximate` pass has them.
 
-#include "match/layer.h"
+#include "match/weighted_op.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -60,7 +60,7 @@ Outcome drop_function_before_arg_max(Op op, Editor& /*editor*/) {
 // An index out of range gave zeros, and now fails.
 Outcome look_up_instead_of_one_hot(Op dense, Editor& editor) {
   const Op one_hot = private_source_of(dense.input(0));
-  const auto layer = one_hot.is(OpCode::OneHot) ? Layer::of(dense) : std::nullopt;
+  const auto layer = one_hot.is(OpCode::OneHot) ? WeightedOp::of(dense) : std::nullopt;
   if (!layer || !is_float32(layer->weights()) || !layer->weights().is_constant() || !layer->is_dense())
     return no_match();
   const Tensor indices = one_hot.input(0);
@@ -75,11 +75,11 @@ Outcome look_up_instead_of_one_hot(Op dense, Editor& editor) {
 }
 
 // An infinity or NaN gave NaN.
-Outcome fold_product_with_zero(Op product, Editor& editor, Allowance& allowance) {
+Outcome fold_product_with_zero(Op product, Editor& editor) {
   const auto scaling = scalar_operation(product);
   const TensorType& type = product.output().type();
   if (!scaling || scaling->scalar != 0 || !type.shape.is_static() || type.byte_size() == 0) return no_match();
-  if (type.byte_size() > allowance.max_growth()) return decline("the zeros would grow the file");
+  if (type.byte_size() > editor.allowance().max_growth()) return decline("the zeros would grow the file");
   return editor.replace(product, editor.constant(Array::zeros(type.dtype, type.shape)));
 }
 

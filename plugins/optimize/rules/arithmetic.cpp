@@ -117,7 +117,8 @@ Outcome broadcast_instead_of_repeating(Op op, Editor& editor) {
     if (!repeat.is_any({OpCode::Fill, OpCode::BroadcastTo, OpCode::Tile})) continue;
     const int data = repeat.is(OpCode::Fill) ? 1 : 0;
     const Tensor x = repeat.input(data);
-    if (!keeps_encoding(repeat, data) || !broadcasts_into(x.shape(), repeat.output().shape()) || !can_broadcast(op, i, x.shape()))
+    if (!keeps_encoding(repeat, data) || !broadcasts_into(x.shape(), repeat.output().shape()) ||
+        !can_broadcast(op, i, x.shape()))
       return decline("broadcasting would not give the same shape");
     std::vector<Tensor> inputs = op.inputs();
     inputs[i] = x;

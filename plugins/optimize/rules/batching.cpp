@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cost.h"
-#include "match/layer.h"
+#include "match/weighted_op.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -51,7 +51,7 @@ Outcome split_into_results(Op split, std::vector<Tensor> inputs, const std::vect
 }
 
 // The steps of an unrolled recurrent layer each multiply their input by the same weights, and split the product alike.
-Outcome hoist_above_unpack(Op unpack, Editor& editor, Allowance& allowance) {
+Outcome hoist_above_unpack(Op unpack, Editor& editor) {
   const std::vector<Op> readers = common_readers(unpack);
   const Tensor x = unpack.input(0);
   if (readers.empty() || x.shape().rank() > highest_broadcast_rank || !x.shape().is_static()) return no_match();
@@ -61,7 +61,7 @@ Outcome hoist_above_unpack(Op unpack, Editor& editor, Allowance& allowance) {
   inputs[data_index(first)] = x;
   Attributes attributes = first.attributes();
 
-  if (const auto layer = first.is(OpCode::FullyConnected) ? Layer::of(first) : std::nullopt) {
+  if (const auto layer = first.is(OpCode::FullyConnected) ? WeightedOp::of(first) : std::nullopt) {
     if (!layer->is_dense() || axis == x.shape().rank() - 1 || first.output().shape().rank() != x.shape().rank() - 1)
       return no_match();
     attributes.set(attr::keep_num_dims, true);
@@ -74,7 +74,8 @@ Outcome hoist_above_unpack(Op unpack, Editor& editor, Allowance& allowance) {
   const std::int64_t bytes = first.output().type().byte_size() * first.output_count() * std::ssize(readers);
   std::vector<Op> span = readers;
   span.push_back(unpack);
-  if (!allowance.reserve(span, std::max<std::int64_t>((2 * bytes) - (2 * x.type().byte_size()), 0) + (bytes / 2))) {
+  if (!editor.allowance().reserve(span,
+                                  std::max<std::int64_t>((2 * bytes) - (2 * x.type().byte_size()), 0) + (bytes / 2))) {
     return decline("it would raise the peak of activation memory");
   }
   const Op hoisted = editor.copy(first, inputs, attributes);
@@ -98,7 +99,7 @@ Outcome hoist_reshape_above_split(Op split, Editor& editor) {
   return split_into_results(split, {editor.index(*axis), x}, {whole}, readers);
 }
 
-bool can_join(const Layer& layer, const Layer& first) {
+bool can_join(const WeightedOp& layer, const WeightedOp& first) {
   const auto is_private_float = [](Tensor t) { return is_float32(t) && t.is_constant() && t.use_count() == 1; };
   return layer.op().is(first.op().code()) && layer.op().attributes() == first.op().attributes() && layer.is_dense() &&
          layer.data() == first.data() && is_private_float(layer.weights()) &&
@@ -107,22 +108,23 @@ bool can_join(const Layer& layer, const Layer& first) {
 }
 
 // Two would still be two operators.
-Outcome merge_sibling_layers(Op op, Editor& editor, Allowance& allowance) {
+Outcome merge_sibling_layers(Op op, Editor& editor) {
   constexpr int fewest_siblings = 3;
   constexpr int most_searched_readers = 16;
   const int use_count = op.input(0).use_count();
-  const auto first = use_count >= fewest_siblings && use_count <= most_searched_readers ? Layer::of(op) : std::nullopt;
+  const auto first =
+      use_count >= fewest_siblings && use_count <= most_searched_readers ? WeightedOp::of(op) : std::nullopt;
   if (!first || !can_join(*first, *first)) return no_match();
   std::vector<Op> siblings;
   for (const Use& use : op.input(0).uses()) {
-    const auto layer = Layer::of(use.op);
-    if (layer && can_join(*layer, *first) && allowance.may_round(use.op)) siblings.push_back(use.op);
+    const auto layer = WeightedOp::of(use.op);
+    if (layer && can_join(*layer, *first) && editor.allowance().may_round(use.op)) siblings.push_back(use.op);
   }
   const int count = static_cast<int>(siblings.size());
   if (count < fewest_siblings) return no_match();
   std::ranges::sort(siblings, {}, &Op::id);
   if (siblings.front() != op) return no_match();
-  if (!allowance.reserve(siblings, ((2 * count) - 1) * op.output().type().byte_size())) {
+  if (!editor.allowance().reserve(siblings, ((2 * count) - 1) * op.output().type().byte_size())) {
     return decline("it would raise the peak of activation memory");
   }
 

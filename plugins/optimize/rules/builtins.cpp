@@ -107,6 +107,7 @@ Outcome drop_softmax_shift(Op softmax, Editor& /*editor*/) {
 
 // Whether a mask or a low temperature, which is to say a large constant, has a part in these logits.
 bool may_underflow(Tensor logits) {
+  // exp(-x) leaves float's range near 100, so logits that differ by twice this are still clear of it.
   constexpr float largest_ordinary = 32;
   constexpr std::size_t most_searched = 32;
   std::vector<Tensor> tensors{logits};

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "match/layer.h"
+#include "match/weighted_op.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -73,7 +73,7 @@ class Stream {
 
 bool Stream::follow_producer(Tensor tensor, const Allowance& allowance) {
   const Op op = tensor.producer();
-  if (const auto layer = Layer::of(op)) {
+  if (const auto layer = WeightedOp::of(op)) {
     if (!is_plain(op, op.code()) || !layer->is_dense() || layer->obstacle_to_scaling(allowance)) return false;
     terms_.push_back({op, layer->layout().weights, layer->layout().output_channel_axis});
     if (layer->bias()) terms_.push_back({op, layer->layout().bias, 0});
@@ -139,9 +139,9 @@ void Stream::center(const Editor& editor) const {
   }
 }
 
-Outcome fold_centering(Op mean, Editor& editor, Allowance& allowance) {
+Outcome fold_centering(Op mean, Editor& editor) {
   if (!is_row_mean(mean) || std::ranges::none_of(mean.output().uses(), is_deviation, &Use::op)) return no_match();
-  const auto stream = Stream::around(mean.input(0), allowance);
+  const auto stream = Stream::around(mean.input(0), editor.allowance());
   if (!stream) return decline("the rows are not sums of dense layers and constants that only layer norms read");
   stream->center(editor);
   return changed();

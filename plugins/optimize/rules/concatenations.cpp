@@ -6,10 +6,10 @@
 
 #include "cost.h"
 #include "layout/rearrangement.h"
-#include "match/layer.h"
-#include "match/selection.h"
-#include "rule.h"
 #include "match/affine.h"
+#include "match/selection.h"
+#include "match/weighted_op.h"
+#include "rule.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -46,7 +46,7 @@ Outcome merge_concatenations(Op outer, Editor& editor) {
 }
 
 // A dense block joins all its earlier results again for each layer, soon more of them than XNNPACK takes.
-Outcome extend_earlier_concatenation(Op join, Editor& editor, Allowance& allowance) {
+Outcome extend_earlier_concatenation(Op join, Editor& editor) {
   constexpr int most_searched_readers = 64;
   if (join.input(0).use_count() > most_searched_readers || !editor.runtimes().has_too_many_inputs(join))
     return no_match();
@@ -60,7 +60,7 @@ Outcome extend_earlier_concatenation(Op join, Editor& editor, Allowance& allowan
     if (is_prefix && op.input_count() > (earlier ? earlier.input_count() : 1) && only_joins(op)) earlier = op;
   }
   if (!earlier || !only_joins(join)) return no_match();
-  if (!allowance.reserve(std::array{earlier, join}, earlier.output().type().byte_size())) {
+  if (!editor.allowance().reserve(std::array{earlier, join}, earlier.output().type().byte_size())) {
     return decline("it would raise the peak of activation memory");
   }
   parts.erase(parts.begin() + 1, parts.begin() + earlier.input_count());
@@ -144,7 +144,7 @@ std::optional<Part> part_of_first_whole(Tensor tensor) {
                                                        : part;
 }
 
-Outcome recognize_space_to_depth(Op join, Editor& editor, Allowance& allowance) {
+Outcome recognize_space_to_depth(Op join, Editor& editor) {
   constexpr int block = 2;
   if (join.input_count() != block * block || join.output().shape().rank() != 4 || axis_of(join) != 3) return no_match();
   Tensor x;
@@ -163,8 +163,8 @@ Outcome recognize_space_to_depth(Op join, Editor& editor, Allowance& allowance) 
 
   // The GATHER that restores another order is only worth having if it then folds into weights.
   const auto readers = trace_downstream(join.output(), [](Op op) { return op.is(OpCode::Pad); });
-  const auto can_reorder = [&](const Layer& layer) {
-    return layer.is_dense() && !layer.obstacle_to_copying(allowance);
+  const auto can_reorder = [&](const WeightedOp& layer) {
+    return layer.is_dense() && !layer.obstacle_to_copying(editor.allowance());
   };
   if (!readers || !std::ranges::all_of(readers->layers, can_reorder)) return decline("the cells are in another order");
   Ints order;
@@ -176,7 +176,7 @@ Outcome recognize_space_to_depth(Op join, Editor& editor, Allowance& allowance) 
 }
 
 // concatenate(a * 2, b * 3) -> concatenate(a, b) * [2, ..., 3, ...]
-Outcome join_scalar_operations(Op join, Editor& editor, Allowance& allowance) {
+Outcome join_scalar_operations(Op join, Editor& editor) {
   const Op first = private_source_of(join.input(0));
   if (!Affine::of(first) || !only_joins(join)) return no_match();
   const int axis = axis_of(join).value();
@@ -190,7 +190,7 @@ Outcome join_scalar_operations(Op join, Editor& editor, Allowance& allowance) {
     const auto operation =
         op.is(first.code()) && op.attributes() == first.attributes() ? scalar_operation(op) : std::nullopt;
     if (!operation || (operation->scalar_first && !has_trait(op, Trait::Commutative))) return no_match();
-    if (shape[axis] * std::int64_t{sizeof(float)} > allowance.max_growth())
+    if (shape[axis] * std::int64_t{sizeof(float)} > editor.allowance().max_growth())
       return decline("the constant would be too long");
     parts.push_back(operation->x);
     values.insert(values.end(), input.shape()[axis], operation->scalar);

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
-#include "allowance.h"
+#include "layout/rearrangement.h"
 #include "match/operands.h"
 #include "rule.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
-#include "layout/rearrangement.h"
 
 namespace tflpipe::optimize {
 namespace {
@@ -18,7 +17,7 @@ Outcome refuse_growth(std::int64_t bytes) {
   return decline(fmt::format("the file would grow by {}", to_string(ByteSize{bytes})));
 }
 
-Outcome fold_constants(Op op, Editor& editor, Allowance& allowance) {
+Outcome fold_constants(Op op, Editor& editor) {
   if (op.input_count() == 0) return no_match();
   for (int i = 0; i < op.input_count(); ++i) {
     if (const Tensor input = op.input(i); input && (!input.is_constant() || input.is_graph_input())) return no_match();
@@ -27,9 +26,9 @@ Outcome fold_constants(Op op, Editor& editor, Allowance& allowance) {
   if (!is_ranked(op)) return decline("the size of its result is not known beforehand");
 
   std::int64_t growth = 0;
-  for (const Tensor input : op.inputs()) growth -= input ? allowance.bytes_freed(input) : 0;
+  for (const Tensor input : op.inputs()) growth -= input ? editor.allowance().bytes_freed(input) : 0;
   for (const Tensor result : op.outputs()) growth += result.type().byte_size();
-  if (growth > allowance.max_growth()) return refuse_growth(growth);
+  if (growth > editor.allowance().max_growth()) return refuse_growth(growth);
 
   std::vector<Array> arrays;
   try {
@@ -95,20 +94,21 @@ Outcome fold_reshape_target(Op reshape, Editor& editor) {
   return changed();
 }
 
-Outcome fold_zeros_like(Op op, Editor& editor, Allowance& allowance) {
+Outcome fold_zeros_like(Op op, Editor& editor) {
   const TensorType& type = op.output().type();
   if (!type.shape.is_static() || type.byte_size() == 0) return no_match();
-  if (type.byte_size() > allowance.max_growth()) return refuse_growth(type.byte_size());
+  if (type.byte_size() > editor.allowance().max_growth()) return refuse_growth(type.byte_size());
   return editor.replace(op, editor.constant(Array::zeros(type.dtype, type.shape), type.quantization));
 }
 
 // move(dequantize(weights)) -> dequantize(move(weights)), with the move done now.
-Outcome move_stored_weights(Op op, Editor& editor, Allowance& allowance) {
+Outcome move_stored_weights(Op op, Editor& editor) {
   const Tensor input = op.input(0);
   const Tensor stored = stored_constant(input);
   if (!stored || stored == input || bit_width(stored.dtype()) < 8) return no_match();
   if (op.input_count() > 1 && !op.input(1).is_constant()) return no_match();
-  if (const auto growth = allowance.bytes_to_copy(input); growth > allowance.max_growth()) return refuse_growth(growth);
+  if (const auto growth = editor.allowance().bytes_to_copy(input); growth > editor.allowance().max_growth())
+    return refuse_growth(growth);
   const auto permutation = constant_permutation(op);
   if (op.is(OpCode::Transpose) && !permutation) return no_match();
   const Tensor moved =
@@ -135,9 +135,7 @@ Rules constant_rules() {
        {OpCode::Reshape},
        fold_reshape_target},
       {"fold-zeros-like", "Replaces ZEROS_LIKE of a static tensor by a constant", {OpCode::ZerosLike}, fold_zeros_like},
-      {"move-stored-weights",
-       "Transposes or reshapes weights behind a DEQUANTIZE in their stored type",
-       view_codes(),
+      {"move-stored-weights", "Transposes or reshapes weights behind a DEQUANTIZE in their stored type", view_codes(),
        move_stored_weights},
   };
 }

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "cost.h"
-#include "match/layer.h"
+#include "match/weighted_op.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -27,7 +27,7 @@ bool has_only_like_readers(Tensor matrix, Op product) {
 }
 
 // FULLY_CONNECTED can take a bias and an activation, and runtimes pack its weights once.
-Outcome multiply_as_fully_connected(Op product, Editor& editor, Allowance& allowance) {
+Outcome multiply_as_fully_connected(Op product, Editor& editor) {
   const Tensor x = product.input(0);
   const Tensor matrix = product.input(1);
   const Shape& shape = matrix.shape();
@@ -36,7 +36,7 @@ Outcome multiply_as_fully_connected(Op product, Editor& editor, Allowance& allow
   if (!is_float32(x) || !is_float32(matrix)) return decline("the two integer kernels round differently");
   if (product.get(attr::adj_x)) return decline("the input is transposed");
   if (stored.quantization().is_per_axis() && shape.rank() > 2) return no_match();
-  if (!product.get(attr::adj_y) && allowance.bytes_to_copy(matrix) > allowance.max_growth() &&
+  if (!product.get(attr::adj_y) && editor.allowance().bytes_to_copy(matrix) > editor.allowance().max_growth() &&
       !has_only_like_readers(matrix, product)) {
     return decline("the matrix is shared, and a transposed copy would grow the file");
   }
@@ -93,8 +93,7 @@ bool takes_any_shape(Op dense) {
 }
 
 std::optional<std::string> obstacle_to_flattening(Op dense, const Shape& input) {
-  if (input.rank() <= 2 || !targets::is_hybrid(dense))
-    return std::nullopt;
+  if (input.rank() <= 2 || !targets::is_hybrid(dense)) return std::nullopt;
   return "XNNPACK misreads a dynamic-range FULLY_CONNECTED that flattens its input";
 }
 

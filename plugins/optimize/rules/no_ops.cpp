@@ -29,7 +29,8 @@ bool moves_nothing(Op op) {
     const auto [height, width] = window_of(op).value();
     return height.size == 1 && width.size == 1 && height.stride == 1 && width.stride == 1;
   }
-  if (has_property(op, Property::Resizes)) return op.input(0).shape().is_static() && op.input(0).shape() == op.output().shape();
+  if (has_property(op, Property::Resizes))
+    return op.input(0).shape().is_static() && op.input(0).shape() == op.output().shape();
   // Equal shapes are no proof here: a stride of -1 reverses.
   const auto selection = Selection::of(op);
   return selection && selection->takes_whole_except({});
@@ -103,10 +104,8 @@ Rules no_op_rules() {
        {OpCode::Cast, OpCode::Quantize},
        remove_empty_conversion,
        AnyShape},
-      {"remove-neutral-operand",
-       "Removes x+0, x-0, x*1, x/1, x^1, x AND true and x OR false",
-       codes_where(has_neutral_operand),
-       remove_neutral_operand},
+      {"remove-neutral-operand", "Removes x+0, x-0, x*1, x/1, x^1, x AND true and x OR false",
+       codes_where(has_neutral_operand), remove_neutral_operand},
       {"remove-unit-reduction", "Removes a reduction over axes of size one", codes_with(Trait::Reduces),
        remove_unit_reduction},
       {"remove-repeated-function", "Removes a clamp, ABS or rounding that its input has had already",

@@ -149,8 +149,7 @@ bool has_unit_strides(Op conv) { return conv.get(attr::stride_h) == 1 && conv.ge
 // At stride 1, each cell cropped from the result is one cell less to pad, as in a causal convolution.
 Outcome crop_by_padding_less(Op slice, Editor& editor) {
   const Op conv = private_source_of(slice.input(0));
-  if (!targets::is_convolution(conv) || conv.get(attr::padding) != Padding::Valid)
-    return no_match();
+  if (!targets::is_convolution(conv) || conv.get(attr::padding) != Padding::Valid) return no_match();
   const Op pad = private_source_of(conv.input(0));
   auto margins = margins_of(pad);
   const auto crop = margins ? crop_of(slice) : std::nullopt;
@@ -166,8 +165,7 @@ Outcome crop_by_padding_less(Op slice, Editor& editor) {
 // A transposed convolution's SAME crops what a convolution's SAME would pad.
 Outcome fuse_crop(Op slice, Editor& editor) {
   const Op conv = private_source_of(slice.input(0));
-  if (!targets::is_transposed(conv) || conv.get(attr::padding) != Padding::Valid)
-    return no_match();
+  if (!targets::is_transposed(conv) || conv.get(attr::padding) != Padding::Valid) return no_match();
   const auto crop = crop_of(slice);
   const Shape& shape = slice.output().shape();
   if (!crop || !shape.is_static() || !conv.input(2).shape().is_static()) return no_match();

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "match/affine.h"
-#include "match/layer.h"
+#include "match/weighted_op.h"
 #include "rule.h"
 #include "tflpipe/eval.h"
 
@@ -106,13 +106,13 @@ std::optional<std::vector<float>> values_by_channel(const Upstream& way, const A
 }
 
 // (W x + b) * s + t -> (s W) x + (s b + t)
-Outcome fold_into_layer_before(Op op, Editor& editor, Allowance& allowance) {
+Outcome fold_into_layer_before(Op op, Editor& editor) {
   const auto affine = Affine::of(op);
   if (!affine) return no_match();
   const Upstream way = trace_upstream(affine->x());
-  const auto layer = Layer::of(way.producer);
+  const auto layer = WeightedOp::of(way.producer);
   if (!layer || (layer->bias() && !is_float32(layer->bias()))) return no_match();
-  if (const auto obstacle = affine->scales() ? layer->obstacle_to_scaling(allowance) : std::nullopt)
+  if (const auto obstacle = affine->scales() ? layer->obstacle_to_scaling(editor.allowance()) : std::nullopt)
     return decline(*obstacle);
 
   const Activation inner = layer->op().get(attr::activation);
@@ -134,7 +134,7 @@ Outcome fold_into_layer_before(Op op, Editor& editor, Allowance& allowance) {
 }
 
 // The layer takes whole rows of `channels` values, as a fully connected one does even if it flattens them.
-bool takes_channels(const Layer& layer, std::int64_t channels) {
+bool takes_channels(const WeightedOp& layer, std::int64_t channels) {
   return !layer.op().is(OpCode::FullyConnected) || layer.weights().shape()[1] % channels == 0;
 }
 
@@ -145,7 +145,7 @@ Outcome bypass_into(const Downstream& readers, Op op, Tensor x) {
 }
 
 // W (x * s + t) + b -> (W s) x + (b + W t)
-Outcome fold_into_layers_after(Op op, Editor& editor, Allowance& allowance) {
+Outcome fold_into_layers_after(Op op, Editor& editor) {
   const auto affine = is_plain(op, op.code()) ? Affine::of(op) : std::nullopt;
   const Shape& shape = op.output().shape();
   if (!affine || shape.rank() == 0 || shape.dim(-1).dynamic) return no_match();
@@ -157,15 +157,15 @@ Outcome fold_into_layers_after(Op op, Editor& editor, Allowance& allowance) {
   const auto values = affine->per_channel(shape[-1]);
   if (!values) return decline("the constant is not one number a channel");
 
-  for (const Layer& layer : readers->layers) {
+  for (const WeightedOp& layer : readers->layers) {
     if (!is_float32(layer.weights()) || !takes_channels(layer, shape[-1])) return decline("a layer cannot absorb it");
     if (affine->shifts() && layer.reads_padding()) return decline("a shift cannot cross the layer's padding");
-    if (const auto obstacle = affine->scales() ? layer.obstacle_to_scaling(allowance) : std::nullopt)
+    if (const auto obstacle = affine->scales() ? layer.obstacle_to_scaling(editor.allowance()) : std::nullopt)
       return decline(*obstacle);
     if (affine->shifts() && !are_foldable_shifts(layer.weighted_magnitudes(*values)))
       return decline("the layer would have to cancel so large a shift, and lose the data's digits");
   }
-  for (const Layer& layer : readers->layers) {
+  for (const WeightedOp& layer : readers->layers) {
     if (affine->shifts()) layer.shift_inputs(editor, affine->shifts_of(*values));
     if (affine->scales()) layer.scale_inputs(editor, affine->scales_of(*values));
   }
@@ -173,7 +173,7 @@ Outcome fold_into_layers_after(Op op, Editor& editor, Allowance& allowance) {
 }
 
 // (a @ b) * s -> (a * s) @ b, where `a` comes from a layer that will then absorb the scale
-Outcome scale_before_product(Op op, Editor& editor, Allowance& allowance) {
+Outcome scale_before_product(Op op, Editor& editor) {
   const auto scaling = is_plain(op, op.code()) ? scalar_operation(op) : std::nullopt;
   if (!scaling) return no_match();
   const Op product = private_source_of(scaling->x);
@@ -182,8 +182,9 @@ Outcome scale_before_product(Op op, Editor& editor, Allowance& allowance) {
   const double size = std::abs(scaling->scalar);
   if (!(size > 1e-18 && size < 1e18)) return decline("the scale is extreme");
   for (const int side : {0, 1}) {
-    const auto layer = Layer::of(trace_upstream(product.input(side)).producer);
-    if (!layer || !is_plain(layer->op(), layer->op().code()) || layer->obstacle_to_scaling(allowance)) continue;
+    const auto layer = WeightedOp::of(trace_upstream(product.input(side)).producer);
+    if (!layer || !is_plain(layer->op(), layer->op().code()) || layer->obstacle_to_scaling(editor.allowance()))
+      continue;
     std::vector<Tensor> operands = product.inputs();
     operands[side] = editor.copy(op, {operands[side], editor.scalar(scaling->scalar)}).output();
     return editor.replace(op, editor.copy(product, operands).output());
@@ -193,6 +194,7 @@ Outcome scale_before_product(Op op, Editor& editor, Allowance& allowance) {
 
 // A batch norm with nowhere to fold takes one pass over the image as a depthwise layer, rather than two.
 Outcome scale_and_shift_as_depthwise(Op sum, Editor& editor) {
+  // The floats of a 256-bit register.
   constexpr std::int64_t fewest_channels = 8;
   const auto shift = Affine::of(sum);
   const Op product = shift ? private_source_of(shift->x()) : Op();

@@ -186,6 +186,7 @@ Factors cautious_peaks(const Factors& peaks, const Factors& weights) {
 
 /// `share` 1 would even the activations, and 0 the weights. The largest activation stays as large as it is.
 Factors blended_factors(const Activity& activity, const Factors& weights, float share, bool is_capped) {
+  // RELU6's, and a rule of thumb for how far new inputs pass the peaks that calibration saw.
   constexpr float cap = 6;
   constexpr float cap_headroom = 1.5F;
   const Factors peaks = cautious_peaks(activity.peaks, weights);

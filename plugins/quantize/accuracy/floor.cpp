@@ -10,6 +10,7 @@
 namespace tflpipe::quantizer {
 namespace {
 
+// The margins are rules of thumb, in which 1 dB is a quarter more noise power and 3 dB twice as much.
 constexpr double margin_for_luck_db = 1;
 // Frames that follow each other are alike, so a stream is a smaller sample than it seems.
 constexpr double margin_for_streams_db = 3;

@@ -18,6 +18,8 @@ class FloorSearch {
   std::optional<Plan> run();
   /// What the narrowest and the widest choice reach, after `run`.
   std::string what_was_reached() const;
+  /// What quantising every layer reaches on the first trial, after `run`.
+  const metrics::Score& plain_score() const { return plain_.of_trials.front(); }
 
  private:
   /// A search stops at the first choice that passes, and so would fit the luck of its samples. It aims higher.

@@ -106,8 +106,8 @@ class LayerRounding {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](Index column) { return -moments(column, column); });
     // Few patches show correlations that new inputs will not have, so they are trusted less.
-    const auto doubt = static_cast<float>(static_cast<double>(size) / seen_);
-    moments.diagonal().array() += (doubt * moments.diagonal().array()) + (0.01F * moments.diagonal().mean());
+    const auto damping = static_cast<float>(static_cast<double>(size) / seen_);
+    moments.diagonal().array() += (damping * moments.diagonal().array()) + (0.01F * moments.diagonal().mean());
     const Eigen::LLT<MatrixXf> of_moments(moments(order, order));
     const Eigen::LLT<MatrixXf> of_inverse(of_moments.solve(MatrixXf::Identity(size, size)));
     const MatrixXf spreading = of_inverse.matrixL();

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-
-#include "tflpipe/format.h"
 #include "integer/variables.h"
+#include "tflpipe/format.h"
 #include "transform/transplant.h"
 
 namespace tflpipe::quantizer {

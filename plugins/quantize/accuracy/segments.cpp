@@ -9,6 +9,7 @@
 namespace tflpipe::quantizer {
 namespace {
 
+/// These bound the survey to about a hundred runs, whatever the depth of the model.
 constexpr std::size_t first_segments = 32;
 constexpr std::size_t halving_rounds = 4;
 constexpr std::size_t halved_each_round = 8;

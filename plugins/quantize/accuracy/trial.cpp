@@ -7,7 +7,7 @@
 namespace tflpipe::quantizer {
 namespace {
 
-constexpr std::int64_t most_bytes = std::int64_t{128} << 20;
+constexpr std::int64_t most_trial_bytes = std::int64_t{128} << 20;
 
 std::int64_t bytes_per_sample(const Model& model) {
   std::int64_t bytes = 1;
@@ -21,7 +21,8 @@ std::int64_t bytes_per_sample(const Model& model) {
 }  // namespace
 
 Trial make_trial(const Model& original, const Dataset& dataset, std::size_t count, const Settings& settings, int jobs) {
-  const Dataset chosen = dataset.thinned(std::clamp<std::size_t>(most_bytes / bytes_per_sample(original), 1, count));
+  const Dataset chosen =
+      dataset.thinned(std::clamp<std::size_t>(most_trial_bytes / bytes_per_sample(original), 1, count));
   Trial trial(original,
               {chosen.size(), [chosen](std::size_t index) { return chosen[index]; }, dataset.fed_back(),
                settings.floor.names_classes(), settings.calibration ? settings.task : std::vector<std::string>()});

@@ -17,6 +17,7 @@ double work_to_run(const Model& model) {
 }
 
 double work_to_prepare(const Model& model) {
+  // Rough equivalents in multiply-accumulates. They only size measurements, and a wrong one costs time or samples.
   constexpr double per_weight = 60;
   constexpr double per_operator = 300'000;
   double work = 0;

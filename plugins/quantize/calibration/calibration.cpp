@@ -9,13 +9,13 @@
 namespace tflpipe::quantizer {
 namespace {
 
-/// The loudness above which a sample is an outlier: well above nine in ten, and further still if those vary widely
+/// The magnitude above which a sample is an outlier: well above nine in ten, and further still if those vary widely
 /// themselves, as recordings of sound do.
-float fence(const std::vector<Loudness>& samples, float Loudness::* measure) {
+float fence(const std::vector<SampleMagnitude>& samples, float SampleMagnitude::* measure) {
   constexpr std::size_t fewest_samples = 8;
   std::vector<float> sorted;
   sorted.reserve(samples.size());
-  for (const Loudness& sample : samples) sorted.push_back(sample.*measure);
+  for (const SampleMagnitude& sample : samples) sorted.push_back(sample.*measure);
   std::ranges::sort(sorted);
   if (sorted.size() < fewest_samples || sorted[sorted.size() / 2] == 0) return HUGE_VALF;
   const float high = sorted[(sorted.size() - 1) * 9 / 10];
@@ -39,17 +39,18 @@ void warn_of_outliers(PassContext& context, std::vector<std::size_t> positions) 
 }
 
 void drop_outliers(Calibration& calibration, Histograms histograms, PassContext& context) {
-  const std::vector<Loudness> loudness = calibration.statistics.samples;
-  const Loudness limit{fence(loudness, &Loudness::inputs), fence(loudness, &Loudness::activations)};
+  const std::vector<SampleMagnitude> magnitudes = calibration.statistics.samples;
+  const SampleMagnitude limit{fence(magnitudes, &SampleMagnitude::inputs),
+                              fence(magnitudes, &SampleMagnitude::activations)};
   std::vector<std::size_t> dropped;
-  const auto ordinary_part = [&](const Dataset& dataset, const std::vector<Loudness>& measured) {
+  const auto ordinary_part = [&](const Dataset& dataset, const std::vector<SampleMagnitude>& measured) {
     return dataset.filtered([&](std::size_t index) {
       const bool is_outlier = measured[index].inputs > limit.inputs || measured[index].activations > limit.activations;
       if (is_outlier) dropped.push_back(dataset.position(index));
       return !is_outlier;
     });
   };
-  calibration.samples = ordinary_part(calibration.samples, loudness);
+  calibration.samples = ordinary_part(calibration.samples, magnitudes);
   if (!dropped.empty())
     calibration.statistics = collect_statistics(context.model(), calibration.samples, histograms, context);
   calibration.held_out =

@@ -26,6 +26,7 @@ class Magnitudes {
   Magnitudes(std::span<const std::uint64_t> counts, double peak) : counts_(counts), peak_(peak) {
     constexpr double most_in_tail = 32;
     // Most tails are like the normal one, which falls ever faster beyond the values that it is fitted to.
+    // At 1, the tail overstated how far logits pass their extremes, which cost about 1 dB.
     constexpr double steepening = 0.7;
     for (const std::uint64_t count : counts.subspan(zero_bins)) total_ += static_cast<double>(count);
     double sum = 0;

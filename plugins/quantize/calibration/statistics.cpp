@@ -87,7 +87,7 @@ void record_row_maxima(TensorStatistics& statistics, const Array& value) {
 
 void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& model, const Sample& sample,
                     Histograms histograms, const Statistics& known) {
-  Loudness loudness;
+  SampleMagnitude magnitude;
   double log_sum = 0;
   double log_count = 0;
   const auto observe = [&](Tensor tensor, const Array& value) {
@@ -98,14 +98,14 @@ void observe_sample(Statistics& statistics, Evaluator& evaluator, const Model& m
         value.shape().rank() > 0 && (tensor.shape().rank() == 0 || !tensor.shape().dim(-1).dynamic);
     const float peak = record(seen, value.view<float>(), has_channels ? value.shape()[-1] : 0, histograms);
     if (tensor.only_reader().is(OpCode::Softmax)) record_row_maxima(seen, value);
-    if (!tensor.producer()) loudness.inputs = std::max(loudness.inputs, peak);
+    if (!tensor.producer()) magnitude.inputs = std::max(magnitude.inputs, peak);
     if (peak == 0) return;
     log_sum += std::log(peak);
     log_count += 1;
   };
   run_sample(evaluator, model, sample, {.observe = observe});
-  loudness.activations = static_cast<float>(std::exp(log_sum / std::max(log_count, 1.0)));
-  statistics.samples.push_back(loudness);
+  magnitude.activations = static_cast<float>(std::exp(log_sum / std::max(log_count, 1.0)));
+  statistics.samples.push_back(magnitude);
 }
 
 void append(Statistics& total, const Statistics& block) {

@@ -38,7 +38,7 @@ struct TensorStatistics {
 };
 
 /// How large one sample's values were.
-struct Loudness {
+struct SampleMagnitude {
   /// The largest magnitude in its float inputs.
   float inputs = 0;
   /// The geometric mean of the largest magnitudes in its activations.
@@ -48,7 +48,7 @@ struct Loudness {
 struct Statistics {
   /// Only the tensors that some sample reached.
   std::map<TensorId, TensorStatistics> tensors;
-  std::vector<Loudness> samples;
+  std::vector<SampleMagnitude> samples;
 
   /// Null if no sample reached the tensor.
   const TensorStatistics* find(Tensor tensor) const;

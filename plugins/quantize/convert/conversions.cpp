@@ -1,7 +1,7 @@
 #include "convert/conversions.h"
 
-#include "plan.h"
 #include "ops/definition.h"
+#include "plan.h"
 
 namespace tflpipe::quantizer {
 namespace {

@@ -7,15 +7,15 @@
 #include <cmath>
 
 #include "convert/conversions.h"
+#include "format/custom_options.h"
 #include "format/metadata/descriptions.h"
 #include "format/metadata/half_floats.h"
+#include "ops/definition.h"
 #include "plan.h"
+#include "targets/operands.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
-#include "targets/operands.h"
-#include "format/custom_options.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -158,6 +158,8 @@ Rewrite idle_conversions() {
           drop_idle_conversion};
 }
 
+}  // namespace
+
 std::int64_t weight_bytes(const Model& model) {
   std::int64_t bytes = 0;
   for (const Graph graph : model.graphs()) {
@@ -165,8 +167,6 @@ std::int64_t weight_bytes(const Model& model) {
   }
   return bytes;
 }
-
-}  // namespace
 
 std::vector<float> real_bias(Op op) {
   const WeightLayout layout = *weight_layout(op.code());

@@ -4,6 +4,9 @@
 
 namespace tflpipe::quantizer {
 
+/// Of all constants, as they are stored.
+std::int64_t weight_bytes(const Model& model);
+
 /// Turns half-precision, sparse and integer weights that float operators read into plain float32 constants,
 /// except those of under `least_bits` an element.
 void widen_weights(Model& model, int least_bits = 0);

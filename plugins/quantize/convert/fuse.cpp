@@ -5,9 +5,9 @@
 #include "convert/conversions.h"
 #include "integer/integer_ops.h"
 #include "integer/weighted.h"
+#include "ops/definition.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -66,6 +66,7 @@ bool accepts_scales(Op op, QuantizationRule rule, const std::vector<Tensor>& ope
   if (rule == QuantizationRule::FixedOutput)
     return fixed_output_quantization(op.code(), result.dtype) == result.quantization();
   if (result.dtype == DType::Int16 && result.zero_point != 0) return false;
+  // The 16-bit kernel's multiplier overflows where a result is 2^14 times finer than an operand; this stays well clear.
   constexpr float most_refinement = 1024;
   const bool aligns_scales = has_property(op, Property::AddsOperands) || op.is(OpCode::SquaredDifference);
   return !aligns_scales || std::ranges::all_of(data, [&](int index) {

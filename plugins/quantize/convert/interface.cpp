@@ -29,7 +29,8 @@ Tensor integer_neighbour(Tensor tensor, int bits) {
 TensorType interface_type(Tensor old, DType dtype, Range range) {
   if (dtype == DType::Float32) return {dtype, old.shape()};
   const Tensor neighbour = integer_neighbour(old, bit_width(dtype));
-  return (neighbour ? Encoding::of(neighbour.type()).shifted_to(dtype) : Encoding::covering(range, dtype)).type(old.shape());
+  return (neighbour ? Encoding::of(neighbour.type()).shifted_to(dtype) : Encoding::covering(range, dtype))
+      .type(old.shape());
 }
 
 struct Succession {

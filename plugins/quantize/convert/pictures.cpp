@@ -14,6 +14,7 @@ using scaling::Normalization;
 
 /// `mean` and `std` also scale other data, such as spectra, or pictures from 0 to 1.
 bool comes_from_pixels(Range range, const Normalization& normalization) {
+  // In levels of 255. Data whose peak stays under an eighth of that was not pixels.
   constexpr double slack = 2;
   constexpr double dimmest_picture = 32;
   double low = HUGE_VAL;

@@ -7,10 +7,10 @@
 #include "convert/conversions.h"
 #include "convert/float32.h"
 #include "convert/interface.h"
-#include "integer/weighted.h"
-#include "tflpipe/facts.h"
-#include "ops/definition.h"
 #include "format/custom_options.h"
+#include "integer/weighted.h"
+#include "ops/definition.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
 namespace {

@@ -5,8 +5,8 @@
 #include "channels.h"
 #include "integer/saturation.h"
 #include "integer/variables.h"
-#include "tflpipe/facts.h"
 #include "ops/definition.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -180,7 +180,8 @@ void Encodings::cover(Tensor tensor, DType dtype) {
 }
 
 // A result far finer than its operands would overflow the kernel's multiplier, and could hold nothing more.
-// The multiplier of a softmax would underflow instead.
+// The multiplier of a softmax would underflow instead. Each bound is a round number on the safe side of the kernel's,
+// which for a 16-bit sum is a ratio of 2^14.
 void Encodings::limit_multiplier(Op op, DType dtype) {
   if (!is_float32(op.output())) return;
   const auto limit = [&](Tensor tensor, float least_scale) {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include "channels.h"
 #include "convert/conversions.h"
 #include "integer/lstm.h"
 #include "integer/weighted.h"
-#include "tflpipe/facts.h"
 #include "ops/definition.h"
-#include "channels.h"
+#include "tflpipe/facts.h"
 #include "transform/lowerings/lowering.h"
-#include <cmath>
 
 namespace tflpipe::quantizer {
 namespace {
@@ -72,7 +72,8 @@ class IntegerWriter {
     const bool is_narrow = options_.four_bit.contains(op);
     const bool is_per_axis =
         !op.is(OpCode::FullyConnected) ||
-        (options_.per_axis_dense ? *options_.per_axis_dense : targets::can_convolve(op) && (is_narrow || has_uneven_rows(op)));
+        (options_.per_axis_dense ? *options_.per_axis_dense
+                                 : targets::can_convolve(op) && (is_narrow || has_uneven_rows(op)));
     quantize_weights_and_bias(op, input, encodings_.of(op.output(), dtype), is_narrow ? DType::Int4 : DType::Int8,
                               is_per_axis, seen != nullptr ? &seen->channels : nullptr, weights_);
     op.set_input(layout.data, form_of(data, input, op));

@@ -1,19 +1,10 @@
 #include "integer/lstm.h"
 
 #include <cmath>
+#include "ops/resolved/recurrent.h"
 
 namespace tflpipe::quantizer {
 namespace {
-
-constexpr int gates = 4;
-constexpr int first_input_weights = 1;
-constexpr int first_recurrent_weights = 5;
-constexpr int first_peephole = 9;
-constexpr int first_bias = 12;
-constexpr int projection = 16;
-constexpr int output_state = 18;
-constexpr int cell_state = 19;
-constexpr int first_layer_norm = 20;
 
 /// The kernel takes a power of two. The cell is read through a tanh, so only its sums need more than a few units.
 Encoding cell_encoding(Op lstm) {
@@ -30,17 +21,18 @@ void replace_state(Op lstm, int index, Encoding encoding) {
 }  // namespace
 
 std::optional<std::string> lstm_obstacle(Op lstm) {
-  for (int gate = 0; gate < gates; ++gate) {
-    for (const int first : {first_input_weights, first_recurrent_weights, first_bias}) {
-      const Tensor operand = lstm.input(first + gate);
+  const LstmInputs at(lstm);
+  for (const Gate gate : all_gates) {
+    for (const int index : {at.weights(gate), at.recurrent_weights(gate), at.bias(gate)}) {
+      const Tensor operand = lstm.input(index);
       if (!operand.is_constant() || !is_float32(operand)) return "it needs constant weights for all four gates";
     }
   }
-  if (lstm.input(first_peephole + 1) || lstm.input(projection) || lstm.input(first_layer_norm + 1)) {
+  if (lstm.input(at.peephole(ForgetGate)) || lstm.input(at.projection()) || lstm.input(at.normalization(ForgetGate))) {
     return "peepholes, projection and layer normalisation stay in float";
   }
   if (lstm.get(attr::activation) != Activation::Tanh) return "the integer kernel's activation is always tanh";
-  for (const int index : {output_state, cell_state}) {
+  for (const int index : {at.output_state(), at.cell_state()}) {
     if (!lstm.input(index) || !lstm.input(index).is_variable() || lstm.input(index).use_count() > 1) {
       return "its state is not its own";
     }
@@ -49,24 +41,25 @@ std::optional<std::string> lstm_obstacle(Op lstm) {
 }
 
 void quantize_lstm_operands(Op lstm, Encoding input, Encoding output, WeightCache& cache) {
-  for (int gate = 0; gate < gates; ++gate) {
-    const Tensor bias = lstm.input(first_bias + gate);
+  const LstmInputs at(lstm);
+  for (const Gate gate : all_gates) {
+    const Tensor bias = lstm.input(at.bias(gate));
     const std::vector<float> biases = bias.value().to_floats();
-    for (const int first : {first_input_weights, first_recurrent_weights}) {
-      const Tensor weights = lstm.input(first + gate);
+    for (const int index : {at.weights(gate), at.recurrent_weights(gate)}) {
+      const Tensor weights = lstm.input(index);
       Quantization quantization = symmetric_quantization(weights.value(), DType::Int8, std::nullopt);
-      if (first == first_input_weights) {
+      if (index == at.weights(gate)) {
         make_room_for_bias(quantization, biases, input);
-        lstm.set_input(first_bias + gate, add_integer_bias(bias, biases, input, quantization));
+        lstm.set_input(at.bias(gate), add_integer_bias(bias, biases, input, quantization));
       }
-      lstm.set_input(first + gate, cache.quantized(weights, DType::Int8, quantization));
+      lstm.set_input(index, cache.quantized(weights, DType::Int8, quantization));
     }
   }
-  replace_state(lstm, output_state, output);
-  replace_state(lstm, cell_state, cell_encoding(lstm));
+  replace_state(lstm, at.output_state(), output);
+  replace_state(lstm, at.cell_state(), cell_encoding(lstm));
 
   // The runtimes know an integer LSTM by its five intermediates, though only the last, the hidden state, is read.
-  std::vector<Tensor> intermediates(gates);
+  std::vector<Tensor> intermediates(all_gates.size());
   for (Tensor& gate : intermediates) gate = lstm.graph().add_tensor({DType::Float32, {0}});
   intermediates.push_back(lstm.graph().add_tensor(output.type({0})));
   lstm.set_intermediates(intermediates);

@@ -8,8 +8,8 @@
 #include "integer/lstm.h"
 #include "integer/saturation.h"
 #include "integer/sums.h"
-#include "tflpipe/facts.h"
 #include "ops/definition.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
 namespace {

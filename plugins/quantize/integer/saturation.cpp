@@ -74,8 +74,6 @@ Range distinguished_range(Op reader, Range range, const TensorStatistics& input,
   return range.within(unsaturated_range(reader.code(), dtype));
 }
 
-bool absorbs_low_infinities(Tensor tensor) {
-  return has_property(tensor.only_reader(), Property::IgnoresLowValues);
-}
+bool absorbs_low_infinities(Tensor tensor) { return has_property(tensor.only_reader(), Property::IgnoresLowValues); }
 
 }  // namespace tflpipe::quantizer

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "integer/sums.h"
-#include "tflpipe/facts.h"
 #include "targets/source.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -96,7 +96,8 @@ void add_missing_bias(Op op) {
   const Tensor data = op.input(layout.data);
   const Tensor weights = op.input(layout.weights);
   const DType dtype = data.dtype() == DType::Int16 ? DType::Int64 : DType::Int32;
-  op.set_input(layout.bias, lowering::zero_bias(Builder(op), data, weights, weights.shape()[layout.output_channel_axis], dtype, derived_name(weights, to_string(dtype))));
+  op.set_input(layout.bias, lowering::zero_bias(Builder(op), data, weights, weights.shape()[layout.output_channel_axis],
+                                                dtype, derived_name(weights, to_string(dtype))));
 }
 
 void quantize_weights_and_bias(Op op, Encoding input, Encoding result, DType dtype, bool per_axis,

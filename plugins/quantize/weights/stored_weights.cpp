@@ -7,10 +7,11 @@
 #include "convert/conversions.h"
 #include "encoding.h"
 #include "integer/sums.h"
+#include "ops/definition.h"
+#include "ops/resolved/recurrent.h"
+#include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
-#include "ops/definition.h"
-#include "targets/operands.h"
 
 namespace tflpipe::quantizer {
 namespace {
@@ -21,6 +22,16 @@ bool is_lookup(Op op) { return definition_of(op.code()).index_input && has_trait
 
 bool is_float_constant(Tensor tensor) { return tensor.is_constant() && is_float32(tensor); }
 
+/// Not an RNN, nor the basic LSTM, whose inputs are others and fewer.
+bool is_full_lstm(Op op) { return op.input_count() > LstmInputs(op).cell_state(); }
+
+bool is_peephole(Op op, int index) {
+  const auto is_among = [&](LstmInputs at) {
+    return index >= at.peephole(InputGate) && index <= at.peephole(OutputGate);
+  };
+  return is_full_lstm(op) && (is_among(LstmInputs(op)) || is_among(LstmInputs(op, true)));
+}
+
 /// A recurrent operator's matrices, if its hybrid kernel could take them all.
 std::vector<int> recurrent_weights(Op op) {
   std::vector<int> indices;
@@ -28,9 +39,7 @@ std::vector<int> recurrent_weights(Op op) {
     const Tensor operand = op.input(index);
     if (!operand || operand.is_variable()) continue;
     if (!is_float_constant(operand)) return {};
-    const bool is_peephole = (index >= 9 && index <= 11 && op.input_count() >= 20) ||
-                             (index >= 26 && index <= 28 && op.is(OpCode::BidirectionalSequenceLstm));
-    if (operand.shape().rank() == 2 || is_peephole) indices.push_back(index);
+    if (operand.shape().rank() == 2 || is_peephole(op, index)) indices.push_back(index);
   }
   return indices;
 }
@@ -63,6 +72,7 @@ Array to_half(const Array& values) { return quantize(values, DType::Float16, {})
 
 /// Half floats lose their precision below 0.00006.
 bool is_precise_as_half(const Array& values) {
+  // Normal half floats give over 70, and int8 weights about 45.
   constexpr double least_decibels = 50;
   // Rounding is off by at most 2^-11 of a value or by 2^-25, so above this mean square nothing need be measured.
   constexpr double safe_mean_square = 1e-10;
@@ -129,7 +139,7 @@ class WeightWriter {
     if (op.is(OpCode::BatchMatMul)) return index == 1;
     if (op.is(OpCode::Conv2D))
       return op.input(0).shape().rank() == 4 && op.input(0).shape()[3] == op.input(1).shape()[3];
-    if (op.is(OpCode::Lstm)) return op.input_count() >= 20;
+    if (op.is(OpCode::Lstm)) return is_full_lstm(op);
     return is_lookup(op) || has_property(op, Property::HasHybridKernel);
   }
 
@@ -269,6 +279,7 @@ Scheme stored_weights_scheme(const Model& model, const Settings& settings, const
 }
 
 void shrink_weights(Model& model, const OpSet& ops, DType dtype, const LearnedWeights& learned) {
+  // In elements. A DEQUANTIZE and its tensor take some 200 bytes of the file, and each scale 12.
   constexpr std::int64_t worth_an_operator = 256;
   constexpr std::int64_t worth_their_scales = 4096;
   Settings integers;

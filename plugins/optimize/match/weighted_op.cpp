@@ -1,4 +1,4 @@
-#include "match/layer.h"
+#include "match/weighted_op.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,7 +16,8 @@ constexpr std::size_t longest_way = 8;
 constexpr std::size_t most_downstream = 16;
 
 Tensor pick(const Builder& builder, Tensor tensor, int axis, const Ints& order) {
-  return move_constant(builder, tensor, [&](Tensor stored) { return targets::picked_channels(builder, stored, axis, order); });
+  return move_constant(builder, tensor,
+                       [&](Tensor stored) { return targets::picked_channels(builder, stored, axis, order); });
 }
 
 bool has_constant_parameters(Op op) {
@@ -33,10 +34,10 @@ bool only_moves_data(Op op) {
 
 }  // namespace
 
-std::optional<Layer> Layer::of(Op op) {
+std::optional<WeightedOp> WeightedOp::of(Op op) {
   const auto layout = op ? weight_layout(op.code()) : std::nullopt;
   if (!layout || !is_pure(op) || !is_ranked(op)) return std::nullopt;
-  const Layer layer(op, *layout);
+  const WeightedOp layer(op, *layout);
   if (!stored_constant(layer.weights()) || layer.data().shape().rank() == 0) return std::nullopt;
   if (layer.bias() && (!stored_constant(layer.bias()) || layer.bias().shape() != Shape{layer.output_channels()})) {
     return std::nullopt;
@@ -45,11 +46,11 @@ std::optional<Layer> Layer::of(Op op) {
   return layer;
 }
 
-bool Layer::is_dense() const {
+bool WeightedOp::is_dense() const {
   return !is_depthwise() && data().shape().dim(-1) == weights().shape().dim(layout_.input_channel_axis);
 }
 
-bool Layer::reads_padding() const {
+bool WeightedOp::reads_padding() const {
   if (op_.is(OpCode::FullyConnected)) return false;
   if (!targets::is_convolution(op_)) return true;
   const Window2D window = window_of(op_).value();
@@ -59,7 +60,7 @@ bool Layer::reads_padding() const {
   return pads(window.height, data().shape().dim(1)) || pads(window.width, data().shape().dim(2));
 }
 
-std::optional<std::string> Layer::obstacle_to_copying(const Allowance& allowance) const {
+std::optional<std::string> WeightedOp::obstacle_to_copying(const Allowance& allowance) const {
   if (bit_width(stored_constant(weights()).dtype()) < 8) return "the weights are packed";
   if (allowance.bytes_to_copy(weights()) > std::max(allowance.max_growth(), always_copied_bytes)) {
     return "the weights are shared, and a copy would grow the file";
@@ -67,20 +68,20 @@ std::optional<std::string> Layer::obstacle_to_copying(const Allowance& allowance
   return std::nullopt;
 }
 
-std::optional<std::string> Layer::obstacle_to_scaling(const Allowance& allowance) const {
+std::optional<std::string> WeightedOp::obstacle_to_scaling(const Allowance& allowance) const {
   if (!is_float32(weights()) || !weights().is_constant()) return "the weights would have to be rounded again";
   return obstacle_to_copying(allowance);
 }
 
-std::vector<float> Layer::bias_values() const {
+std::vector<float> WeightedOp::bias_values() const {
   return bias() ? stored_constant(bias()).real_value().to_floats() : std::vector<float>(output_channels());
 }
 
-void Layer::set_bias(const Builder& builder, std::span<const float> values) const {
+void WeightedOp::set_bias(const Builder& builder, std::span<const float> values) const {
   op_.set_input(layout_.bias, builder.floats({output_channels()}, values));
 }
 
-void Layer::scale_outputs(const Builder& builder, std::span<const float> factors) const {
+void WeightedOp::scale_outputs(const Builder& builder, std::span<const float> factors) const {
   const Array old_weights = weights().value();
   const Shape& shape = old_weights.shape();
   std::size_t run = 1;
@@ -102,7 +103,7 @@ void Layer::scale_outputs(const Builder& builder, std::span<const float> factors
   set_bias(builder, values);
 }
 
-void Layer::shift_outputs(const Builder& builder, std::span<const float> offsets) const {
+void WeightedOp::shift_outputs(const Builder& builder, std::span<const float> offsets) const {
   std::vector<float> values = bias_values();
   std::ranges::transform(values, offsets, values.begin(), std::plus());
   set_bias(builder, values);
@@ -110,7 +111,7 @@ void Layer::shift_outputs(const Builder& builder, std::span<const float> offsets
 
 // Calls `visit(offset, output channel, first input channel)` for each run of weights over neighbouring input channels.
 // A run is one weight long in a depthwise layer. A fully connected one that flattens its input has several a row.
-void Layer::for_each_run(const std::function<void(std::int64_t, std::int64_t, std::int64_t)>& visit) const {
+void WeightedOp::for_each_run(const std::function<void(std::int64_t, std::int64_t, std::int64_t)>& visit) const {
   const Shape& shape = weights().shape();
   const std::int64_t count = shape.element_count();
   const std::int64_t inputs = data().shape()[-1];
@@ -127,7 +128,7 @@ void Layer::for_each_run(const std::function<void(std::int64_t, std::int64_t, st
   }
 }
 
-void Layer::scale_inputs(const Builder& builder, std::span<const float> factors) const {
+void WeightedOp::scale_inputs(const Builder& builder, std::span<const float> factors) const {
   Array scaled = weights().value();
   const auto values = scaled.mutable_view<float>();
   const std::int64_t run = is_depthwise() ? 1 : std::min(data().shape()[-1], scaled.shape()[-1]);
@@ -140,7 +141,7 @@ void Layer::scale_inputs(const Builder& builder, std::span<const float> factors)
 
 // For each output channel, the sum of `term(weight, offset of the weight's input channel)`.
 template <class Term>
-std::vector<float> Layer::sums_over_inputs(std::span<const float> offsets, Term term) const {
+std::vector<float> WeightedOp::sums_over_inputs(std::span<const float> offsets, Term term) const {
   const Array real = stored_constant(weights()).real_value();
   const auto values = real.view<float>();
   const std::int64_t run = is_depthwise() ? 1 : std::min(data().shape()[-1], real.shape()[-1]);
@@ -152,20 +153,20 @@ std::vector<float> Layer::sums_over_inputs(std::span<const float> offsets, Term 
   return {sums.begin(), sums.end()};
 }
 
-std::vector<float> Layer::weighted_magnitudes(std::span<const float> offsets) const {
+std::vector<float> WeightedOp::weighted_magnitudes(std::span<const float> offsets) const {
   return sums_over_inputs(offsets, [](double weight, double offset) { return std::abs(weight * offset); });
 }
 
-void Layer::shift_inputs(const Builder& builder, std::span<const float> offsets) const {
+void WeightedOp::shift_inputs(const Builder& builder, std::span<const float> offsets) const {
   shift_outputs(builder, sums_over_inputs(offsets, std::multiplies<double>()));
 }
 
-void Layer::pick_outputs(const Builder& builder, const Ints& order) const {
+void WeightedOp::pick_outputs(const Builder& builder, const Ints& order) const {
   op_.set_input(layout_.weights, pick(builder, weights(), layout_.output_channel_axis, order));
   if (bias()) op_.set_input(layout_.bias, pick(builder, bias(), 0, order));
 }
 
-void Layer::pick_inputs(const Builder& builder, const Ints& order) const {
+void WeightedOp::pick_inputs(const Builder& builder, const Ints& order) const {
   op_.set_input(layout_.weights, pick(builder, weights(), layout_.input_channel_axis, order));
 }
 
@@ -207,7 +208,7 @@ std::optional<Downstream> trace_downstream(Tensor tensor, const std::function<bo
         found.passed.push_back(op);
         continue;
       }
-      const auto layer = Layer::of(op);
+      const auto layer = WeightedOp::of(op);
       if (!layer || index != layer->layout().data) return std::nullopt;
       // Edits of input channels need the weights of each output channel in one run.
       if (layer->layout().output_channel_axis != 0 && !layer->is_depthwise()) return std::nullopt;

@@ -1,4 +1,4 @@
-#include "tiling/recipe.h"
+#include "tiling/program.h"
 
 #include <algorithm>
 #include <numeric>
@@ -8,7 +8,7 @@
 namespace tflpipe::memory {
 namespace {
 
-using Step = Recipe::Step;
+using Step = TileProgram::Step;
 
 bool contains(const Region& outer, const Region& inner) {
   return outer[0].contains(inner[0]) && outer[1].contains(inner[1]);
@@ -19,7 +19,7 @@ class Writer {
   Writer(const Network& network, const Stage& stage)
       : network_(network), stage_(stage), demands_(network.images.size()), pieces_(network.images.size(), -1) {
     for (int index = stage.first; index <= stage.last; ++index) {
-      const Layer& layer = network.layers[index];
+      const ImageOp& layer = network.layers[index];
       for (const auto& [input, image] : layer.operands) {
         const bool is_new = std::ranges::count(inputs_, image) == 0;
         if (network.images[image].writer < stage.first && is_new) inputs_.push_back(image);
@@ -30,7 +30,7 @@ class Writer {
     std::partial_sum(stage.bands.begin(), stage.bands.end(), std::back_inserter(cuts_));
   }
 
-  std::optional<Recipe> write() {
+  std::optional<TileProgram> write() {
     const int band_count = static_cast<int>(stage_.bands.size());
     std::vector<std::vector<Tile>> tiles(band_count);
     for (int band = 0; band < band_count; ++band) {
@@ -58,8 +58,8 @@ class Writer {
       if (stage_.is_reversed) std::ranges::reverse(parts);
       join(parts);
     }
-    recipe_.output_count = static_cast<int>(outputs_.size());
-    return std::move(recipe_);
+    program_.output_count = static_cast<int>(outputs_.size());
+    return std::move(program_);
   }
 
  private:
@@ -73,7 +73,7 @@ class Writer {
   Region whole_of(int image) const {
     return {Span{0, network_.images[image].size[0]}, Span{0, network_.images[image].size[1]}};
   }
-  const Region& region_of(int piece) const { return recipe_.steps[piece].region; }
+  const Region& region_of(int piece) const { return program_.steps[piece].region; }
 
   /// Works back from the tile's share of the outputs.
   bool plan_tile(int band, int column, Tile& tile) {
@@ -90,9 +90,9 @@ class Writer {
     }
     tile.reaches.resize(stage_.last - stage_.first + 1);
     for (int index = stage_.last; index >= stage_.first; --index) {
-      const Layer& layer = network_.layers[index];
+      const ImageOp& layer = network_.layers[index];
       const Reach& reach = tile.reaches[index - stage_.first] = reach_of(network_, layer, demands_[layer.result]);
-      const bool has_pad = layer.pad || layer.kind == Layer::Kind::Border;
+      const bool has_pad = layer.pad || layer.kind == ImageOp::Kind::Border;
       if (reach.demand.empty() || (reach.padded && !has_pad)) return false;
       for (const auto& [input, image] : layer.operands) demands_[image].include(reach.demand);
     }
@@ -124,12 +124,12 @@ class Writer {
   }
 
   /// The region that a layer's operands are brought to: what it asked for, or what it has if that will do.
-  Region operand_region(const Layer& layer, const Reach& reach) const {
+  Region operand_region(const ImageOp& layer, const Reach& reach) const {
     const Region& asked = reach.demand.present;
     const int image = layer.operands.front().image;
     const Region& held = region_of(pieces_[image]);
     if (held == asked || stage_.trims_early || reach.padded || !contains(whole_of(image), held)) return asked;
-    for (const Layer::Operand& operand : layer.operands) {
+    for (const ImageOp::Operand& operand : layer.operands) {
       const bool is_input = network_.images[operand.image].writer < stage_.first;
       if (is_input || region_of(pieces_[operand.image]) != held) return asked;
     }
@@ -138,14 +138,14 @@ class Writer {
   }
 
   int run_layer(int index, const Reach& reach) {
-    const Layer& layer = network_.layers[index];
+    const ImageOp& layer = network_.layers[index];
     Region region = operand_region(layer, reach);
     operands_.clear();
     for (const auto& [input, image] : layer.operands) operands_.push_back(slice(pieces_[image], region));
     if (reach.padded) region = *reach.padded;
     const Region yield = *yield_of(network_, layer, reach.padding, region);
 
-    const bool is_border = layer.kind == Layer::Kind::Border;
+    const bool is_border = layer.kind == ImageOp::Kind::Border;
     if (is_border && !reach.padded) return add({Step::Kind::Rename, layer.result, yield}, operands_);
     if (reach.padded) {
       operands_.front() = add({Step::Kind::Pad, layer.operands.front().image, region, index}, operands_);
@@ -156,7 +156,7 @@ class Writer {
 
   int slice(int piece, const Region& region) {
     if (region_of(piece) == region) return piece;
-    return add({Step::Kind::Slice, recipe_.steps[piece].image, region}, {&piece, 1});
+    return add({Step::Kind::Slice, program_.steps[piece].image, region}, {&piece, 1});
   }
 
   int join(const std::vector<int>& parts) {
@@ -164,16 +164,16 @@ class Writer {
     const Region& first = region_of(parts.front());
     const Region& last = region_of(parts.back());
     const Region region{Span{first[0].begin, last[0].end}, Span{first[1].begin, last[1].end}};
-    return add({Step::Kind::Join, recipe_.steps[parts.front()].image, region}, parts);
+    return add({Step::Kind::Join, program_.steps[parts.front()].image, region}, parts);
   }
 
   int add(Step step, std::span<const int> operands) {
     step.band = band_;
-    step.first_operand = static_cast<int>(recipe_.operands.size());
+    step.first_operand = static_cast<int>(program_.operands.size());
     step.operand_count = static_cast<int>(operands.size());
-    recipe_.operands.insert(recipe_.operands.end(), operands.begin(), operands.end());
-    recipe_.steps.push_back(step);
-    return static_cast<int>(recipe_.steps.size()) - 1;
+    program_.operands.insert(program_.operands.end(), operands.begin(), operands.end());
+    program_.steps.push_back(step);
+    return static_cast<int>(program_.steps.size()) - 1;
   }
 
   const Network& network_;
@@ -187,12 +187,12 @@ class Writer {
   std::vector<int> pieces_;
   std::vector<int> operands_;
   int band_ = 0;
-  Recipe recipe_;
+  TileProgram program_;
 };
 
 }  // namespace
 
-std::optional<Recipe> write_recipe(const Network& network, const Stage& stage) {
+std::optional<TileProgram> write_program(const Network& network, const Stage& stage) {
   return Writer(network, stage).write();
 }
 

@@ -1,4 +1,4 @@
-#include "rehearse.h"
+#include "simulate.h"
 
 #include <fmt/core.h>
 
@@ -60,9 +60,9 @@ bool reads_stay_ahead_of_writes(const Sweep& sweep, Slot input, Slot output) {
   return true;
 }
 
-class Rehearsal {
+class ArenaSimulation {
  public:
-  Rehearsal(const Model& model, const Rules& rules)
+  ArenaSimulation(const Model& model, const Rules& rules)
       : graph_(model.main()),
         rules_(rules),
         evaluator_(model),
@@ -208,7 +208,7 @@ std::optional<std::string> find_fault_in_plan(const Model& model, const Rules& r
   if (plan.empty()) return std::nullopt;
   if (placement::arena_head_bytes(model, rules.kernels) > largest_plan.bytes)
     return fmt::format("it spans more than {}, which is too much to check", to_string(largest_plan));
-  return Rehearsal(model, rules).run();
+  return ArenaSimulation(model, rules).run();
 }
 
 }  // namespace tflpipe::memory

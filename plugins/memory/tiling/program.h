@@ -45,7 +45,7 @@ struct Span {
 /// In the coordinates of the whole image; padding lies outside it.
 using Region = std::array<Span, 2>;
 
-struct Recipe {
+struct TileProgram {
   /// Each step makes one piece, which is a region of an image. Operands are the indices of earlier steps.
   struct Step {
     enum class Kind : std::uint8_t {
@@ -82,6 +82,6 @@ struct Recipe {
 };
 
 /// Nothing if some tile would have no cell to compute, or none to read.
-std::optional<Recipe> write_recipe(const Network& network, const Stage& stage);
+std::optional<TileProgram> write_program(const Network& network, const Stage& stage);
 
 }  // namespace tflpipe::memory

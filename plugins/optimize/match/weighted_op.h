@@ -12,9 +12,9 @@ namespace tflpipe::optimize {
 
 /// A convolution or fully connected operator with constant weights and bias. Its channels are its tensors' last axes.
 /// An edit gives it new constants, so others that share the old ones are not touched.
-class Layer {
+class WeightedOp {
  public:
-  static std::optional<Layer> of(Op op);
+  static std::optional<WeightedOp> of(Op op);
 
   Op op() const { return op_; }
   const WeightLayout& layout() const { return layout_; }
@@ -45,7 +45,7 @@ class Layer {
   void pick_inputs(const Builder& builder, const Ints& order) const;
 
  private:
-  Layer(Op op, WeightLayout layout) : op_(op), layout_(layout) {}
+  WeightedOp(Op op, WeightLayout layout) : op_(op), layout_(layout) {}
   std::vector<float> bias_values() const;
   void set_bias(const Builder& builder, std::span<const float> values) const;
   void for_each_run(const std::function<void(std::int64_t, std::int64_t, std::int64_t)>& visit) const;
@@ -75,7 +75,7 @@ Upstream trace_upstream(Tensor tensor);
 /// Everything that reads a tensor, directly or through other operators, if it all ends in layers.
 struct Downstream {
   std::vector<Op> passed;
-  std::vector<Layer> layers;
+  std::vector<WeightedOp> layers;
 };
 /// `passes` says which operators lead on rather than end the way. The tensor must be the data input of each.
 std::optional<Downstream> trace_downstream(Tensor tensor, const std::function<bool(Op)>& passes);

@@ -11,7 +11,7 @@
 namespace tflpipe::quantizer {
 
 /// A float model that is ready to be quantised, and the methods with which to do it. Copies share the model.
-struct Recipe {
+struct PreparedModel {
   /// Equalised or not; the original's operators keep their ids in it.
   std::shared_ptr<const Model> source;
   /// Of `source`; null if there is no data.
@@ -19,13 +19,13 @@ struct Recipe {
   int equalized_groups = 0;
   IntegerOptions options{};
 
-  /// It refers to this recipe's model and statistics, and to the arguments.
+  /// It refers to this model and statistics, and to the arguments.
   Scheme scheme(const Settings& settings, const OpSet& excluded) const;
 };
 
 /// Starts from plain minima and maxima, and adopts each method that the settings allow and that lowers the error.
 /// With no `calibration`, that error is measured on seeded inputs.
-Recipe choose_recipe(PassContext& context, const Settings& settings, const OpSet& excluded,
-                     const std::optional<Calibration>& calibration);
+PreparedModel choose_methods(PassContext& context, const Settings& settings, const OpSet& excluded,
+                             const std::optional<Calibration>& calibration);
 
 }  // namespace tflpipe::quantizer
