@@ -5,47 +5,54 @@
 #include "conv_integer.h"
 
 #ifdef TP_HELIUM
-typedef struct {
-  int8x16_t first, second;
-} tp_two_vectors;
+/* The loops are in assembly, since GCC 12 spills their vectors. Loads and products alternate, so that they overlap. */
+#define TP_VLOAD(vector, pointer) "vldrb.8 %q[" vector "], [%[" pointer "]], #16\n\t"
+#define TP_VMAC(add, sum, data) "vmladav" add ".s8 %[" sum "], %q[" data "], %q[w]\n\t"
+#define TP_FIRST_BYTES(pointer) TP_VLOAD("w", pointer)
+#define TP_SECOND_BYTES(pointer) TP_VLOAD("w", pointer)
+#define TP_FIRST_NIBBLES(pointer) \
+  TP_VLOAD("both", pointer) "vshl.s8 %q[w], %q[both], #4\n\tvshr.s8 %q[w], %q[w], #4\n\t"
+#define TP_SECOND_NIBBLES(pointer) "vshr.s8 %q[w], %q[both], #4\n\t"
+/* clang-format off */
+#define TP_TWO_PATCHES(add, first, second)                                                          \
+  TP_VLOAD("x", "a") first("u") TP_VMAC(add, "a0", "x") TP_VLOAD("y", "other") TP_VMAC(add, "b0", "y") \
+  second("u") TP_VMAC(add, "a1", "x") TP_VMAC(add, "b1", "y")
+#define TP_TWO_TILES(add, first, second)                                                    \
+  TP_VLOAD("x", "a") first("u") TP_VMAC(add, "a0", "x") second("u") TP_VMAC(add, "a1", "x") \
+  first("other") TP_VMAC(add, "b0", "x") second("other") TP_VMAC(add, "b1", "x")
+#define TP_VSTEP(sum, text, ...)                                                                                 \
+  __asm volatile(text : [a0] sum(sums.a0), [b0] sum(sums.b0), [a1] sum(sums.a1), [b1] sum(sums.b1), [u] "+r"(*u), \
+                 [a] "+r"(a), [other] "+r"(other), [x] "=w"(x), [w] "=w"(w), __VA_ARGS__ : : "memory")
+#define TP_ANY_VSTEP(sum, add)                                                                                      \
+  if (tp_is_one_pixel(l) && l->weight_bits == 4)                                                                    \
+    TP_VSTEP(sum, TP_TWO_TILES(add, TP_FIRST_NIBBLES, TP_SECOND_NIBBLES), [both] "=w"(both));                       \
+  else if (tp_is_one_pixel(l)) TP_VSTEP(sum, TP_TWO_TILES(add, TP_FIRST_BYTES, TP_SECOND_BYTES), [y] "=w"(y));      \
+  else if (l->weight_bits == 4)                                                                                     \
+    TP_VSTEP(sum, TP_TWO_PATCHES(add, TP_FIRST_NIBBLES, TP_SECOND_NIBBLES), [y] "=w"(y), [both] "=w"(both));        \
+  else TP_VSTEP(sum, TP_TWO_PATCHES(add, TP_FIRST_BYTES, TP_SECOND_BYTES), [y] "=w"(y))
+/* clang-format on */
 
-TP_INLINE tp_two_vectors tp_helium_weights(const tp_layer* l, const int8_t* tile, int32_t block) {
-  tp_two_vectors w;
-  if (l->weight_bits == 4) {
-    const int8x16_t both = vldrbq_s8(tile + 16 * block);
-    w.first = vshrq_n_s8(vshlq_n_s8(both, 4), 4), w.second = vshrq_n_s8(both, 4);
-  } else {
-    w.first = vldrbq_s8(tile + 32 * block), w.second = vldrbq_s8(tile + 32 * block + 16);
-  }
-  return w;
-}
-
-/* The tiles at `u` and at `v` on the patches `a` and `b`; one of the two pairs is the same twice. */
-TP_INLINE tp_tile tp_helium_tile(const tp_layer* l, const int8_t* u, const int8_t* v, const int8_t* a,
-                                 const int8_t* b) {
+/* The tile at `*u`, which it moves past, on the patches `a` and `other`. For a layer of one pixel, `other` is a second
+ * tile instead. */
+TP_INLINE tp_tile tp_helium_tile(const tp_layer* l, const uint8_t** u, const uint8_t* a, const uint8_t* other) {
   tp_tile sums;
-  int8x16_t x = vldrbq_s8(a), y = vldrbq_s8(b);
-  tp_two_vectors p = tp_helium_weights(l, u, 0), q = tp_helium_weights(l, v, 0);
-  sums.a0 = vmladavq_s8(x, p.first), sums.b0 = vmladavq_s8(y, q.first);
-  sums.a1 = vmladavq_s8(x, p.second), sums.b1 = vmladavq_s8(y, q.second);
+  int8x16_t x, y, w, both;
+  TP_ANY_VSTEP("=Te", "");
   TP_UNROLL(4)
-  for (int32_t block = 1; block < tp_blocks(l); ++block) {
-    x = vldrbq_s8(a + 16 * block), y = vldrbq_s8(b + 16 * block);
-    p = tp_helium_weights(l, u, block), q = tp_helium_weights(l, v, block);
-    sums.a0 = vmladavaq_s8(sums.a0, x, p.first), sums.b0 = vmladavaq_s8(sums.b0, y, q.first);
-    sums.a1 = vmladavaq_s8(sums.a1, x, p.second), sums.b1 = vmladavaq_s8(sums.b1, y, q.second);
+  for (int32_t left = tp_blocks(l) - 1; left > 0; --left) {
+    TP_ANY_VSTEP("+Te", "a");
   }
   return sums;
 }
 
 TP_INLINE int32x4_t tp_lower_lanes(int32_t first, int32_t second) {
   int32x4_t lanes;
-  __asm("vmov %e0, %1, %2" : "=w"(lanes) : "r"(first), "r"(second));
+  __asm volatile("vmov %e0, %1, %2" : "=w"(lanes) : "r"(first), "r"(second));
   return lanes;
 }
 
 TP_INLINE int32x4_t tp_with_upper_lanes(int32x4_t lanes, int32_t third, int32_t fourth) {
-  __asm("vmov %f0, %1, %2" : "+w"(lanes) : "r"(third), "r"(fourth));
+  __asm volatile("vmov %f0, %1, %2" : "+w"(lanes) : "r"(third), "r"(fourth));
   return lanes;
 }
 
@@ -62,23 +69,26 @@ TP_INLINE void tp_conv_helium(const tp_layer* l, TP_LAYER_PARAMETERS) {
 #ifdef TP_HELIUM
   const int32_t tile_bytes = tp_blocks(l) * 4 * l->weight_bits;
   for (tp_pair pair = tp_before_pairs(l, out, first, count); tp_next_pair(l, &pair, in, scratch);) {
-    const int8_t *const a = (const int8_t*)pair.a, *const b = (const int8_t*)pair.b, *w = (const int8_t*)weights;
+    const uint8_t* w = (const uint8_t*)weights;
     const int32_t* group = (const int32_t*)scales;
-    for (int32_t channel = 0; channel < l->outputs; channel += 4, group += tp_group_words(l), w += 2 * tile_bytes) {
+    TP_UNROLL(1)
+    for (int32_t channel = 0; channel < l->outputs; channel += 4, group += tp_group_words(l)) {
+      tp_tile sums = tp_helium_tile(l, &w, pair.a, tp_is_one_pixel(l) ? w + tile_bytes : pair.b);
+      int32x4_t of_a = tp_lower_lanes(sums.a0, sums.a1);
       if (tp_is_one_pixel(l)) {
-        const tp_tile sums = tp_helium_tile(l, w, w + tile_bytes, a, a);
-        const int32x4_t lanes = tp_with_upper_lanes(tp_lower_lanes(sums.a0, sums.a1), sums.b0, sums.b1);
-        tp_helium_store(l, vaddq_s32(lanes, vldrwq_s32(group)), tp_factors_of(l, group, 0), pair.out_a, channel);
+        of_a = vaddq_s32(tp_with_upper_lanes(of_a, sums.b0, sums.b1), vldrwq_s32(group));
+        tp_helium_store(l, of_a, tp_factors_of(l, group, 0), pair.out_a, channel);
+        w += tile_bytes;
         continue;
       }
-      tp_tile sums = tp_helium_tile(l, w, w, a, b);
-      int32x4_t of_a = tp_lower_lanes(sums.a0, sums.a1), of_b = tp_lower_lanes(sums.b0, sums.b1);
-      sums = tp_helium_tile(l, w + tile_bytes, w + tile_bytes, a, b);
-      of_a = tp_with_upper_lanes(of_a, sums.a0, sums.a1), of_b = tp_with_upper_lanes(of_b, sums.b0, sums.b1);
+      int32x4_t of_b = tp_lower_lanes(sums.b0, sums.b1);
+      sums = tp_helium_tile(l, &w, pair.a, pair.b);
       const int32x4_t biases = vldrwq_s32(group);
+      of_a = vaddq_s32(tp_with_upper_lanes(of_a, sums.a0, sums.a1), biases);
+      of_b = vaddq_s32(tp_with_upper_lanes(of_b, sums.b0, sums.b1), biases);
       const tp_factors factors = tp_factors_of(l, group, 0);
-      tp_helium_store(l, vaddq_s32(of_a, biases), factors, pair.out_a, channel);
-      tp_helium_store(l, vaddq_s32(of_b, biases), factors, pair.out_b, channel);
+      tp_helium_store(l, of_a, factors, pair.out_a, channel);
+      tp_helium_store(l, of_b, factors, pair.out_b, channel);
     }
   }
 #else

@@ -3,6 +3,23 @@
 
 #include "depthwise_integer.h"
 
+#ifdef TP_HELIUM
+/* In assembly, since GCC 12 spills the vectors. */
+#define TP_VTAP(offset)                                                                 \
+  "add %[" offset                                                                       \
+  "], %[base]\n\t"                                                                      \
+  "vldrb.s16 %q[x], [%[" offset                                                         \
+  "]]\n\tvldrb.s16 %q[weight], [%[w]], #8\n\t"                                          \
+  "vmullb.s16 %q[part], %q[x], %q[weight]\n\tvadd.i32 %q[even], %q[even], %q[part]\n\t" \
+  "vmullt.s16 %q[part], %q[x], %q[weight]\n\tvadd.i32 %q[odd], %q[odd], %q[part]\n\t"
+#define TP_VTAPS(text)                                                                                 \
+  __asm volatile(text                                                                                  \
+                 : [even] "+w"(even), [odd] "+w"(odd), [w] "+l"(w), [tap] "+r"(tap), [one] "=&l"(one), \
+                   [two] "=&l"(two), [x] "=w"(x), [weight] "=w"(weight), [part] "=w"(part)             \
+                 : [base] "r"(taps.base + channel)                                                     \
+                 : "memory")
+#endif
+
 TP_INLINE void tp_depthwise_helium(const tp_layer* l, TP_LAYER_PARAMETERS) {
 #ifdef TP_HELIUM
   const tp_window* const window = &l->window;
@@ -11,15 +28,16 @@ TP_INLINE void tp_depthwise_helium(const tp_layer* l, TP_LAYER_PARAMETERS) {
   for (tp_taps taps = tp_before_taps(window, in, first, count); tp_next_taps(window, &taps, in, offsets, padding);) {
     const int8_t* w = (const int8_t*)weights;
     const int32_t* group = (const int32_t*)scales;
+    TP_UNROLL(1)
     for (int32_t channel = 0; channel < l->outputs; channel += 8, group += tp_group_words(l)) {
-      const int8_t* const base = (const int8_t*)taps.base + channel;
-      int32x4_t even = vldrwq_s32(group), odd = vldrwq_s32(group + 4);
-      TP_UNROLL(9)
-      for (int32_t tap = 0; tap < l->depth; ++tap, w += 8) {
-        const int16x8_t x = vldrbq_s16(base + offsets[tap]), weight = vldrbq_s16(w);
-        even = vaddq_s32(even, vmullbq_int_s16(x, weight));
-        odd = vaddq_s32(odd, vmulltq_int_s16(x, weight));
+      int32x4_t even = vldrwq_s32(group), odd = vldrwq_s32(group + 4), x, weight, part;
+      const int32_t* tap = offsets;
+      int32_t one, two;
+      TP_UNROLL(4)
+      for (int32_t left = l->depth / 2; left > 0; --left) {
+        TP_VTAPS("ldrd %[one], %[two], [%[tap]], #8\n\t" TP_VTAP("one") TP_VTAP("two"));
       }
+      if (l->depth % 2) TP_VTAPS("ldr %[one], [%[tap]]\n\t" TP_VTAP("one"));
       even = tp_rescale_lanes(l, even, tp_factors_of(l, group, 0));
       odd = tp_rescale_lanes(l, odd, tp_factors_of(l, group, 4));
       int16x8_t steps = vqmovntq_s32(vqmovnbq_s32(vreinterpretq_s16_s32(even), even), odd);

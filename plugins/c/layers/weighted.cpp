@@ -69,6 +69,10 @@ void translate_weighted(Op op, Program& program) {
   node.scratch = kernel.scratch;
   node.overread = kernel.overread;
   node.band = kernel.takes_pairs && walk.x.places % 2 == 1 && walk.x.places < least_odd_width ? 2 : 1;
+  // The DSP kernel has widened both pixels into scratch memory before it writes either.
+  const bool is_pointwise = walk.taps() == 1 && walk.y.stride == 1 && walk.x.stride == 1 && !walk.is_padded();
+  if (kernel.file == "conv_dsp" && kernel.takes_pairs && is_pointwise && groups == 1)
+    node.overwrites = Overwrites::SameRows;
   node.print = [=](Places& places) {
     const Tensor output = op.output();
     const std::string opening = kernel.opening(places, walk, groups);

@@ -20,8 +20,18 @@ constexpr int max_chain = 24;
 
 struct Candidate {
   ChainNeeds needs;
-  /// The bytes that live during it, if its best trail is taken up.
-  std::int64_t peak = 0;
+  /// The bytes that live during it, with nothing overlapped.
+  std::int64_t bytes = 0;
+
+  /// The same with its best trail taken up, if that trail's lead costs `lead_weight` times its size.
+  std::int64_t peak(const Dataflow& flow, std::int64_t lead_weight) const {
+    std::int64_t saved = 0;
+    for (const auto& [output, input, lead] : needs.trails) {
+      const std::int64_t overlap = needs.bytes_of(flow, output) - (lead_weight * rounded_up(lead));
+      saved = std::max(saved, std::min(needs.bytes_of(flow, input), overlap));
+    }
+    return bytes - saved;
+  }
 };
 /// For each node, the chains that end with it.
 using Candidates = std::vector<std::vector<Candidate>>;
@@ -43,16 +53,20 @@ std::int64_t shared_scratch(const Dataflow& flow, const Chain& chain) {
   return rounded_up(bytes);
 }
 
-std::int64_t peak_during(const Dataflow& flow, const ChainNeeds& needs, std::int64_t bytes_before) {
-  std::int64_t bytes = bytes_before + shared_scratch(flow, needs.chain);
-  for (int node = needs.chain.first; node <= needs.chain.last; ++node) {
+std::int64_t all_scratch(const Dataflow& flow, const Chain& chain) {
+  std::int64_t bytes = shared_scratch(flow, chain);
+  for (int node = chain.first; node <= chain.last; ++node) {
     if (flow.nodes[node].accumulates) bytes += rounded_up(flow.nodes[node].scratch);
+  }
+  return bytes;
+}
+
+std::int64_t bytes_added(const Dataflow& flow, const ChainNeeds& needs) {
+  std::int64_t bytes = all_scratch(flow, needs.chain);
+  for (int node = needs.chain.first; node <= needs.chain.last; ++node) {
     for (const int output : flow.outputs[node]) bytes += needs.bytes_of(flow, output);
   }
-  std::int64_t saved = 0;
-  for (const auto& [output, input, lead] : needs.trails)
-    saved = std::max(saved, std::min(needs.bytes_of(flow, input), needs.bytes_of(flow, output) - rounded_up(lead)));
-  return bytes - saved;
+  return bytes;
 }
 
 Candidates rehearse_all(const Dataflow& flow) {
@@ -70,15 +84,15 @@ Candidates rehearse_all(const Dataflow& flow) {
     for (int last = first; last < std::min(count, first + max_chain); ++last) {
       if (last > first && (flow.nodes[first].rows == 1 || flow.nodes[last].rows == 1)) break;
       ChainNeeds needs = rehearse_chain(flow, first, last);
-      const std::int64_t peak = peak_during(flow, needs, live);
-      if (last == first || !needs.rings.empty()) candidates[last].push_back({std::move(needs), peak});
+      const std::int64_t bytes = live + bytes_added(flow, needs);
+      if (last == first || !needs.rings.empty()) candidates[last].push_back({std::move(needs), bytes});
     }
   }
   return candidates;
 }
 
 /// The cut with the lowest peak of `floor` or more, and of those the one with the fewest nodes in chains.
-Cut best_cut(const Candidates& candidates, std::int64_t floor) {
+Cut best_cut(const Dataflow& flow, const Candidates& candidates, std::int64_t lead_weight, std::int64_t floor) {
   struct Prefix {
     std::pair<std::int64_t, int> cost{std::numeric_limits<std::int64_t>::max(), 0};
     const Candidate* last = nullptr;
@@ -89,7 +103,7 @@ Cut best_cut(const Candidates& candidates, std::int64_t floor) {
     for (const Candidate& candidate : candidates[node]) {
       const Chain& chain = candidate.needs.chain;
       const auto [peak, chained] = best[chain.first].cost;
-      const std::pair cost(std::max(peak, candidate.peak), chained + chain.last - chain.first);
+      const std::pair cost(std::max(peak, candidate.peak(flow, lead_weight)), chained + chain.last - chain.first);
       if (cost < best[node + 1].cost) best[node + 1] = {cost, &candidate};
     }
   }
@@ -116,10 +130,7 @@ placement::Problem problem_of(const Dataflow& flow, const Cut& cut, bool keeps_i
   for (const Candidate* each : cut) {
     const Chain& chain = each->needs.chain;
     const placement::Lifetime during{step_of(chain.first), step_of(chain.first)};
-    std::int64_t scratch = shared_scratch(flow, chain);
-    for (int node = chain.first; node <= chain.last; ++node)
-      scratch += flow.nodes[node].accumulates ? rounded_up(flow.nodes[node].scratch) : 0;
-    problem.buffers.push_back({scratch, during});
+    problem.buffers.push_back({all_scratch(flow, chain), during});
     for (const auto& [output, input, lead] : each->needs.trails) {
       if (!is_kept(input))
         problem.sharings.push_back({placement::Sharing::Kind::Trails, output, input, -rounded_up(lead)});
@@ -160,7 +171,7 @@ Plan place(const Program& program, const Dataflow& flow, const Cut& cut) {
     });
     const bool needs_bands = overlaps && flow.nodes[chain.first].overwrites == Overwrites::EarlierRows;
     if (chain.first == chain.last && !needs_bands) chain.calls.clear();
-    if (cut[step]->peak > cut[plan.fullest]->peak) plan.fullest = static_cast<int>(step);
+    if (cut[step]->peak(flow, 1) > cut[plan.fullest]->peak(flow, 1)) plan.fullest = static_cast<int>(step);
   }
   return plan;
 }
@@ -172,16 +183,24 @@ Plan plan_arena(Program& program, bool is_frugal) {
   settle_bands(program, is_frugal);
   const Dataflow flow(program);
   const Candidates candidates = rehearse_all(flow);
-  std::int64_t lowest = 0;
-  for (const Candidate* each : best_cut(candidates, 0)) lowest = std::max(lowest, each->peak);
+  const auto lowest_peak = [&](std::int64_t lead_weight) {
+    std::int64_t peak = 0;
+    for (const Candidate* each : best_cut(flow, candidates, lead_weight, 0))
+      peak = std::max(peak, each->peak(flow, lead_weight));
+    return peak;
+  };
 
-  // Trails lead downwards, so a row of them can add up to more than any one step needs. Other cuts may then do better.
-  Cut cut = best_cut(candidates, lowest);
-  Plan best = place(program, flow, cut);
-  for (const std::int64_t floor : {std::int64_t{0}, lowest + (lowest / 32), lowest + (lowest / 8)}) {
-    if (best.arena <= std::max(lowest + (lowest / 100), floor)) continue;
-    if (std::exchange(cut, best_cut(candidates, floor)) == cut) continue;
-    if (Plan other = place(program, flow, cut); other.arena < best.arena) best = std::move(other);
+  // Trails all lead downwards, so the leads of several in a row add up. Cuts that rely on them less may then do better.
+  const std::int64_t bound = lowest_peak(1);
+  std::vector<Cut> tried{best_cut(flow, candidates, 1, bound)};
+  Plan best = place(program, flow, tried.back());
+  for (const std::int64_t lead_weight : {1, 2, 4, 16}) {
+    for (const std::int64_t floor : {lowest_peak(lead_weight), std::int64_t{0}}) {
+      Cut cut = best_cut(flow, candidates, lead_weight, floor);
+      if (best.arena <= bound + (bound / 100) || std::ranges::count(tried, cut) > 0) continue;
+      Plan other = place(program, flow, tried.emplace_back(std::move(cut)));
+      if (other.arena < best.arena) best = std::move(other);
+    }
   }
   for (const Array& state : program.states()) {
     best.states.push_back(best.arena);
