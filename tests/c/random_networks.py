@@ -56,13 +56,16 @@ class Network:
         weights = self.random.integers(-limit + self.pick(0, 1, 1), limit, count)
         scales = self.random.uniform(0.3, 1.5, self.pick(1, outputs, outputs)) / limit / depth**0.5
         # Some channels are all but dead, and some layers raise their sums rather than shrink them.
-        scales[0] *= self.pick(1, 1, 1, 1e-5, 1e-9) if len(scales) > 1 else 1
+        scales[0] *= self.pick(1, 1, 1, 1e-5, 1e-7, 1e-9) if len(scales) > 1 else 1
         if self.random.random() < 0.1:
             weights, scales = np.sign(weights) * (self.random.random(count) < 2 / depth), scales * limit * depth**0.5
         quantization = f"<[{listed(f'{s:.6g}' for s in scales)}],[0],{axis}>"
         bias_scales = f"<[{listed(f'{s * x.scale:.6g}' for s in scales)}],[0],0>"
         bias = f"{'i64' if self.kind == 'int16' else 'i32'}[{outputs}]{bias_scales}"
-        bias += f"({listed(self.random.integers(-20 * limit, 20 * limit, outputs))})"
+        biases = self.random.integers(-20 * limit, 20 * limit, outputs)
+        if scales[0] < 1e-6:
+            biases[0] = min(self.pick(0.5, 3, 40) / scales[0], 2**44 if self.kind == "int16" else 2**30)
+        bias += f"({listed(biases * self.pick(1, -1))})"
         filters = f"{'i4' if self.kind == 'int4' else 'i8'}[{listed(weight_shape)}]{quantization}({listed(weights)})"
         text = f"{operator} {x.label}, {filters}, {self.pick(bias, bias, '_')} {{{listed(options)}}} :"
         return self.define(text, shape, x.scale * self.random.uniform(0.5, 1.2), self.any_zero_point())
@@ -135,7 +138,7 @@ def random_network(seed, kind, layers=8):
     for _ in range(layers - 1):
         is_spent = math.prod(values[-1].shape[1:3]) < 3 and net.random.random() < 0.7
         x = net.pick(*values) if is_spent or net.random.random() < 0.15 else values[-1]
-        kinds = net.conv, net.conv, net.pointwise, net.depthwise, net.depthwise, net.pool, net.padded  # , net.residual
+        kinds = net.conv, net.conv, net.pointwise, net.depthwise, net.depthwise, net.pool, net.padded, net.residual
         values.append(net.pick(*kinds)(x))
         ends = [*(end for end in ends if end is not x), values[-1]]
     return net.text([*ends[:-1], net.dense(ends[-1])])

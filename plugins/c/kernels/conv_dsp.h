@@ -1,4 +1,4 @@
-/* int8 convolutions and dense layers with the DSP extension, whose SMLAD adds two products of 16 bits.
+/* Convolutions and dense layers with the DSP extension, whose SMLAD adds two products of 16 bits.
  *
  * Two words hold four weights of a low and of a high channel, their bytes alternating: the first has terms 0 and 2, the
  * second 1 and 3. In 4 bits, one word holds both: the first in the lower halves of its bytes.
@@ -91,21 +91,27 @@ TP_INLINE void tp_dsp_tile(const tp_layer* l, const uint8_t** w, const uint8_t* 
 }
 
 /* Each four terms become four words: terms 0 and 2 of a, the same of b, then terms 1 and 3 of each. */
-TP_INLINE void tp_widen(const uint8_t* a, const uint8_t* b, int32_t blocks, uint32_t* to) {
+TP_INLINE void tp_widen(const tp_layer* l, const uint8_t* a, const uint8_t* b, uint32_t* to) {
   TP_UNROLL(4)
-  for (; blocks > 0; --blocks, a += 4, b += 4, to += 4) {
+  for (int32_t left = tp_blocks(l); left > 0; --left, a += l->data_bits / 2, b += l->data_bits / 2, to += 4) {
     const uint32_t x = tp_word(a), y = tp_word(b);
-    to[0] = tp_even_bytes(x), to[1] = tp_even_bytes(y), to[2] = tp_odd_bytes(x), to[3] = tp_odd_bytes(y);
+    if (l->data_bits == 8) {
+      to[0] = tp_even_bytes(x), to[1] = tp_even_bytes(y), to[2] = tp_odd_bytes(x), to[3] = tp_odd_bytes(y);
+      continue;
+    }
+    const uint32_t next_x = tp_word(a + 4), next_y = tp_word(b + 4);
+    to[0] = (x & 0xFFFF) | next_x << 16, to[2] = x >> 16 | (next_x & 0xFFFF0000U);
+    to[1] = (y & 0xFFFF) | next_y << 16, to[3] = y >> 16 | (next_y & 0xFFFF0000U);
   }
 }
 
-/* With more than one pixel, the scratch memory has 16 bytes a block for the widened patches. Gathered ones start 12
- * bytes a block in, where each is read before the widening gets there. */
+/* With more than one pixel, the scratch memory has 16 bytes a block for the widened patches. The first gathered patch
+ * ends where those do, so that each part is read before the widening gets there. One pixel must be of int8. */
 TP_INLINE void tp_conv_dsp(const tp_layer* l, TP_LAYER_PARAMETERS) {
   const int is_single = tp_is_one_pixel(l);
-  uint8_t* const stage = is_single ? scratch : scratch + 12 * tp_blocks(l);
+  uint8_t* const stage = is_single ? scratch : scratch + (16 - l->data_bits / 2) * tp_blocks(l);
   for (tp_pair pair = tp_before_pairs(l, out, first, count); tp_next_pair(l, &pair, in, stage);) {
-    if (!is_single) tp_widen(pair.a, pair.b, tp_blocks(l), (uint32_t*)(void*)scratch);
+    if (!is_single) tp_widen(l, pair.a, pair.b, (uint32_t*)(void*)scratch);
     const uint8_t* w = (const uint8_t*)weights;
     const int32_t* group = (const int32_t*)scales;
     for (int32_t channel = 0; channel < l->outputs; channel += l->lanes, group += tp_group_words(l)) {

@@ -32,6 +32,7 @@ TP_INLINE void tp_add_block(const tp_layer* l, const void* w, const uint8_t* a, 
     return;
   }
 #endif
+  TP_UNROLL(4)
   for (int32_t k = 0; k < l->block; ++k) {
     /* In blocks of two, and in 4 bits, the two channels' weights alternate. */
     const int alternate = l->block == 2 || l->weight_bits == 4;
@@ -42,6 +43,11 @@ TP_INLINE void tp_add_block(const tp_layer* l, const void* w, const uint8_t* a, 
     sums->b0 = tp_add(sums->b0, y * w0);
     sums->a1 = tp_add(sums->a1, x * w1);
     sums->b1 = tp_add(sums->b1, y * w1);
+#if defined(__GNUC__) && defined(__arm__)
+    /* Else GCC loads the whole block first, and runs out of registers. */
+    if (tp_is_one_pixel(l)) __asm volatile("" : "+r"(sums->a0), "+r"(sums->a1) : : "memory");
+    else __asm volatile("" : "+r"(sums->a0), "+r"(sums->b0), "+r"(sums->a1), "+r"(sums->b1) : : "memory");
+#endif
   }
 }
 
@@ -67,7 +73,6 @@ TP_INLINE void tp_conv_integer(const tp_layer* l, TP_LAYER_PARAMETERS) {
       int64_t a0 = 0, b0 = 0, a1 = 0, b1 = 0;
       for (int32_t left = blocks; left > 0; left -= part) {
         tp_tile sums = {0, 0, 0, 0};
-        TP_UNROLL(4)
         for (int32_t n = tp_min(left, part); n > 0; --n) {
           tp_add_block(l, w, a, tp_is_one_pixel(l) ? a : b, &sums);
           w += l->block * l->weight_bits / 4, a += data_step, b += data_step;

@@ -14,8 +14,18 @@ TP_INLINE void tp_add_tap(const tp_layer* l, const int8_t* w, const uint8_t* x, 
         "smlabb %[s0], %[a], %[b], %[s0]\n\tsmlatt %[s2], %[a], %[b], %[s2]\n\t"
         "sxtb16 %[a], %[x], ror #8\n\tsxtb16 %[b], %[w], ror #8\n\t"
         "smlabb %[s1], %[a], %[b], %[s1]\n\tsmlatt %[s3], %[a], %[b], %[s3]"
-        : [s0] "+r"(sums[0]), [s1] "+r"(sums[1]), [s2] "+r"(sums[2]), [s3] "+r"(sums[3]), [a] "=&r"(a), [b] "=&r"(b)
+        : [s0] "+&r"(sums[0]), [s1] "+&r"(sums[1]), [s2] "+&r"(sums[2]), [s3] "+&r"(sums[3]), [a] "=&r"(a), [b] "=&r"(b)
         : [x] "r"(word), [w] "r"(weights)
+        : "memory");
+    return;
+  }
+  if (l->lanes == 4) {
+    const uint32_t weights = tp_word(w), even = tp_even_bytes(weights), odd = tp_odd_bytes(weights);
+    __asm(
+        "smlabb %[s0], %[low], %[even], %[s0]\n\tsmlatb %[s1], %[low], %[odd], %[s1]\n\t"
+        "smlabt %[s2], %[high], %[even], %[s2]\n\tsmlatt %[s3], %[high], %[odd], %[s3]"
+        : [s0] "+&r"(sums[0]), [s1] "+&r"(sums[1]), [s2] "+&r"(sums[2]), [s3] "+&r"(sums[3])
+        : [low] "r"(tp_word(x)), [high] "r"(tp_word(x + 4)), [even] "r"(even), [odd] "r"(odd)
         : "memory");
     return;
   }

@@ -9,7 +9,8 @@ enum {
   TP_ANY_FACTOR, /* tp_rescale */
   TP_SHRINKING,  /* the same, where each exponent is negative */
   TP_DOUBLED,    /* tp_shrink; its own two arguments are stored */
-  TP_WIDE        /* tp_rescale_wide */
+  TP_WIDE,       /* tp_rescale_wide */
+  TP_NARROWED    /* the same where sums fit in 32 bits and exponents are under -1; the 16 bits are stored on top */
 };
 
 /* The weights come in tiles of a few output channels. A tile holds `block` weights of each of its channels in turn,
@@ -69,6 +70,9 @@ TP_INLINE int32_t tp_result(const tp_layer* l, int64_t sum, tp_factor factor) {
   int32_t steps;
   if (l->form == TP_DOUBLED) {
     steps = tp_shrink((int32_t)sum, factor.fraction, factor.exponent, l->zero_point, l->min >= l->zero_point);
+  } else if (l->form == TP_NARROWED) {
+    const int32_t high = (int32_t)(((int64_t)(int32_t)sum * factor.fraction) >> 32);
+    steps = (((high >> (-2 - factor.exponent)) + 1) >> 1) + l->zero_point;
   } else if (l->form == TP_WIDE) {
     steps = tp_add(tp_rescale_wide(sum, factor.fraction, factor.exponent), l->zero_point);
   } else {
@@ -93,6 +97,7 @@ TP_INLINE tp_factors tp_factors_of(const tp_layer* l, const int32_t* group, int3
 
 /* Before the zero point is added. VRSHL rounds halves up, so a negative value first loses one. */
 TP_INLINE int32x4_t tp_rescale_lanes(const tp_layer* l, int32x4_t sums, tp_factors factors) {
+  if (l->form == TP_NARROWED) return vrshlq_s32(vqdmulhq_s32(sums, factors.fractions), factors.exponents);
   if (l->form == TP_SHRINKING) {
     sums = vqrdmulhq_s32(sums, factors.fractions);
     if (l->min < l->zero_point) sums = vaddq_s32(sums, vshrq_n_s32(sums, 31));

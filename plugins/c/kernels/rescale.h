@@ -41,6 +41,10 @@ TP_INLINE int32_t tp_clamp(int32_t x, int32_t min, int32_t max) {
     __asm("ssat %0, #8, %1" : "=r"(x) : "r"(x));
     return min > -128 ? tp_max(x, min) : max < 127 ? tp_min(x, max) : x;
   }
+  if (min >= -32768 && max == 32767) {
+    __asm("ssat %0, #16, %1" : "=r"(x) : "r"(x));
+    return min > -32768 ? tp_max(x, min) : x;
+  }
 #endif
   return tp_min(tp_max(x, min), max);
 }

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "layers/folded_layer.h"
 #include "layers/packing.h"
 #include "layers/weighted.h"
 #include "plan/dataflow.h"
@@ -35,21 +35,20 @@ bool has_a_filter_a_channel(const WeightedLayer& layer) {
   return layer.groups > 1 && layer.groups == layer.walk.channels && layer.groups == layer.weights.shape()[0];
 }
 
-Choice choose_for_integers(const WeightedLayer& layer, Family family, const std::vector<std::int64_t>& weights) {
+Choice choose_for_integers(const WeightedLayer& layer, const FoldedLayer& folded, Family family) {
   using enum Tiling::Order;
-  const auto [lowest, highest] = std::ranges::minmax(weights);
-  const int bits = lowest >= -8 && highest < 8 ? 4 : lowest >= -128 && highest < 128 ? 8 : 16;
+  const auto [lowest, highest] = std::ranges::minmax(folded.weights);
   const bool is_int8 = layer.walk.data.dtype() == DType::Int8;
-  const bool is_for_helium = family == Family::Helium && is_int8 && layer.output_type == DType::Int8;
+  const int bits = lowest < -128 || highest > 127 ? 16 : lowest < -8 || highest > 7 ? 8 : 4;
+  const bool is_for_helium = family == Family::Helium && !folded.needs_wide_sums;
   if (has_a_filter_a_channel(layer) && bits <= 8 && (is_int8 || layer.walk.taps() <= most_wide_taps)) {
     if (is_for_helium) return {"depthwise_helium", {8, 8, 1, ByChannel, true}, 8, true, true};
     return {"depthwise_integer", {4, 4, 1}, 8, true};
   }
-  if (family == Family::Portable || bits == 16) return {"conv_integer", {}, bits};
-  if (is_for_helium) return {"conv_helium", {2, 4, 16}, bits, false, true};
-  const std::int64_t tile = is_one_pixel(layer.walk) ? 4 : 2;
-  if (is_int8) return {"conv_dsp", {tile, tile, 4, Dsp}, bits};
-  if (bits == 4) return {"conv_integer", {}, bits};
+  if (family == Family::Portable || bits == 16 || (bits == 4 && !is_int8)) return {"conv_integer", {2, 2, 4}, bits};
+  if (is_for_helium) return {"conv_helium", {2, 4, is_int8 ? 16 : 8}, bits, false, true};
+  if (is_int8 && is_one_pixel(layer.walk)) return {"conv_dsp", {4, 4, 4, Dsp}, bits};
+  if (!folded.needs_wide_sums && !is_one_pixel(layer.walk)) return {"conv_dsp", {2, 2, 4, Dsp}, bits};
   return {"conv_integer", family == Family::Helium ? Tiling{2, 2, 8} : Tiling{2, 2, 2, Alternating}};
 }
 
@@ -69,7 +68,8 @@ void size_memory(const WeightedLayer& layer, const Choice& choice, LayerKernel& 
   if (walk.is_padded() || walk.y.size > 1 || !is_unbroken)
     kernel.scratch = ((kernel.takes_pairs ? 2 : 1) * depth * walk.element_bytes()) + kernel.overread;
   if (choice.name == "conv_dsp" && kernel.takes_pairs)
-    kernel.scratch = std::max((3 * rounded_up(depth, 4)) + kernel.scratch, 4 * rounded_up(depth, 4));
+    kernel.scratch =
+        std::max(((4 - walk.element_bytes()) * rounded_up(depth, 4)) + kernel.scratch, 4 * rounded_up(depth, 4));
 }
 
 LayerKernel assemble(const WeightedLayer& layer, const Choice& choice, const std::string& fields,
@@ -110,37 +110,12 @@ LayerKernel float_kernel(const WeightedLayer& layer) {
                   scales);
 }
 
-/// An integer layer with both zero points taken out of its sums.
-struct FoldedLayer {
-  explicit FoldedLayer(const WeightedLayer& layer)
-      : weights(layer.weights.to_ints()),
-        biases(layer.bias ? layer.bias.to_ints() : std::vector<std::int64_t>(layer.weights.shape()[0])) {
-    const std::int64_t depth = layer.weights.shape()[1];
-    for (std::int64_t& weight : weights) weight -= layer.numbers.weight_zero_point;
-    for (std::int64_t channel = 0; channel < std::ssize(biases); ++channel) {
-      const std::span<std::int64_t> filter(weights.data() + (channel * depth), depth);
-      Multiplier& multiplier = multipliers.emplace_back(layer.numbers.output.multiplier(channel));
-      // A channel whose factor is zero would keep the whole layer from the quick form.
-      if (multiplier.fraction == 0) {
-        std::ranges::fill(filter, 0);
-        biases[channel] = 0;
-        multiplier = {1 << 30, -1};
-      }
-      biases[channel] -= layer.numbers.data_zero_point * std::reduce(filter.begin(), filter.end());
-    }
-  }
-
-  std::vector<std::int64_t> weights;
-  std::vector<std::int64_t> biases;
-  std::vector<Multiplier> multipliers;
-};
-
 LayerKernel integer_kernel(const WeightedLayer& layer, Family family) {
   const FoldedLayer folded(layer);
-  const Choice choice = choose_for_integers(layer, family, folded.weights);
+  const Choice choice = choose_for_integers(layer, folded, family);
   Rescaling form = choice.is_vector ? Rescaling::Shrinking : Rescaling::Doubled;
   if (std::ranges::max(folded.multipliers, {}, &Multiplier::exponent).exponent >= 0) form = Rescaling::AnyFactor;
-  if (layer.numbers.sum_type == DType::Int64) form = Rescaling::Wide;
+  if (layer.numbers.sum_type == DType::Int64) form = folded.needs_wide_sums ? Rescaling::Wide : Rescaling::Narrowed;
   const Multiplier first = folded.multipliers.front();
   const bool per_channel = std::ranges::any_of(folded.multipliers, [&](const Multiplier& each) {
     return each.fraction != first.fraction || each.exponent != first.exponent;
@@ -151,7 +126,7 @@ LayerKernel integer_kernel(const WeightedLayer& layer, Family family) {
   for (std::int64_t part = 0; part < parts; ++part)
     filters.push_back(
         {std::ssize(folded.biases) / parts, layer.weights.shape()[1], part_of(folded.weights, part, parts)});
-  const bool is_composite = choice.name == "conv_dsp" && choice.weight_bits == 8 &&
+  const bool is_composite = choice.name == "conv_dsp" && choice.weight_bits == 8 && layer.walk.element_bytes() == 1 &&
                             filters.front().depth >= least_composite_depth &&
                             std::ranges::all_of(filters, can_be_composite);
   std::vector<Array> weights;
@@ -163,7 +138,7 @@ LayerKernel integer_kernel(const WeightedLayer& layer, Family family) {
                                  choice.tiling, form));
   }
 
-  constexpr std::string_view forms[] = {"TP_ANY_FACTOR", "TP_SHRINKING", "TP_DOUBLED", "TP_WIDE"};
+  constexpr std::string_view forms[] = {"TP_ANY_FACTOR", "TP_SHRINKING", "TP_DOUBLED", "TP_WIDE", "TP_NARROWED"};
   const Multiplier shared = per_channel ? Multiplier{} : encoded(first, form);
   const Requantization& output = layer.numbers.output;
   return assemble(layer, choice,

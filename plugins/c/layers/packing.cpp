@@ -67,6 +67,8 @@ Array pack_weights(const Filters<float>& filters, const Tiling& tiling) {
 }
 
 Multiplier encoded(Multiplier multiplier, Rescaling form) {
+  if (form == Rescaling::Narrowed)
+    return {std::min(((multiplier.fraction >> 15) + 1) >> 1, 32767) << 16, multiplier.exponent};
   if (form != Rescaling::Doubled) return multiplier;
   return {static_cast<std::int32_t>(2 * static_cast<std::uint32_t>(multiplier.fraction)), -multiplier.exponent};
 }

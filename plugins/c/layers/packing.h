@@ -48,7 +48,7 @@ Array pack_weights(const Filters<std::int64_t>& filters, const Tiling& tiling, i
 Array pack_weights(const Filters<float>& filters, const Tiling& tiling);
 
 /// As the enum of kernels/layer.h.
-enum class Rescaling : std::uint8_t { AnyFactor, Shrinking, Doubled, Wide };
+enum class Rescaling : std::uint8_t { AnyFactor, Shrinking, Doubled, Wide, Narrowed };
 
 /// The two numbers that a kernel is given for a multiplier.
 Multiplier encoded(Multiplier multiplier, Rescaling form);
