@@ -15,6 +15,7 @@ NAMES = [
     "optimize",
     "quantize",
     "memory",
+    "cortex_m",
     "daemon",
     "sdk",
     "operators",

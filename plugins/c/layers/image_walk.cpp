@@ -55,6 +55,8 @@ bool ImageWalk::is_padded() const {
 
 Node ImageWalk::node(Op op) const {
   if (data.is_constant()) throw Unsupported("its data is a constant");
+  if (data.shape().element_count() == 0 || op.output().shape().element_count() == 0)
+    throw Unsupported("one of its tensors is empty");
   if (images != 1) return {.op = op, .reads = {{data}}, .writes = op.outputs()};
   const Read read{data, y.cells, ((y.size - 1) * y.dilation) + 1, y.stride, y.pad};
   return {.op = op, .reads = {read}, .writes = op.outputs(), .rows = y.places};

@@ -74,8 +74,8 @@ void reset(void) {
   __asm volatile("dsb\n\tisb" : : : "memory");
   memcpy(data_start, data_image, 4 * (size_t)(data_end - data_start));
   memset(data_end, 0, 4 * (size_t)(bss_end - data_end));
-  standard_input = ask_host(SYS_OPEN, (uint32_t) "/dev/stdin", 1, sizeof "/dev/stdin" - 1);
-  standard_output = ask_host(SYS_OPEN, (uint32_t) "/dev/stdout", 5, sizeof "/dev/stdout" - 1);
+  standard_input = ask_host(SYS_OPEN, (uint32_t)"/dev/stdin", 1, sizeof "/dev/stdin" - 1);
+  standard_output = ask_host(SYS_OPEN, (uint32_t)"/dev/stdout", 5, sizeof "/dev/stdout" - 1);
   stop((uint32_t)main());
 }
 
