@@ -7,6 +7,11 @@ option(TFLPIPE_DAEMON "Build tflpiped, which needs Linux" ON)
 option(TFLPIPE_WERROR "Treat warnings as errors" OFF)
 set(TFLPIPE_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
 
+if(SKBUILD)
+  # pip's environment may have TensorFlow's own protobuf and FlatBuffers, which do not go with the system's libraries.
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layout.cmake)
@@ -27,6 +32,7 @@ tflpipe_ship_data(pipelines pipelines)
 if(TFLPIPE_DAEMON)
   add_subdirectory(daemon)
 endif()
+add_subdirectory(python)
 add_subdirectory(packaging)
 
 if(TFLPIPE_TESTS)

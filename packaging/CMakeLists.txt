@@ -31,3 +31,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS graphviz)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, make")
 set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
 include(CPack)
+
+if(SKBUILD)
+  include(wheel.cmake)
+endif()

@@ -11,6 +11,7 @@
 #include "cli/advice.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/python_call.h"
 #include "commands/standard_streams.h"
 #include "support/files/descriptor.h"
 #include "support/installation.h"
@@ -83,6 +84,7 @@ int dispatch(std::span<char*> words) {
     print_overview(stdout, known);
     return 0;
   }
+  if (name == "--python-call") return answer_python_call();
   if (name == "--version") {
     fmt::print("tflpipe {}\n", version());
     return 0;

@@ -37,6 +37,16 @@ void refuse_taken_name(const std::string& pass) {
   }
 }
 
+std::vector<fs::directory_entry> template_files(bool in_python) {
+  const fs::path folder = data_folder() + "/template";
+  std::vector files{fs::directory_entry(folder / "plugin.case")};
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / (in_python ? "python" : "cpp"))) {
+    // Python leaves a folder of compiled files when it installs a package.
+    if (entry.is_regular_file()) files.push_back(entry);
+  }
+  return files;
+}
+
 int write_plugin(const Arguments& arguments) {
   const fs::path folder = (fs::path(arguments.get("NAME")) / "").parent_path();
   const std::string name = as_word(folder.filename(), false, "-_", '_');
@@ -46,7 +56,8 @@ int write_plugin(const Arguments& arguments) {
     throw UsageError(fmt::format("{} already exists", printable(folder.string())));
   }
   std::vector<files::StagedFile> staged;
-  for (const fs::directory_entry& entry : fs::directory_iterator(data_folder() + "/template")) {
+  const bool in_python = arguments.has("--python");
+  for (const fs::directory_entry& entry : template_files(in_python)) {
     std::string text(files::read_file(entry.path()).text());
     boost::replace_all(text, "@NAME@", name);
     boost::replace_all(text, "@PASS@", pass);
@@ -54,12 +65,10 @@ int write_plugin(const Arguments& arguments) {
     staged.emplace_back(folder / entry.path().filename(), text);
   }
   files::StagedFile::commit(staged);
-  fmt::print(
-      "Wrote {}, with the pass {}. In that folder:\n"
-      "  cmake -S . -B build && cmake --build build\n"
-      "  ctest --test-dir build\n"
-      "  tflpipe run pipeline.yaml MODEL.tflite\n",
-      printable(folder.string()), pass);
+  fmt::print("Wrote {}, with the pass {}. In that folder:\n  {}\n  tflpipe run pipeline.yaml MODEL.tflite\n",
+             printable(folder.string()), pass,
+             in_python ? "tflpipe test plugin.case --plugin-path plugin.py"
+                       : "cmake -S . -B build && cmake --build build\n  ctest --test-dir build");
   return 0;
 }
 
@@ -68,7 +77,8 @@ int write_plugin(const Arguments& arguments) {
 Command new_plugin_command() {
   return {"new-plugin",
           "Start a plugin: a folder with a working pass and its test",
-          {{"NAME", "", "The folder to write; the pass is named after it", Count::Required}},
+          {{"NAME", "", "The folder to write; the pass is named after it", Count::Required},
+           {"--python", "", "Write it in Python, which needs no compiler, instead of C++"}},
           write_plugin};
 }
 

@@ -19,14 +19,6 @@ struct NewFile {
   Bytes contents;
 };
 
-std::string page_of(const RunResult& result) {
-  std::optional<Model> before;
-  std::optional<Model> after;
-  if (!result.report["before"].is_null()) before = read_tflite(result.original);
-  if (!result.model.empty()) after = read_tflite(result.model);
-  return render_report_page(result.report, before ? &*before : nullptr, after ? &*after : nullptr);
-}
-
 UsageError no_such_product(const Job& job, const RunResult& result) {
   std::set<std::string> kinds{".tflite"};
   for (const Product& product : result.products) {
@@ -85,6 +77,14 @@ void write_all(const Job& job, RunResult& result, bool html, const InputFiles& i
 }
 
 }  // namespace
+
+std::string page_of(const RunResult& result) {
+  std::optional<Model> before;
+  std::optional<Model> after;
+  if (!result.report["before"].is_null()) before = read_tflite(result.original);
+  if (!result.model.empty()) after = read_tflite(result.model);
+  return render_report_page(result.report, before ? &*before : nullptr, after ? &*after : nullptr);
+}
 
 void publish(const Job& job, RunResult& result, bool html, const InputFiles& inputs) {
   result.report.set("input", job.input);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <filesystem>
 
 #include "pipeline/plugin_file.h"
+#include "pipeline/python/plugin.h"
 #include "support/installation.h"
 
 namespace tflpipe {
@@ -52,7 +54,9 @@ PassLibrary::PassLibrary(const std::vector<std::string>& plugin_path) {
 void PassLibrary::load_folder(const std::string& folder) {
   std::set<std::string> plugins;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == ".so") plugins.insert(entry.path());
+    // Other Python files there may be scripts, or modules that a plugin imports.
+    if (entry.path().extension() == ".so" || boost::iends_with(entry.path().native(), "plugin.py"))
+      plugins.insert(entry.path());
   }
   for (const std::string& plugin : plugins) load(plugin);
 }
@@ -61,7 +65,14 @@ void PassLibrary::load(const std::string& file) {
   if (!fs::exists(file))
     throw UsageError(fmt::format("the plugin {} does not exist; has it been built?", printable(file)));
   const std::string plugin = fs::canonical(file);
-  if (!files_.insert(plugin).second) return;
+  if (!plugins_.insert(plugin).second) return;
+  files_.insert(plugin);
+  if (python::is_plugin(plugin)) {
+    const auto declare = [&](Registry& registry) {
+      for (const std::string& imported : python::load_plugin(plugin, registry)) files_.insert(imported);
+    };
+    return add(declare, plugin);
+  }
   const PluginInfo& info = open_plugin(plugin);
   detail::Registrations registrations;
   try {

@@ -37,6 +37,7 @@ class PassLibrary {
   const std::map<std::string, Entry>& passes() const { return passes_; }
   std::vector<std::string> pass_names() const;
   std::vector<std::string> rewrite_names() const;
+  /// The plugins, and the modules of their own that Python's import.
   const std::set<std::string>& files() const { return files_; }
   void define_operators(Model& model) const;
 
@@ -50,6 +51,7 @@ class PassLibrary {
 
   std::map<std::string, Entry> passes_;
   std::map<std::string, Operator> operators_;
+  std::set<std::string> plugins_;
   std::set<std::string> files_;
 };
 

@@ -5,7 +5,7 @@ import re
 from harness import ROOT
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PAGES = [*MANUAL, ROOT / "examples/README.md", ROOT / "sdk/template/README.md"]
+PAGES = [*MANUAL, ROOT / "examples/README.md", *sorted(ROOT.glob("sdk/template/*/README.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -16,12 +17,13 @@ from harness import PROGRAM, ROOT, run_tflpipe
 NOT_RUN = {
     r"^sudo ": "it changes the system",
     r"^(\w+=\S+ )*scripts/": "it builds or measures the project; only its path is checked",
+    r"^pip install ": "scripts/test-wheel installs the package",
     r"^export PATH=": "the program is on the PATH already",
     r"--latency|--verify litert": "it needs TensorFlow; only its flags are checked",
 }
 TUTORIAL = ROOT / "docs/tutorial.md"  # It compiles, so tests/sdk/test_installed.py runs it.
 RUN_PAGES = [page for page in MANUAL if page != TUTORIAL]
-ENVIRONMENT = {**os.environ, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+ENVIRONMENT = {**os.environ, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}", "TFLPIPE_PYTHON": sys.executable}
 
 
 @pytest.fixture(scope="module")

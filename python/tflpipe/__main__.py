@@ -1,0 +1,18 @@
+"""The `tflpipe` command of a wheel."""
+
+import os
+import signal
+import sys
+
+from ._installation import PROGRAM, environment
+
+
+def main() -> None:
+    # Python ignores these, and the program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execve(PROGRAM, [str(PROGRAM), *sys.argv[1:]], environment())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""The exceptions: one for each exit status of the program."""
+
+from typing import Any
+
+
+class Error(Exception):
+    """A pass or the system failed, or a graph was misused. The base of the other errors."""
+
+    exit_status = 1
+    report: dict[str, Any] | None = None
+    """The report of the run that failed, if it got as far as to have one."""
+
+
+class UsageError(Error):
+    """Bad arguments, options, pipeline or data."""
+
+    exit_status = 2
+
+
+class ModelError(Error):
+    """The model is malformed, or holds something that is not supported."""
+
+    exit_status = 3
+
+
+class CheckError(Error):
+    """Verification, a floor or a budget failed."""
+
+    exit_status = 4
+
+
+class Decline(Exception):
+    """Raised by a rewrite that nearly matched. `explain=True` and `--explain` report the reason."""
+
+
+class PipelineWarning(UserWarning):
+    """What the program would print as a warning."""
+
+
+# Tracebacks then show the names by which they are caught.
+for _kind in (Error, UsageError, ModelError, CheckError, Decline, PipelineWarning):
+    _kind.__module__ = "tflpipe"
+
+
+def error_for(status: int, message: str, report: dict[str, Any] | None = None) -> Error:
+    kinds = {kind.exit_status: kind for kind in (UsageError, ModelError, CheckError)}
+    error = kinds.get(status, Error)(message)
+    error.report = report
+    return error

@@ -1,0 +1,5 @@
+description: The usual optimisations, then @PASS@
+plugins: [./plugin.py]
+steps:
+  - include: optimize
+  - "@PASS@"

@@ -1,0 +1,18 @@
+import sys
+import warnings
+
+import pytest
+from harness import SANITIZED
+
+from python.models import PACKAGE_FOLDER
+
+sys.path.insert(0, str(PACKAGE_FOLDER))
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(request, tmp_path, monkeypatch):
+    if SANITIZED and request.path.name != "test_plugins.py":
+        pytest.skip("Python cannot load a library that is built with a sanitiser")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TFLPIPE_PYTHON", sys.executable)
+    warnings.filterwarnings("ignore", "the model now needs runtime version")
