@@ -32,13 +32,24 @@ const StoredArray* find_array(const std::vector<StoredArray>& arrays, std::strin
   return found == arrays.end() ? nullptr : &*found;
 }
 
-/// Whether every input has an array under its own name. Keras names its first input `input_1`, so names and positions
-/// must not be mixed where names alone will do.
+const StoredArray* find_by_name(const std::vector<StoredArray>& arrays, Tensor input) {
+  const StoredArray* match = input.name().empty() ? nullptr : find_array(arrays, input.name());
+  for (const Signature& signature : input.graph().model().signatures()) {
+    const auto entry = std::ranges::find(signature.inputs, input, &Signature::Entry::tensor);
+    if (entry == signature.inputs.end() || entry->name.empty()) continue;
+    if (const StoredArray* own = find_array(arrays, signature.key + '/' + entry->name)) return own;
+    if (match == nullptr) match = find_array(arrays, entry->name);
+  }
+  return match;
+}
+
+/// Whether every input has an array under a name of its own. Keras names its first input `input_1`, so names and
+/// positions must not be mixed where names alone will do.
 std::vector<const StoredArray*> match_by_name(const std::vector<StoredArray>& arrays, Graph graph,
                                               std::span<const Tensor> fed_back) {
   std::vector<const StoredArray*> matches;
   for (const Tensor input : graph.inputs()) {
-    const StoredArray* match = input.name().empty() ? nullptr : find_array(arrays, input.name());
+    const StoredArray* match = find_by_name(arrays, input);
     if (match == nullptr ? std::ranges::count(fed_back, input) == 0 : std::ranges::count(matches, match) > 0) return {};
     matches.push_back(match);
   }
