@@ -1,5 +1,6 @@
 """The exceptions: one for each exit status of the program."""
 
+import re
 from typing import Any
 
 
@@ -42,8 +43,14 @@ for _kind in (Error, UsageError, ModelError, CheckError, Decline, PipelineWarnin
     _kind.__module__ = "tflpipe"
 
 
+def in_python_words(message: str) -> str:
+    """The program's advice to `--set` something, as `run` takes it."""
+    message = re.sub(r"--set (\w[\w-]*\.\w+)=(\.\.\.|[^\s,;]*[^\s,;.])", r"options={'\1': '\2'}", message)
+    return re.sub(r"--set (?=[\w.-]+[=:])", "", message)
+
+
 def error_for(status: int, message: str, report: dict[str, Any] | None = None) -> Error:
     kinds = {kind.exit_status: kind for kind in (UsageError, ModelError, CheckError)}
-    error = kinds.get(status, Error)(message)
+    error = kinds.get(status, Error)(in_python_words(message))
     error.report = report
     return error

@@ -14,7 +14,7 @@ from typing import Any, Literal, SupportsFloat
 
 import numpy as np
 
-from ._errors import PipelineWarning, UsageError, error_for
+from ._errors import PipelineWarning, UsageError, error_for, in_python_words
 from ._message import Message
 from ._model import Contents, FilePath, Model, load, path_bytes, source_of
 from ._pass_runner import PassRunner
@@ -61,7 +61,7 @@ def run(
     """
     if verify not in ("builtin", "litert", "off"):
         raise UsageError("verify is 'builtin', 'litert' or 'off'; its settings go as options={'verify.data': ...}")
-    if jobs is not None and not 1 <= jobs <= 4096:
+    if jobs is not None and jobs not in range(1, 4097):
         raise UsageError(f"jobs must be from 1 to 4096, not {jobs}")
     if stem is not None and (not stem or "/" in stem or "\0" in stem):
         raise UsageError(f"stem must be the name of a file, not {stem!r}")
@@ -88,7 +88,7 @@ def run(
             "metric": scorer and scorer.description,
             "verify": verify,
             "stem": stem and os.fsencode(stem),
-            "jobs": jobs,
+            "jobs": jobs and int(jobs),
             "explain": bool(explain),
         }
         if progress is True or (progress is None and ProgressLine.is_watched()):
@@ -98,7 +98,7 @@ def run(
 
     report = json.loads(outcome["report"])
     for warning in report["warnings"]:
-        warnings.warn(warning, PipelineWarning, stacklevel=2)
+        warnings.warn(in_python_words(warning), PipelineWarning, stacklevel=2)
     if report["exit_status"] != 0:
         raise error_for(report["exit_status"], report["error"], report) from cause
     read = [os.path.abspath(path) for path in [*outcome["read"], *filter(None, [source.get("path")])]]
@@ -168,6 +168,8 @@ def _steps_of(pipeline: Pipeline, passes: list[Pass]) -> Message:
         return _plain(step)
 
     if isinstance(pipeline, str | os.PathLike):
+        if os.fspath(pipeline).lower().endswith(".tflite"):
+            raise UsageError('name a pipeline and then a model, as in tflpipe.run("optimize", "model.tflite")')
         return {"pipeline": path_bytes(pipeline)}
     if isinstance(pipeline, Mapping):
         return {"yaml": json.dumps(dict(pipeline), default=named, ensure_ascii=False)}

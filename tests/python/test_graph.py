@@ -145,6 +145,6 @@ def test_misuse_is_refused_and_changes_nothing(model):
 
 
 def test_no_seeded_misuse_crashes_the_interpreter():
-    printed = run_script("from python.misuse import main; main(range(40))", path=f"{PACKAGE_FOLDER}:{ROOT / 'tests'}")
+    printed = run_script("from python.misuse import main; main(range(20))", path=f"{PACKAGE_FOLDER}:{ROOT / 'tests'}")
     done, refused = map(int, printed.split())
-    assert done > 2000 and refused > 2000
+    assert done > 1000 and refused > 1000

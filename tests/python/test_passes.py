@@ -104,7 +104,7 @@ def test_a_lossy_pass_is_measured_and_gated():
     assert result.report["verification"]["sqnr_db"] == pytest.approx(decibels, abs=0.01)
     assert result.report["steps"][0]["details"] == {"zeros": np.sum(np.abs(FIRST) < 0.1)}
     assert "prune: pruned" in str(result)
-    with pytest.raises(tflpipe.CheckError, match="ruined"):
+    with pytest.raises(tflpipe.CheckError, match=r"ruined.* options=\{'verify.min_sqnr_db': '-?\d+'\}$"):
         tflpipe.run(prune, tflpipe.parse(DENSE), below=2, options={"verify.data": SAMPLES})
 
 

@@ -149,9 +149,11 @@ def test_each_exit_status_is_an_exception_with_the_report(model):
             tflpipe.run(pipeline, source, **params)
         copy = pickle.loads(pickle.dumps(caught.value))
         assert copy.exit_status == copy.report["exit_status"] == status
-        assert copy.report["error"] == str(copy)
+        assert copy.report["error"].replace("--set ", "") == str(copy)
     with pytest.raises(tflpipe.UsageError, match="did you mean 'calibration'"):
         tflpipe.run("int8", model, calibraton=SAMPLES)
+    with pytest.raises(tflpipe.UsageError, match="give it with calibration="):
+        tflpipe.run("int8", model)
     with pytest.raises(tflpipe.UsageError, match="gave no samples"):
         tflpipe.run("int8", model, calibration=iter([]))
 
