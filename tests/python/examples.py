@@ -15,7 +15,7 @@ for row in x[800:]:
     interpreter.invoke()
     answers.append(interpreter.get_tensor(result["index"]).argmax())
 assert np.mean(answers == y[800:]) >= 0.9
-assert open("firmware/model.h").read()
+assert "model_invoke" in open("firmware/model.c").read()
 open("converted.tflite", "wb").write(converted)
 open("from_python.tflite", "wb").write(int8.model)
 np.save("x.npy", x[:200])
