@@ -96,18 +96,18 @@ void RoundingGuard::search() {
   is_protected_.assign(graph_.tensor_id_limit(), false);
   is_active_ = false;
   for (const Op op : std::views::reverse(ops)) {
-    Discontinuity step = Discontinuity::None;
+    Discontinuity ahead = Discontinuity::None;
     for (const Tensor result : op.outputs())
-      step = std::max(step, result ? leads_to[result.id()] : Discontinuity::None);
-    if (step == Discontinuity::Decision && is_inexact[op.id()]) step = Discontinuity::None;
-    if (step != Discontinuity::None && is_float32(op.output())) {
+      ahead = std::max(ahead, result ? leads_to[result.id()] : Discontinuity::None);
+    if (ahead == Discontinuity::Decision && is_inexact[op.id()]) ahead = Discontinuity::None;
+    if (ahead != Discontinuity::None && is_float32(op.output())) {
       is_protected_[op.output().id()] = true;
       is_active_ = true;
     }
     const bool hands_over = op.is(OpCode::AssignVariable) || !op.subgraphs().empty();
-    step = hands_over ? worst_ : std::max(step, discontinuity_at(op));
+    ahead = hands_over ? worst_ : std::max(ahead, discontinuity_at(op));
     for (const Tensor input : op.inputs()) {
-      if (input) leads_to[input.id()] = std::max(leads_to[input.id()], step);
+      if (input) leads_to[input.id()] = std::max(leads_to[input.id()], ahead);
     }
   }
 }

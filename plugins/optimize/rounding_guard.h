@@ -20,10 +20,10 @@ enum class Discontinuity : std::uint8_t {
 /// The worst in any graph.
 Discontinuity worst_discontinuity(const Model& model);
 
-/// Finds the operators of a graph that must round just as they do, because they lead to a step.
+/// Finds the operators of a graph that must round just as they do, because they lead to a discontinuity.
 class RoundingGuard {
  public:
-  /// What goes to a subgraph, a variable or (if `is_called`) the caller is taken to meet the model's `worst` step.
+  /// What goes to a subgraph, a variable or (if `is_called`) the caller is taken to meet the model's `worst` one.
   RoundingGuard(Graph graph, Discontinuity worst, bool is_called)
       : graph_(graph), worst_(worst), is_called_(is_called) {}
 

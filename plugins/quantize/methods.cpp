@@ -16,8 +16,7 @@ namespace {
 
 // The work that measuring one candidate may take; see `affordable_samples`.
 constexpr double work_per_candidate = 4e8;
-// Two equally good candidates measure about this far apart. A method that helps in theory gets the benefit of the
-// doubt.
+// Two equally good candidates measure about this far apart. A tie goes to a method that helps in theory.
 constexpr double chance_db = 0.3;
 // Clipping looks better on the samples that set the ranges than it is on new ones.
 constexpr double clipping_gain_db = 0.5;

@@ -12,12 +12,7 @@ namespace {
 // Past this many pieces, the operators would cost more than the model is likely to be worth.
 constexpr std::int64_t most_parts = 256;
 
-bool keeps_encoding(Op op) {
-  return std::ranges::all_of(data_inputs(op), [&](int index) {
-    const TensorType& type = op.input(index).type();
-    return type.same_encoding(op.output().type()) && !type.quantization.is_per_axis();
-  });
-}
+bool keeps_encoding(Op op) { return has_trait(op, Trait::MovesData) && !op.output().quantization().is_per_axis(); }
 
 Values narrow_concatenation(Op op, const Builder& builder, const Limits& limits) {
   if (!limits.max_inputs || *limits.max_inputs < 2 || op.input_count() <= *limits.max_inputs) return {};

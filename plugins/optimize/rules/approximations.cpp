@@ -16,14 +16,14 @@ Outcome drop_quantization_round_trip(Op dequantize, Editor& editor) {
 bool has_one_scale(Tensor tensor) { return tensor.type().is_quantized() && !tensor.quantization().is_per_axis(); }
 
 // Rounds once, in integers, rather than twice.
-Outcome requantize_directly(Op outer, Editor& /*editor*/) {
+Outcome requantize_directly(Op outer, Editor& editor) {
   const Op inner = private_source_of(outer.input(0));
   if (!has_property(inner, Property::Converts) || !has_one_scale(outer.output())) return no_match();
   const Tensor x = inner.input(0);
   const bool has_kernel = is_float32(x) || (has_one_scale(x) && bit_width(x.dtype()) == 8);
   if (!has_kernel || bit_width(outer.output().dtype()) != 8) return no_match();
-  if (inner.is(OpCode::Quantize) && outer.output().dtype() == DType::UInt8 && x.dtype() != DType::Int8)
-    return decline("TFLite Micro makes uint8 only from int8");
+  if (const auto objection = editor.objection_to_edit(outer, {x}, outer.attributes(), inner))
+    return decline(*objection);
   outer.set_input(0, x);
   return changed();
 }
