@@ -21,6 +21,7 @@ using Shorts = hn::ScalableTag<std::int16_t>;
 constexpr int lanes = hn::MaxLanes(Floats());
 
 /// The sums of one row and one vector of columns. `add` takes one step of depth.
+/// The constructors are written out, since an implicit one would not get the instruction set that NEON's vectors need.
 template <class T>
 struct RunningSums;
 
@@ -28,6 +29,7 @@ template <>
 struct RunningSums<float> {
   hn::Vec<Floats> sums;
 
+  HWY_INLINE RunningSums() {}
   HWY_INLINE void clear() { sums = hn::Zero(Floats()); }
   HWY_INLINE void add(const float* row, const float* weights) {
     sums = hn::MulAdd(hn::Set(Floats(), *row), hn::LoadU(Floats(), weights), sums);
@@ -41,6 +43,7 @@ struct RunningSums<std::int16_t> {
   /// Only for instruction sets that cannot add a pair of products at once.
   hn::Vec<Ints> second;
 
+  HWY_INLINE RunningSums() {}
   HWY_INLINE void clear() { first = second = hn::Zero(Ints()); }
   HWY_INLINE void add(const std::int16_t* row, const std::int16_t* weights) {
     std::int32_t pair = 0;

@@ -22,6 +22,15 @@ class MultiplierLanes {
       : fractions_(fractions),
         left_(hn::Max(exponents, hn::Zero(Ints()))),
         right_(hn::BitCast(Unsigned(), hn::Sub(left_, exponents))) {}
+  HWY_INLINE explicit MultiplierLanes(Multiplier all)
+      : MultiplierLanes(hn::Set(Ints(), all.fraction), hn::Set(Ints(), all.exponent)) {}
+
+  static HWY_INLINE MultiplierLanes load(const Multiplier* first) {
+    IntVector fractions;
+    IntVector exponents;
+    hn::LoadInterleaved2(Ints(), reinterpret_cast<const std::int32_t*>(first), fractions, exponents);
+    return {fractions, exponents};
+  }
 
   HWY_INLINE IntVector apply(IntVector x) const {
     x = hn::Shl(x, left_);
@@ -62,14 +71,10 @@ std::int64_t requantize_whole_vectors(Rows<const std::int32_t> sums, const std::
   const IntVector zero_point = hn::Set(d, to.zero_point);
   const IntVector lowest = hn::Set(d, to.clamp.min);
   const IntVector highest = hn::Set(d, to.clamp.max);
-  IntVector fractions = hn::Set(d, to.multipliers[0].fraction);
-  IntVector exponents = hn::Set(d, to.multipliers[0].exponent);
+  MultiplierLanes multiplier(to.multipliers[0]);
   std::int64_t channel = 0;
   for (; channel + lanes <= output.stride; channel += lanes) {
-    if (to.multipliers.size() > 1) {
-      hn::LoadInterleaved2(d, reinterpret_cast<const std::int32_t*>(&to.multipliers[channel]), fractions, exponents);
-    }
-    const MultiplierLanes multiplier(fractions, exponents);
+    if (to.multipliers.size() > 1) multiplier = MultiplierLanes::load(&to.multipliers[channel]);
     const IntVector bias = hn::LoadU(d, biases + channel);
     for (std::int64_t row = 0; row < sums.count; ++row) {
       const IntVector steps = multiplier.apply(hn::Add(hn::LoadU(d, sums[row] + channel), bias));
@@ -83,7 +88,7 @@ std::int64_t requantize_whole_vectors(Rows<const std::int32_t> sums, const std::
 /// Returns how many it has done.
 std::size_t rescale_whole_vectors(std::span<std::int32_t> steps, Multiplier multiplier, int left_shift) {
   const Ints d;
-  const MultiplierLanes each(hn::Set(d, multiplier.fraction), hn::Set(d, multiplier.exponent));
+  const MultiplierLanes each(multiplier);
   std::size_t i = 0;
   for (; i + lanes <= steps.size(); i += lanes) {
     hn::StoreU(each.apply(hn::ShiftLeftSame(hn::LoadU(d, &steps[i]), left_shift)), d, &steps[i]);
