@@ -10,8 +10,10 @@
 #include "pipeline/malformed.h"
 #include "pipeline/model_file.h"
 #include "pipeline/omissions.h"
+#include "pipeline/reserved_arena.h"
 #include "pipeline/resolve.h"
 #include "pipeline/review.h"
+#include "pipeline/user_names.h"
 #include "support/cancellation.h"
 #include "support/files/digest.h"
 #include "targets/placement/arena.h"
@@ -132,6 +134,7 @@ class Run {
                                 {"verification", verifier_.report(failure.has_value())},
                                 {"warnings", warnings_},
                                 {"ms", milliseconds_since(start)}};
+    add_arena(result_.report, result_.original);
     return std::move(result_);
   }
 
@@ -224,11 +227,14 @@ class Run {
     stop_if_cancelled();
     const double milliseconds = milliseconds_since(start);
     if (!failure) failure = broken_invariant();
+    UserNames names(result_.original, {&*snapshot_, failure && broken_invariant() ? &*snapshot_ : &model_});
+    names.apply_to(state);
     if (!failure) return milliseconds;
     warn(state.warnings);
     steps_.push_back(report_of(state, 0, milliseconds));
     const bool is_fault = failure->exit_status() == 1;
-    throw Error(fmt::format(fmt::runtime(is_fault ? "the pass {} failed: {}" : "{}: {}"), pass.name, failure->what()),
+    throw Error(fmt::format(fmt::runtime(is_fault ? "the pass {} failed: {}" : "{}: {}"), pass.name,
+                            names.in_text(failure->what())),
                 failure->exit_status());
   }
 

@@ -113,7 +113,7 @@ void check_gates(const Loss& loss, const VerifySettings& settings, const LossHin
     throw UsageError(
         "min_accuracy needs labels in verify.data (a `labels` array, a table's column or sub-folders), and a model "
         "that gives one class a sample");
-  const std::string basis = fmt::format("on {} {}{}", loss.score.samples, loss.on_noise ? "seeded inputs" : "samples",
+  const std::string basis = fmt::format("on {} {}{}", loss.score.samples, loss.on_noise ? "random inputs" : "samples",
                                         loss.is_closed_loop ? " in a closed loop" : "");
   if (const auto missed = metrics::missed_floor(loss.score, floor))
     throw CheckError(fmt::format("{}, {}", basis, *missed));

@@ -108,7 +108,7 @@ void LossMeter::report(Value& verification, bool keeps_interface) const {
 std::vector<std::string> LossMeter::warnings() const {
   const auto doubt = loss_ && loss_->on_noise && !settings_.has_gate() ? metrics::ruin(loss_->score, {}) : std::nullopt;
   if (!doubt) return {};
-  return {fmt::format("on seeded inputs, which say little of real ones, {}; measure it with --set verify.data=SAMPLES",
+  return {fmt::format("on random inputs, which say little of real ones, {}; measure it with --set verify.data=SAMPLES",
                       *doubt)};
 }
 

@@ -9,6 +9,7 @@
 #include "tflpipe/format.h"
 #include "tflpipe/kernel.h"
 #include "verify/litert_bridge.h"
+#include "verify/metrics/floor_fields.h"
 #include "verify/own_metric.h"
 
 namespace tflpipe {
@@ -198,8 +199,13 @@ Value Verifier::report(bool run_failed) const {
   if (!left_out_.empty()) result.set("left_out", left_out_);
   result.set("tensors_compared", tensors_compared_);
   result.set("samples", samples_);
+  result.set("compared_on", settings_.data ? "data" : "noise");
   result.set("max_error", max_error_);
   if (!metric_.is_null()) result.set("metric", metric_);
+  if (settings_.has_gate()) {
+    result.set("floor", to_value(metrics::Floor{settings_.min_sqnr_db, settings_.min_top1_agreement,
+                                                settings_.min_accuracy, settings_.min_score}));
+  }
   if (!litert_.empty()) result.set("litert", litert_);
   loss_.report(result, keeps_interface_);
   products_.report(result);

@@ -132,6 +132,7 @@ void fit_memory(PassContext& context) {
             .max_extra_macs = static_cast<std::int64_t>(context.get(options.max_extra_macs) * macs(model)),
             .board = planned_board(context)};
   if (!context.word(options.ram)) goal.ram = context.get(options.ram).bytes;
+  if (goal.ram) context.report("budget_bytes", *goal.ram);
   const auto fits = [&](const Arena& arena) { return goal.ram && goal.board.ram_for(arena) <= *goal.ram; };
 
   plan(context, rules);

@@ -12,6 +12,7 @@
 #include "findings.h"
 #include "integer/interface_ranges.h"
 #include "tflpipe/error.h"
+#include "verify/metrics/floor_fields.h"
 #include "verify/own_metric.h"
 
 namespace tflpipe::quantizer {
@@ -56,7 +57,7 @@ void tell_of_types(PassContext& context, const Settings& settings, const Model& 
   if (settings.calibration)
     return context.note(fmt::format("to keep the task, the layers are {}. mixed=false keeps one type", text));
   context.warn(
-      fmt::format("one type ruins the results on seeded inputs, so the layers are {}. Real samples as "
+      fmt::format("one type ruins the results on random inputs, so the layers are {}. Real samples as "
                   "`calibration` may show that less will do, and mixed=false keeps one type",
                   text));
 }
@@ -101,6 +102,7 @@ Assessment::Assessment(PassContext& context, const Settings& settings, const Cal
 }
 
 Plan Assessment::reach_floor() {
+  if (settings_.floor.is_set()) context_.report("floor", to_value(settings_.floor));
   std::vector<Trial> trials{test_};
   if (calibration_.held_out.size() > 0 && !calibration_.stream) {
     trials.push_back(

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "integer/planner.h"
-#include "layer_names.h"
 #include "tflpipe/error.h"
 #include "weights/stored_weights.h"
 
@@ -23,13 +22,8 @@ Op as_the_user_knows_it(const PassContext& context, Op op) {
   return original ? original : op;
 }
 
-Value entry_for(Op op) {
-  const std::string own = op.output() ? op.output().name() : std::string();
-  const std::string known = name_for_user(op);
-  Value entry = Value::Map{{"name", known}, {"type", op.kind()}};
-  if (known != own) entry.set("result", own);
-  return entry;
-}
+/// The runner puts the user's name in the place of one that a pass made up.
+Value entry_for(Op op) { return Value::Map{{"name", op.output() ? op.output().name() : ""}, {"type", op.kind()}}; }
 
 /// Such as `2 GELU, 1 SQRT`.
 std::string counted(const std::map<std::string, int>& kinds) {
@@ -74,8 +68,7 @@ void report_float_ops(PassContext& context, const PreparedModel& prepared, const
         planner.joins_unlike_parts(op) ? "it joins parts of unlike ranges" : "its neighbours are in float";
     entries.back().set("reason", obstacle.value_or(layers.contains(op) ? "the accuracy floor needs it" : by_place));
     if (!obstacle || excluded.contains(op)) continue;
-    if (unwanted.empty())
-      first_reason = fmt::format("{} '{}': {}", printable(op.kind()), printable(name_for_user(original)), *obstacle);
+    if (unwanted.empty()) first_reason = fmt::format("{}: {}", describe(original), *obstacle);
     ++unwanted[op.kind()];
   }
   context.report("left_in_float", entries);

@@ -107,7 +107,7 @@ def test_noise_alone_fails_no_model(tmp_path):
     text = f"%x = input f32[1,64]\n%h = fully_connected %x, {dense(64, 64, 1, 1e4)}, _\n%y = sin %h\noutput %y\n"
     result = run("dynamic-range", model_from(text, tmp_path), tmp_path / "out.tflite")
     assert result.report["verification"]["sqnr_db"] < 3
-    assert "seeded inputs" in result.stderr
+    assert "random inputs" in result.stderr
 
 
 def test_without_data_weights_that_four_bits_ruin_stay_wide(tmp_path):

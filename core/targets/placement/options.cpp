@@ -62,6 +62,7 @@ void report_arena(PassContext& context, const Arena& arena, const Board& board) 
   context.report("sized_for", to_string(arena.kernels));
   context.report("head_bytes", arena.head);
   context.report("tail_bytes", arena.tail);
+  if (board.margin > 0) context.report("margin_bytes", board.margin);
   context.report("total_bytes", board.ram_for(arena));
   if (arena.peak_op) context.report("peak", describe_peak(arena));
 
