@@ -10,6 +10,7 @@
 #include "tflpipe/format.h"
 #include "verify/data/scaling.h"
 #include "verify/litert_bridge.h"
+#include "view/description.h"
 #include "view/interface_diff.h"
 #include "view/statistics.h"
 #include "view/table.h"
@@ -67,6 +68,7 @@ Value to_value(const Diff& diff) {
                       {"parameters", own.totals.parameters},
                       {"macs", own.totals.macs},
                       {"arena_bytes", own.totals.arena_bytes},
+                      {"arena", view::describe_arena(own.model)},
                       {"runtime_version", own.totals.runtime_version}};
   };
   const auto or_null = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
@@ -123,6 +125,9 @@ std::string structure_text(const Diff& diff) {
   add("parameters", a.parameters, b.parameters, count_text);
   add("MACs", a.macs, b.macs, count_text);
   add("activations", a.arena_bytes, b.arena_bytes, size_text);
+  const auto arena_of_a = view::micro_arena_of(diff.a.model);
+  const auto arena_of_b = view::micro_arena_of(diff.b.model);
+  if (arena_of_a && arena_of_b) add("arena on TFLite Micro", *arena_of_a, *arena_of_b, size_text);
   cost.add({"runtime", a.runtime_version, b.runtime_version});
   if (const auto& latency = diff.latency) {
     const std::vector<double>& ms = latency->milliseconds;
@@ -184,23 +189,23 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  return {
-      "diff",
-      "Compare two models' interfaces, operators, costs and values",
-      {{"A", "", "The first model", Count::Required},
-       {"B", "", "The second model", Count::Required},
-       {"--json", "", "Print the differences as one line of JSON"},
-       {"--input", "DATA", "Compare on these samples, not on noise: arrays, pictures, sound, CSV or raw .bin files"},
-       mean_parameter(),
-       std_parameter(),
-       prepare_parameter(),
-       {"--tolerance", "SHARE",
-        "How far floats may differ, as a share of their tensor's largest value (default: 1e-4)"},
-       {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},
-       {"--latency", "", "Also time both in your own LiteRT or TensorFlow"},
-       plugin_path_parameter()},
-      run_diff,
-      {"model.tflite faster.tflite --latency"}};
+  return {"diff",
+          "Compare two models' interfaces, operators, costs and values",
+          {{"A", "", "The first model", Count::Required},
+           {"B", "", "The second model", Count::Required},
+           {"--json", "", "Print the differences as one line of JSON"},
+           {"--input", "DATA",
+            "Compare on these samples, not on random inputs: arrays, pictures, sound, CSV or raw .bin files"},
+           mean_parameter(),
+           std_parameter(),
+           prepare_parameter(),
+           {"--tolerance", "SHARE",
+            "How far floats may differ, as a share of their tensor's largest value (default: 1e-4)"},
+           {"--exact", "", "Allow no float rounding, nor one step of a quantised type"},
+           {"--latency", "", "Also time both in your own LiteRT or TensorFlow"},
+           plugin_path_parameter()},
+          run_diff,
+          {"model.tflite faster.tflite --latency"}};
 }
 
 }  // namespace tflpipe::cli

@@ -11,6 +11,8 @@
 #include "transform/verdict.h"
 #include "view/description.h"
 #include "view/drawing.h"
+#include "view/explorer.h"
+#include "view/graphviz.h"
 
 namespace tflpipe::cli {
 namespace {
@@ -21,11 +23,11 @@ void check_flags(const Arguments& arguments) {
   const auto given = [&](std::initializer_list<const char*> flags) {
     return std::ranges::count_if(flags, [&](const char* flag) { return arguments.has(flag); });
   };
-  if (given({"--json", "--ops", "--text", "--dot", "--svg"}) > 1) {
-    throw UsageError("give only one of --json, --ops, --text, --dot and --svg");
+  if (given({"--json", "--ops", "--text", "--dot", "--svg", "--html"}) > 1) {
+    throw UsageError("give only one of --json, --ops, --text, --dot, --svg and --html");
   }
-  if (arguments.has("--target") && given({"--text", "--dot", "--svg"}) > 0) {
-    throw UsageError("--target does not go with --text, --dot or --svg");
+  if (arguments.has("--target") && given({"--text", "--dot", "--svg", "--html"}) > 0) {
+    throw UsageError("--target does not go with --text, --dot, --svg or --html");
   }
   if (arguments.has("--release") && !arguments.has("--target")) throw UsageError("--release needs --target");
   if (arguments.has("--constants") && given({"--text", "--dot", "--svg"}) == 0) {
@@ -50,7 +52,8 @@ std::string chosen_view(const Model& model, std::int64_t file_bytes, const std::
   const bool constants = arguments.has("--constants");
   if (arguments.has("--text")) return constants ? to_text(model, all) : to_text(model);
   if (arguments.has("--dot")) return view::to_dot(model, constants);
-  if (arguments.has("--svg")) return view::dot_to_svg(view::to_dot(model, constants), seconds_for_a_drawing);
+  if (arguments.has("--svg")) return view::run_graphviz(view::to_dot(model, constants), "svg", seconds_for_a_drawing);
+  if (arguments.has("--html")) return view::render_model_page(model, arguments.get("MODEL"), file_bytes);
   if (arguments.has("--json")) {
     Value description = view::describe_model(model, file_bytes);
     if (verdict) description.set("target", Value::Map{{"name", verdict->target}, {"problems", to_value(*verdict)}});
@@ -85,6 +88,7 @@ Command inspect_command() {
            {"--text", "", "Print the graph in the text form"},
            {"--dot", "", "Print a drawing in Graphviz's language"},
            {"--svg", "", "Print a drawing as SVG; needs Graphviz"},
+           {"--html", "", "Print a page on which to explore the graph; needs Graphviz"},
            {"--constants", "", "Draw the constants too, or print all of their values"},
            {"--weights", "W.npz", "Also write each layer's weights, bias and scales"},
            {"--target", "TARGET",
@@ -92,7 +96,7 @@ Command inspect_command() {
            {"--release", "X.Y", "Hold the target to the operator versions of this LiteRT release"},
            plugin_path_parameter()},
           run_inspect,
-          {"model.tflite --target tflite-micro", "model.tflite --svg > model.svg"}};
+          {"model.tflite --target tflite-micro", "model.tflite --html > model.html"}};
 }
 
 }  // namespace tflpipe::cli

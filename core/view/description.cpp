@@ -44,11 +44,10 @@ Value each(const std::vector<Item>& items, const Describe& describe_item) {
 
 Value describe_operator(Op op) {
   const bool custom = op.is(OpCode::Custom);
-  const Value options = custom ? read_flexbuffer(op.custom_options()) : all_options(op);
   return Value::Map{{"type", to_string(op.code())},
                     {"custom_type", custom ? Value(op.custom_name()) : Value()},
                     {"version", operator_version(op)},
-                    {"options", options.kind() == Value::Kind::Map ? options : Value::Map{}},
+                    {"options", options_of(op)},
                     {"macs", macs(op)},
                     {"inputs", each(op.inputs(), describe_tensor)},
                     {"outputs", each(op.outputs(), describe_tensor)}};
@@ -79,6 +78,16 @@ Value describe_attachment(const Attachment& attachment) {
 
 }  // namespace
 
+Value options_of(Op op) {
+  const Value options = op.is(OpCode::Custom) ? read_flexbuffer(op.custom_options()) : all_options(op);
+  return options.kind() == Value::Kind::Map ? options : Value::Map{};
+}
+
+Value describe_arena(const Model& model) {
+  const auto bytes = micro_arena_of(model);
+  return bytes ? Value::Map{{"bytes", *bytes}} : Value();
+}
+
 Value describe_model(const Model& model, std::int64_t file_bytes) {
   const Statistics totals = statistics_of(model);
   return Value::Map{{"description", model.description()},
@@ -87,6 +96,7 @@ Value describe_model(const Model& model, std::int64_t file_bytes) {
                     {"parameters", totals.parameters},
                     {"macs", totals.macs},
                     {"arena_bytes", totals.arena_bytes},
+                    {"arena", describe_arena(model)},
                     {"runtime_version", totals.runtime_version},
                     {"inputs", each(model.main().inputs(), describe_tensor)},
                     {"outputs", each(model.main().outputs(), describe_tensor)},

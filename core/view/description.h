@@ -9,6 +9,10 @@
 
 namespace tflpipe::view {
 
+/// A map, with enums by name and a custom operator's FlexBuffer decoded.
+Value options_of(Op op);
+/// `micro_arena_of`, in the form of a report's `arena`.
+Value describe_arena(const Model& model);
 /// All that `inspect --json` says of a model (docs/inspecting.md).
 Value describe_model(const Model& model, std::int64_t file_bytes);
 

@@ -6,7 +6,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "format/text/joined.h"
 #include "targets/source.h"
 #include "tflpipe/facts.h"
 #include "view/statistics.h"
@@ -26,13 +25,15 @@ struct Colors {
 };
 
 Colors colors_of(Op op) {
-  if (op.is(OpCode::Custom) || op.has_effects() || !op.subgraphs().empty()) return {"#f3e8ff", "#9333ea"};
-  if (macs(op) > 0) return {"#dbeafe", "#2563eb"};
-  if (op.is_any({OpCode::Quantize, OpCode::Dequantize, OpCode::Cast})) return {"#ffe4e6", "#e11d48"};
-  if (op.is(OpCode::Transpose)) return {"#fef3c7", "#d97706"};
-  if (has_trait(op, Trait::Elementwise)) return {"#dcfce7", "#16a34a"};
-  if (has_trait(op, Trait::MovesData) || op.is_any({OpCode::Pad, OpCode::PadV2, OpCode::Shape}))
-    return {"#f1f5f9", "#94a3b8"};
+  switch (family_of(op)) {
+    case Family::Control: return {"#f3e8ff", "#9333ea"};
+    case Family::Layer: return {"#dbeafe", "#2563eb"};
+    case Family::Conversion: return {"#ffe4e6", "#e11d48"};
+    case Family::Transpose: return {"#fef3c7", "#d97706"};
+    case Family::Elementwise: return {"#dcfce7", "#16a34a"};
+    case Family::Movement: return {"#f1f5f9", "#94a3b8"};
+    case Family::Other: break;
+  }
   return {"#cffafe", "#0891b2"};
 }
 
@@ -45,12 +46,6 @@ std::string escaped(std::string_view name, std::size_t most) {
     if (c == '&') text += "amp;";
   }
   return text;
-}
-
-std::string results_text(Op op) {
-  const std::vector<Tensor> outputs = op.outputs();
-  if (outputs.size() <= 2) return text::joined(outputs, " ", type_text);
-  return fmt::format("{} and {} more", type_text(outputs[0]), outputs.size() - 1);
 }
 
 std::string label_of(Op op) {

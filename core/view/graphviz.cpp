@@ -1,5 +1,7 @@
 // Graphviz runs as a child, since loading its libraries would slow the start of every command.
 
+#include "view/graphviz.h"
+
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +15,6 @@
 #include "support/files/child.h"
 #include "support/files/descriptor.h"
 #include "tflpipe/error.h"
-#include "view/drawing.h"
 
 namespace tflpipe::view {
 namespace {
@@ -42,11 +43,11 @@ class Stream {
 
 }  // namespace
 
-std::string dot_to_svg(const std::string& dot, int most_seconds) {
+std::string run_graphviz(const std::string& dot, const std::string& format, int most_seconds) {
   const std::array<Stream, 3> streams{Stream(dot), Stream(), Stream()};
   int status = 0;
   try {
-    status = files::run_child({"dot", "-Tsvg"}, {streams[0].number(), streams[1].number(), streams[2].number()},
+    status = files::run_child({"dot", "-T" + format}, {streams[0].number(), streams[1].number(), streams[2].number()},
                               most_seconds);
   } catch (const files::FileError& error) {
     throw Error(std::string(error.what()) + "; drawings need Graphviz");

@@ -1,19 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <vector>
+
+#include "view/graph_facts.h"
 
 namespace tflpipe::view {
 
-/// The live bytes at each operator of one model.
-struct MemoryCurve {
-  /// Also the class that the page's style sheet colours it by.
-  std::string name;
-  std::vector<std::int64_t> bytes;
-};
-
-/// An `<svg>` element. Curves are stretched to one width, so that models with more and fewer operators line up.
-std::string plot_memory(const std::vector<MemoryCurve>& curves);
+/// The fields with which the page plots each model's live bytes; null if there are none. Curves are stretched to one
+/// width, so that models with more and fewer operators line up.
+Value memory_plot(const std::vector<ExploredModel>& models);
 
 }  // namespace tflpipe::view

@@ -32,10 +32,19 @@ data as_data(const Value& value) {
 
 }  // namespace
 
+std::string page_file(const std::string& name) {
+  return std::string(files::read_file(data_folder() + "/page/" + name).text());
+}
+
 std::string fill_template(const std::string& name, const Value& fields) {
-  kainjow::mustache::mustache page(std::string(files::read_file(data_folder() + "/page/" + name).text()));
+  kainjow::mustache::mustache page(page_file(name));
   if (!page.is_valid()) throw Error(name + ": " + page.error_message());
-  return page.render(as_data(fields));
+  data context = as_data(fields);
+  context.set(
+      "linked", kainjow::mustache::partial([] {
+        return R"({{#parts}}{{#address}}<a href="#{{address}}">{{text}}</a>{{/address}}{{^address}}{{text}}{{/address}}{{/parts}})";
+      }));
+  return page.render(context);
 }
 
 }  // namespace tflpipe::view

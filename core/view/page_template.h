@@ -6,7 +6,11 @@
 
 namespace tflpipe::view {
 
-/// Fills a Mustache template of share/tflpipe/page. Null, false and empty values close their sections.
+/// A file of share/tflpipe/page.
+std::string page_file(const std::string& name);
+
+/// Fills a Mustache template from there. Null, false and empty values close their sections. The partial
+/// `linked` shows the `parts` that `OperatorIndex::linked` gives.
 std::string fill_template(const std::string& name, const Value& fields);
 
 }  // namespace tflpipe::view

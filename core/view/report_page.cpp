@@ -1,249 +1,233 @@
 #include "view/report_page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "pipeline/reserved_arena.h"
 #include "targets/placement/arena.h"
 #include "tflpipe/error.h"
-#include "view/drawing.h"
+#include "view/accuracy_summary.h"
+#include "view/explorer.h"
 #include "view/memory_plot.h"
 #include "view/page_template.h"
 #include "view/report_fields.h"
 #include "view/sample_panels.h"
+#include "view/step_rows.h"
 
-namespace tflpipe {
+namespace tflpipe::view {
 namespace {
 
-using view::count_text;
-using view::has_layer_errors;
-using view::items_of;
-using view::size_text;
-using List = Value::List;
-using Map = Value::Map;
-
-constexpr int seconds_for_a_drawing = 15;
-// Graphviz would only run into that time with more.
-constexpr int most_ops_drawn = 2500;
-constexpr std::size_t most_layers_plotted = 15;
-
-Map entries_of(const Value& map) { return map.is_null() ? Map{} : map.as_map(); }
-std::int64_t count_of(const Value& count) { return count.is_null() ? 0 : count.as_int(); }
-
-/// Printable, but with its lines kept.
-std::string text_of(const Value& value) {
-  if (value.is_null()) return {};
-  std::string text;
-  std::string_view rest = value.as_string();
-  for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
-    text += printable(rest.substr(0, end)) + '\n';
-  }
-  return text + printable(rest);
-}
-
-List texts_of(const Value& list) {
-  List texts;
-  for (const Value& item : items_of(list)) texts.emplace_back(text_of(item));
-  return texts;
-}
-
-/// A bar's length, as a percentage.
-std::string width_of(double part, double whole) {
-  return fmt::format("{:.1f}", whole > 0 ? std::clamp(100 * part / whole, 0.0, 100.0) : 0);
-}
-
-List figures(const Value& before, const Value& after) {
-  List cards;
-  if (before.is_null()) return cards;
-  for (const auto& [field, short_label, label, text] : view::headline_figures) {
-    const std::int64_t old = count_of(before[field]);
-    const std::int64_t now = after.is_null() ? old : count_of(after[field]);
-    cards.emplace_back(Map{{"label", label},
-                           {"now", text(now)},
-                           {"was", old != now        ? "was " + text(old)
-                                   : after.is_null() ? "as given"
-                                                     : "unchanged"},
-                           {"change", view::change_text(old, now)},
-                           {"trend", now < old ? "better" : "worse"}});
+Value::List figure_cards(const Value& report) {
+  Value::List cards;
+  for (const Figure& figure : headline_figures(report)) {
+    const auto [before, after] = std::pair(figure.before, figure.after);
+    if (!before && !after) continue;
+    Value card = Value::Map{{"label", figure.label}, {"now", figure.text(after ? *after : *before)}};
+    if (!after) card.set("was", "as given");
+    if (before && after) {
+      card.set("was", before == after ? "unchanged" : "was " + figure.text(*before));
+      card.set("change", change_text(*before, *after));
+      card.set("trend", after < before ? "better" : "worse");
+    }
+    if (figure.is_arena) card.set("remark", arena_remark(figure));
+    if (figure.budget && after) {
+      card.set("budget", Value::Map{{"width", bar_width(*after, *figure.budget)},
+                                    {"level", after > figure.budget ? "bad" : "good"}});
+    }
+    cards.push_back(std::move(card));
   }
   return cards;
 }
 
-Value verification(const Value& result) {
-  List facts;
-  const auto add = [&](const char* label, const char* field, double factor, fmt::format_string<double> format) {
-    if (!result[field].is_null())
-      facts.emplace_back(Map{{"label", label}, {"value", fmt::format(format, factor * result[field].as_real())}});
-  };
-  if (count_of(result["tensors_compared"]) > 0) {
-    add("tensors compared", "tensors_compared", 1, "{:.0f}");
-    add("largest relative error", "max_error", 1, "{:.2g}");
-  }
-  add(result["measured_on"] == Value("data") ? "samples of real data" : "samples", "samples", 1, "{:.0f}");
-  if (const Value& task = result["task"]; !task["score"].is_null()) {
-    const double score = task["score"].as_real();
-    facts.emplace_back(Map{{"label", text_of(task["metric"])},
-                           {"value", task["unit"] == Value("dB") ? fmt::format("{:.1f} dB", score)
-                                                                 : fmt::format("{:.1f}%", 100 * score)}});
-  }
-  add("signal over noise", "sqnr_db", 1, "{:.1f} dB");
-  add("same top class", "top1_agreement", 100, "{:.1f}%");
-  add("accuracy before", "accuracy_before", 100, "{:.2f}%");
-  add("accuracy after", "accuracy", 100, "{:.2f}%");
-  return Map{{"status", text_of(result["status"])},
-             {"reason", result["gaps"].is_null() ? text_of(result["reason"]) : ""},
-             {"gaps", texts_of(result["gaps"])},
-             {"facts", facts}};
-}
-
-List declined_rewrites(const Value& step) {
-  List rows;
-  for (const auto& [rewrite, reason, where] : view::declined_in(step))
-    rows.emplace_back(Map{{"rewrite", rewrite}, {"reason", reason}, {"where", where}});
-  return rows;
-}
-
-List steps(const Value& report) {
-  List rows;
-  for (const Value& step : items_of(report["steps"])) {
-    List rewrites;
-    for (const auto& [name, count] : entries_of(step["rewrites"]))
-      rewrites.emplace_back(Map{{"name", printable(name)}, {"count", count}});
-    Map details = entries_of(step["details"]);
-    if (has_layer_errors(step)) std::erase_if(details, [](const auto& entry) { return entry.first == "layers"; });
-    rows.emplace_back(
-        Map{{"pass", text_of(step["pass"])},
-            {"changes", count_text(count_of(step["changes"]))},
-            {"ms", fmt::format("{:.1f}", step["ms"].as_real())},
-            {"rewrites", rewrites},
-            {"notes", texts_of(step["notes"])},
-            {"declined_count", step["declined"].is_null() ? Value() : Value(step["declined"].as_list().size())},
-            {"declined", declined_rewrites(step)},
-            {"details", details.empty() ? "" : text_of(to_json(details, 2))}});
+Value::List product_checks(const Value& report) {
+  Value::List rows;
+  for (const Value& check : items_of(report["verification"]["products"])) {
+    std::vector<std::string> inputs;
+    for (const Value& input : items_of(check["inputs"])) inputs.push_back(text_of(input));
+    const bool has_passed = check["status"] == Value("passed");
+    rows.emplace_back(Value::Map{
+        {"product", text_of(check["product"])},
+        {"status", text_of(check["status"])},
+        {"finding",
+         has_passed
+             ? fmt::format("was {}, and agrees with the model on {}", text_of(check["method"]), fmt::join(inputs, ", "))
+             : (check["status"] == Value("failed") ? "differs from the model: " : "was not checked: ") +
+                   text_of(check["reason"])}});
   }
   return rows;
 }
 
-/// The last step's layers, worst first. A short bar is a noisy layer.
-Value layer_errors(const Value& report) {
-  List layers;
-  for (const Value& step : items_of(report["steps"])) {
-    if (has_layer_errors(step)) layers = step["details"]["layers"].as_list();
+/// What verification tried besides its samples, on the regions that exact steps changed.
+std::string rare_inputs_text(const Value& hunt) {
+  if (hunt.is_null()) return {};
+  std::vector<std::string> others;
+  for (const auto& [key, what] : {std::pair{"like_one_tried", "like one that was tried"},
+                                  {"only_move_data", "only moving data"},
+                                  {"not_tried", "not tried"},
+                                  {"differ_harmlessly", "with a harmless difference"}}) {
+    if (hunt[key] != Value(0)) others.push_back(fmt::format("; {} {}", to_json(hunt[key]), what));
   }
-  if (layers.empty()) return {};
-  constexpr double full_bar_db = 80;
-  const auto bar = [&](const Value& decibels) -> Value {
-    if (decibels.is_null()) return {};
-    const double value = decibels.as_real();
-    return Map{{"db", fmt::format("{:.1f}", value)},
-               {"width", width_of(value, full_bar_db)},
-               {"level", value < 15   ? "bad"
-                         : value < 25 ? "weak"
-                                      : "good"}};
-  };
-  std::array<List, 2> rows;
-  for (const Value& layer : layers) {
-    rows[rows[0].size() < most_layers_plotted ? 0 : 1].emplace_back(
-        Map{{"name", view::shortened(text_of(layer["name"]), layer["result"].is_null() ? 44 : 39)},
-            {"full_name", text_of(layer["name"])},
-            {"is_near", !layer["result"].is_null()},
-            {"type", text_of(layer["type"])},
-            {"precision", text_of(layer["precision"])},
-            {"alone", bar(layer["sensitivity_db"])},
-            {"here", bar(layer["sqnr_db"])}});
-  }
-  List groups{Map{{"rows", rows[0]}}};
-  if (!rows[1].empty()) groups.emplace_back(Map{{"rows", rows[1]}, {"folded", rows[1].size()}});
-  return Map{{"groups", groups}};
+  std::vector<std::string> kinds;
+  for (const auto& [kind, count] : entries_of(hunt["inputs"])) kinds.push_back(printable(kind));
+  return fmt::format("{} of {} changed regions{}{}{}", to_json(hunt["tried"]), to_json(hunt["regions"]),
+                     kinds.empty() ? "" : ", with ", fmt::join(kinds, ", "), fmt::join(others, ""));
 }
 
-List operator_kinds(const Value& before, const Value& after) {
+Value verification_section(const Value& report, const OperatorIndex& index) {
+  const Value& verification = report["verification"];
+  const AccuracySummary summary = accuracy_in(report);
+  Value::List facts;
+  for (const auto& [value, label] : summary.figures)
+    facts.emplace_back(Value::Map{{"value", value}, {"label", printable(label)}});
+  Value::List left_out;
+  for (const Value& entry : items_of(verification["left_out"])) {
+    left_out.emplace_back(fmt::format("{} {}: {}", text_of(entry[entry["rewrite"].is_null() ? "pass" : "rewrite"]),
+                                      entry["op"].is_null() ? "" : "at " + text_of(entry["op"]),
+                                      text_of(entry["reason"])));
+  }
+  const bool is_said_elsewhere =
+      !verification["gaps"].is_null() || summary.status == "failed" || summary.reason.empty();
+  return Value::Map{{"status", printable(summary.status)},
+                    {"facts", facts},
+                    {"basis", summary.basis},
+                    {"own_score", printable(summary.own_score)},
+                    {"floor", printable(summary.floor)},
+                    {"reasons", linked_texts(is_said_elsewhere ? Value::List() : Value::List{summary.reason}, index)},
+                    {"gaps", linked_texts(items_of(verification["gaps"]), index)},
+                    {"rare_inputs", rare_inputs_text(verification["hunt"])},
+                    {"left_out", linked_texts(left_out, index)},
+                    {"checks", product_checks(report)}};
+}
+
+Value::List operator_kinds(const Value& before, const Value& after) {
   std::map<std::string, std::array<std::int64_t, 2>> counts;
   for (const auto& [kind, count] : entries_of(before["operators"])) counts[kind][0] = count.as_int();
   for (const auto& [kind, count] : entries_of(after["operators"])) counts[kind][1] = count.as_int();
   std::vector<std::pair<std::string, std::array<std::int64_t, 2>>> sorted(counts.begin(), counts.end());
   const auto larger = [](const auto& entry) { return std::ranges::max(entry.second); };
   std::ranges::stable_sort(sorted, std::greater{}, larger);
-  List rows;
+  Value::List rows;
   for (const auto& [kind, count] : sorted) {
-    rows.emplace_back(Map{{"kind", printable(kind)},
-                          {"old", count[0]},
-                          {"now", after.is_null() ? Value() : Value(count[1])},
-                          {"old_width", width_of(count[0], larger(sorted[0]))},
-                          {"now_width", width_of(count[1], larger(sorted[0]))}});
+    rows.emplace_back(Value::Map{{"kind", printable(kind)},
+                                 {"old", count[0]},
+                                 {"now", after.is_null() ? Value() : Value(count[1])},
+                                 {"old_width", bar_width(count[0], larger(sorted[0]))},
+                                 {"now_width", bar_width(count[1], larger(sorted[0]))}});
   }
   return rows;
 }
 
-List ports(const Model& model) {
-  List rows;
-  for (const auto& [side, tensors] : {std::pair{"in", model.main().inputs()}, {"out", model.main().outputs()}}) {
-    for (const Tensor tensor : tensors) {
-      rows.emplace_back(Map{{"side", side},
-                            {"name", printable(tensor.name())},
-                            {"type", view::type_text(tensor)},
-                            {"scales", view::scales_text(tensor)}});
+Value interface_section(const ExploredModel& explored, const Value& summary) {
+  const Graph graph = explored.model->main();
+  Value::List rows;
+  for (const auto& [side, tensors] : {std::pair{"input", graph.inputs()}, {"output", graph.outputs()}}) {
+    for (int number = 0; const Tensor tensor : tensors) {
+      rows.emplace_back(Value::Map{{"side", side},
+                                   {"number", number++},
+                                   {"name", printable(tensor.name())},
+                                   {"type", type_text(tensor)},
+                                   {"scales", scales_text(tensor)}});
     }
   }
-  return rows;
+  return Value::Map{{"stage", explored.stage}, {"ports", rows}, {"runtime", text_of(summary["runtime_version"])}};
 }
 
-Value model_section(const Model& model, const view::MemoryCurve& curve, const Value& summary) {
-  Value section = Map{{"stage", curve.name}, {"ports", ports(model)}, {"runtime", text_of(summary["runtime_version"])}};
-  if (const auto peak = std::ranges::max_element(curve.bytes); peak != curve.bytes.end()) {
-    const auto index = peak - curve.bytes.begin();
-    section.set("peak",
-                fmt::format("{} at #{} {}", size_text(*peak), index, printable(model.main().ops().at(index).kind())));
+/// Live bytes are those of TFLite Micro with the kernels that the arena is sized for. Another runtime's are not known.
+std::vector<ExploredModel> models_to_explore(const Value& report, const Model* before, const Model* after,
+                                             const OperatorIndex& index) {
+  const std::optional<ReservedArena> arena = arena_in(report);
+  const auto kernels = arena ? arena->sized_for : placement::Kernels::Reference;
+  std::vector<ExploredModel> models;
+  for (const auto& [stage, model] : {std::pair{"before", before}, {"after", after}}) {
+    if (model == nullptr) continue;
+    models.push_back({stage, model});
+    if (kernels) models.back().live_bytes = placement::live_bytes_by_op(*model, *kernels);
   }
-  if (count_of(summary["ops"]) > most_ops_drawn) {
-    section.set("no_drawing", "there are too many operators; the pass extract can cut out a part");
-    return section;
+  for (const Value& layer : measured_layers(report)) {
+    const Op op = index.find(layer);
+    if (!op) continue;
+    for (ExploredModel& explored : models) {
+      const Op own = &op.graph().model() == explored.model ? op : index.twin_of(op);
+      if (own) explored.errors.emplace(own, layer);
+    }
   }
+  return models;
+}
+
+/// Where the run's product holds most memory. Null if a step has sized a model that the page lacks.
+std::pair<Op, std::int64_t> peak_of(const std::vector<ExploredModel>& models, const Value& report) {
+  if (models.empty() || models.back().live_bytes.empty()) return {};
+  const bool is_product = models.back().stage == std::string_view("after");
+  if (!is_product && (arena_in(report) || !report["after"].is_null())) return {};
+  const std::vector<std::int64_t>& bytes = models.back().live_bytes;
+  const auto peak = std::ranges::max_element(bytes);
+  return {models.back().model->main().ops().at(peak - bytes.begin()), *peak};
+}
+
+Value graph_section(const std::vector<ExploredModel>& models, const OperatorIndex& index) {
   try {
-    const std::string svg = view::dot_to_svg(view::to_dot(model), seconds_for_a_drawing);
-    section.set("drawing", svg.substr(std::min(svg.find("<svg"), svg.size())));
+    return models.empty() ? Value() : Value::Map{{"explorer", explorer_html(models, index)}};
   } catch (const Error& error) {
     // The rest of the page is worth having.
-    section.set("no_drawing", error.what());
+    return Value::Map{{"no_drawing", error.what()}};
   }
-  return section;
+}
+
+Value::List missing_models(const Value& report, const Model* before, const Model* after) {
+  Value::List missing;
+  if (before == nullptr && !report["before"].is_null()) missing.emplace_back("original");
+  if (after == nullptr && !report["after"].is_null()) missing.emplace_back("result");
+  return missing;
+}
+
+Value page_fields(const Value& report, const Model* before, const Model* after) {
+  const bool is_unchanged = report["before"]["hash"] == report["after"]["hash"];
+  if (is_unchanged && after == nullptr) after = before;
+  const Value::List missing = missing_models(report, is_unchanged ? after : before, after);
+  if (is_unchanged) before = nullptr;
+  OperatorIndex index(before, after);
+  const std::vector<ExploredModel> models = models_to_explore(report, before, after, index);
+  Value plot = memory_plot(models);
+  if (const auto [op, bytes] = peak_of(models, report); op && !plot.is_null()) {
+    index.prefer(op);
+    plot.set("peak",
+             Value::Map{{"size", size_text(bytes)}, {"title", index.title_of(op)}, {"address", index.address_of(op)}});
+  }
+  Value::List interfaces;
+  for (const ExploredModel& explored : models)
+    interfaces.push_back(interface_section(explored, report[explored.stage]));
+  Value::List products;
+  for (const Value& path : items_of(report["products"])) products.emplace_back(text_of(path));
+  const auto section = [](const Value::List& rows) { return rows.empty() ? Value() : Value::Map{{"rows", rows}}; };
+  const std::string input = text_of(report["input"]);
+  return Value::Map{
+      {"title", input.substr(input.find_last_of('/') + 1)},
+      {"style", page_file("page.css") + page_file("report.css")},
+      {"input", input},
+      {"pipeline", text_of(report["pipeline"])},
+      {"version", text_of(report["version"])},
+      {"status", text_of(report["status"])},
+      {"errors", linked_texts(report["error"].is_null() ? Value::List() : Value::List{report["error"]}, index)},
+      {"warnings", linked_texts(items_of(report["warnings"]), index)},
+      {"products", products},
+      {"figures", figure_cards(report)},
+      {"verification", verification_section(report, index)},
+      {"missing", missing},
+      {"graph", graph_section(models, index)},
+      {"samples", section(sample_panels(report["verification"]))},
+      {"steps", section(step_rows(report, index))},
+      {"layers", layer_rows(report, index)},
+      {"kinds", section(operator_kinds(report["before"], report["after"]))},
+      {"memory", plot},
+      {"interfaces", section(interfaces)}};
 }
 
 }  // namespace
+}  // namespace tflpipe::view
 
-std::string render_report_page(const Value& report, const Model* before, const Model* after) {
-  const bool is_unchanged = after != nullptr && report["before"]["hash"] == report["after"]["hash"];
-  std::vector<view::MemoryCurve> curves;
-  List models;
-  for (const auto& [stage, model] : {std::pair{"before", is_unchanged ? nullptr : before}, {"after", after}}) {
-    if (model == nullptr) continue;
-    curves.push_back({stage, placement::live_bytes_by_op(*model)});
-    models.push_back(model_section(*model, curves.back(), report[stage]));
-  }
-  const std::string input = text_of(report["input"]);
-  const List kinds = operator_kinds(report["before"], report["after"]);
-  const List samples = view::sample_panels(report["verification"]);
-  return view::fill_template("report.html", Map{{"title", input.substr(input.find_last_of('/') + 1)},
-                                                {"input", input},
-                                                {"pipeline", text_of(report["pipeline"])},
-                                                {"version", text_of(report["version"])},
-                                                {"status", text_of(report["status"])},
-                                                {"error", text_of(report["error"])},
-                                                {"warnings", texts_of(report["warnings"])},
-                                                {"products", texts_of(report["products"])},
-                                                {"figures", figures(report["before"], report["after"])},
-                                                {"verification", verification(report["verification"])},
-                                                {"has_samples", !samples.empty()},
-                                                {"samples", samples},
-                                                {"has_steps", !items_of(report["steps"]).empty()},
-                                                {"steps", steps(report)},
-                                                {"layers", layer_errors(report)},
-                                                {"has_kinds", !kinds.empty()},
-                                                {"kinds", kinds},
-                                                {"memory_plot", curves.empty() ? "" : view::plot_memory(curves)},
-                                                {"models", models}});
+std::string tflpipe::render_report_page(const Value& report, const Model* before, const Model* after) {
+  return view::fill_template("report.html", view::page_fields(report, before, after));
 }
-
-}  // namespace tflpipe

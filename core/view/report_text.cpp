@@ -3,31 +3,18 @@
 #include <fmt/core.h>
 
 #include "tflpipe/error.h"
+#include "view/accuracy_summary.h"
 #include "view/report_fields.h"
 
 namespace tflpipe::view {
 namespace {
 
-std::string verdict(const Value& verification) {
-  const std::string& status = verification["status"].as_string();
-  std::string text = status;
-  const Value& task = verification["task"];
-  if (!task.is_null()) text += ", " + task["text"].as_string();
-  if (!verification["sqnr_db"].is_null()) text += fmt::format(", {:.1f} dB", verification["sqnr_db"].as_real());
-  if (!verification["sqnr_db"].is_null() || !task.is_null()) {
-    text += fmt::format(" on {} {}", verification["samples"].as_int(),
-                        verification["measured_on"] == Value("noise") ? "seeded inputs" : "samples");
-    if (!verification["closed_loop"].is_null()) text += " in a closed loop";
-    if (const Value& agreement = verification["top1_agreement"]; !agreement.is_null() && task.is_null())
-      text += fmt::format(", with the same top class on {:.1f}% of them", 100 * agreement.as_real());
-  } else if (const std::int64_t compared = verification["tensors_compared"].as_int(); compared > 0) {
-    text += fmt::format(", {} tensor{} compared", compared, compared == 1 ? "" : "s");
-  }
-  if (!verification["accuracy"].is_null()) {
-    text += fmt::format(", accuracy {:.2f}% (was {:.2f}%)", 100 * verification["accuracy"].as_real(),
-                        100 * verification["accuracy_before"].as_real());
-  }
-  return status == "partial" ? text + ": " + verification["reason"].as_string() : text;
+std::string figure_row(const Figure& figure) {
+  const auto text = [&](const std::optional<std::int64_t>& value) { return value ? figure.text(*value) : ""; };
+  std::string row = fmt::format("  {:<12}{:>14}{:>14}", figure.short_label, text(figure.before), text(figure.after));
+  const std::string change = figure.before && figure.after ? change_text(*figure.before, *figure.after) : "";
+  if (!change.empty()) row += fmt::format(" {:>8}", change);
+  return row + (figure.is_arena ? "   " + arena_remark(figure) : "") + '\n';
 }
 
 /// The first few of a step's layers, which are worst first.
@@ -41,9 +28,8 @@ std::string harmful_layers(const Value& step) {
     if (listed++ == most_listed) break;
     const Value& alone = layer["sensitivity_db"];
     if (alone.is_null() || alone.as_real() >= harmless_db) break;
-    lines += fmt::format("    {:>5.1f} dB  {} {}'{}', now {}\n", alone.as_real(), printable(layer["type"].as_string()),
-                         layer["result"].is_null() ? "" : "near ", printable(layer["name"].as_string()),
-                         printable(layer["precision"].as_string()));
+    lines += fmt::format("    {:>5.1f} dB  {} '{}', now {}\n", alone.as_real(), printable(layer["type"].as_string()),
+                         printable(layer["name"].as_string()), printable(layer["precision"].as_string()));
   }
   return lines.empty()
              ? ""
@@ -55,15 +41,9 @@ std::string harmful_layers(const Value& step) {
 std::string summary_table(const Value& report) {
   std::string table = printable(report["input"].as_string() + " -> " + report["output"].as_string());
   table += fmt::format("\n  {:<12}{:>14}{:>14}\n", "", "before", "after");
-  for (const Figure& figure : headline_figures) {
-    const std::int64_t before = report["before"][figure.field].as_int();
-    const std::int64_t after = report["after"][figure.field].as_int();
-    const std::string change = change_text(before, after);
-    table += fmt::format("  {:<12}{:>14}{:>14}{}\n", figure.short_label, figure.text(before), figure.text(after),
-                         change.empty() ? "" : fmt::format(" {:>8}", change));
-  }
+  for (const Figure& figure : headline_figures(report)) table += figure_row(figure);
   for (const Value& step : report["steps"].as_list()) {
-    for (const Value& note : items_of(step["notes"]))
+    for (const Value& note : notes_of(step, report))
       table += fmt::format("  {}: {}\n", step["pass"].as_string(), printable(note.as_string()));
     table += harmful_layers(step);
   }
@@ -74,7 +54,7 @@ std::string summary_table(const Value& report) {
     table += "  wrote " + printable(products[index].as_string()) + "\n";
   if (products.size() > most_listed + 2)
     table += fmt::format("  and {} more files\n", products.size() - most_listed - 2);
-  return table + fmt::format("  verification: {}\n", printable(verdict(report["verification"])));
+  return table + fmt::format("  verification: {}\n", to_string(accuracy_in(report)));
 }
 
 std::string summary_line(const Value& report) {
@@ -82,7 +62,7 @@ std::string summary_line(const Value& report) {
   const Value& after = report["after"];
   return fmt::format("{}: {} -> {} operators, {} -> {}, verification {}\n", printable(report["output"].as_string()),
                      before["ops"].as_int(), after["ops"].as_int(), size_text(before["bytes"].as_int()),
-                     size_text(after["bytes"].as_int()), report["verification"]["status"].as_string());
+                     size_text(after["bytes"].as_int()), accuracy_in(report).status);
 }
 
 std::string explanation(const Value& report) {
@@ -94,8 +74,10 @@ std::string explanation(const Value& report) {
       for (const auto& [rewrite, count] : step["rewrites"].as_map())
         text += fmt::format("  {:>6} x {}\n", count.as_int(), printable(rewrite));
     }
-    for (const auto& [rewrite, reason, where] : declined_in(step))
+    for (const auto& [rewrite, reason, ops] : declined_in(step)) {
+      const std::string where = ops[0] + (ops.size() > 1 ? fmt::format(" and {} more", ops.size() - 1) : "");
       text += fmt::format("  {} declined{}{}: {}\n", rewrite, where.empty() ? "" : " ", where, reason);
+    }
   }
   return text;
 }

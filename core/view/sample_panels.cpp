@@ -14,7 +14,7 @@ using List = Value::List;
 using Map = Value::Map;
 
 /// Null for NaN and the infinities, as in a stored report.
-std::string number_text(const Value& number) {
+std::string score_text(const Value& number) {
   return to_json(number) == "null" ? "none" : fmt::format("{:.3g}", number.as_real());
 }
 
@@ -66,11 +66,11 @@ Value panel(const char* side, const Value& view, const Value& input, const Value
   if (const Value& curve = view["curve"]; !curve.is_null()) {
     fields.set("curve", Map{{"points", line_through(curve)},
                             {"ghost", line_through(original["curve"])},
-                            {"range", number_text(curve["low"]) + " to " + number_text(curve["high"])}});
+                            {"range", score_text(curve["low"]) + " to " + score_text(curve["high"])}});
   }
   List classes;
   for (const Value& entry : items_of(view["classes"]))
-    classes.emplace_back(Map{{"class", entry["class"].as_int()}, {"score", number_text(entry["score"])}});
+    classes.emplace_back(Map{{"class", entry["class"].as_int()}, {"score", score_text(entry["score"])}});
   if (!classes.empty()) fields.set("ranking", Map{{"classes", classes}});
   return fields;
 }

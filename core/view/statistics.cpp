@@ -5,7 +5,7 @@
 #include <set>
 
 #include "support/archive/archive.h"
-#include "targets/placement/arena.h"
+#include "targets/placement/options.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -35,6 +35,12 @@ Statistics statistics_of(const Model& model) {
     }
   }
   return totals;
+}
+
+std::optional<std::int64_t> micro_arena_of(const Model& model) {
+  const placement::Board board;
+  const placement::Arena arena = placement::predict_arena(model, board.kernels);
+  return arena.unknown_ops.empty() ? std::optional(board.ram_for(arena)) : std::nullopt;
 }
 
 std::int64_t parameters_of(Op op) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,10 @@ struct Statistics {
   std::vector<Tensor> dynamic_tensors{};
 };
 Statistics statistics_of(const Model& model);
+
+/// What firmware must reserve for the model as it is, with any kernels of TFLite Micro, as `export-c` says by default.
+/// Nothing if that runtime lacks an operator.
+std::optional<std::int64_t> micro_arena_of(const Model& model);
 
 /// The elements of an operator's constant data inputs, also where a DEQUANTIZE or DENSIFY unpacks them first.
 std::int64_t parameters_of(Op op);

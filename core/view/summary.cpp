@@ -41,8 +41,8 @@ std::string totals_table(const Model& model, const Statistics& totals, const std
         fmt::format(", most at {} '{}'", arena.peak_op.kind(), shortened(result_name(arena.peak_op), longest_name));
   }
   table.add({"activations", activations});
-  if (arena.unknown_ops.empty())
-    table.add({"whole arena", size_text(arena.total) + " on TFLite Micro's reference kernels"});
+  if (const auto bytes = micro_arena_of(model))
+    table.add({"arena", fmt::format("{}: {} bytes to reserve on TFLite Micro", size_text(*bytes), count_text(*bytes))});
   if (!totals.runtime_version.empty()) table.add({"runtime", totals.runtime_version + " or later"});
   return table.text();
 }
@@ -89,9 +89,8 @@ std::string costliest_table(const Model& model, std::int64_t total_macs) {
   };
   std::vector<Layer> layers;
   for (const Graph graph : model.graphs()) {
-    const std::string prefix = graph == model.main() ? "#" : fmt::format("{}#", index_of(graph));
     int index = 0;
-    for (const Op op : graph.ops()) layers.push_back({prefix + std::to_string(index++), op, macs(op)});
+    for (const Op op : graph.ops()) layers.push_back({number_text(graph, index++), op, macs(op)});
   }
   std::erase_if(layers, [](const Layer& layer) { return layer.macs == 0; });
   std::ranges::stable_sort(layers, std::greater{}, &Layer::macs);

@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "format/text/joined.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "tflpipe/format.h"
+#include "view/statistics.h"
 
 namespace tflpipe::view {
 namespace {
@@ -34,7 +38,17 @@ std::string change_text(std::int64_t before, std::int64_t after) {
   return std::abs(percent) < 0.05 ? "" : fmt::format("{:+.1f}%", percent);
 }
 
+std::string bar_width(double part, double whole) {
+  return fmt::format("{:.1f}", whole > 0 ? std::clamp(100 * part / whole, 0.0, 100.0) : 0);
+}
+
 std::string type_text(Tensor tensor) { return std::string(to_string(tensor.dtype())) + to_string(tensor.shape()); }
+
+std::string results_text(Op op) {
+  const std::vector<Tensor> outputs = op.outputs();
+  if (outputs.size() <= 2) return text::joined(outputs, " ", type_text);
+  return fmt::format("{} and {} more", type_text(outputs[0]), outputs.size() - 1);
+}
 
 std::string scales_text(Tensor tensor) {
   if (const auto blocks = tensor.block_quantization()) return fmt::format("a scale every {}", blocks->block_size);
@@ -57,13 +71,31 @@ std::string options_text(Op op) {
   }
   if (const auto permutation = constant_permutation(op))
     parts.push_back(fmt::format("({})", fmt::join(permutation->axes(), ",")));
-  if (op.is_any({OpCode::Concatenation, OpCode::Gather, OpCode::Pack, OpCode::Unpack})) {
-    parts.push_back(fmt::format("axis {}", op.get(attr::axis)));
-  }
+  if (const Value axis = all_options(op)[attr::axis.name]; !axis.is_null()) parts.push_back("axis " + to_json(axis));
   const Value activation = op.attributes().get(attr::activation.name);
   if (activation.kind() == Value::Kind::String && activation.as_string() != "NONE")
     parts.push_back(activation.as_string());
   return fmt::to_string(fmt::join(parts, " "));
+}
+
+std::string number_text(Graph graph, int number) {
+  return graph == graph.model().main() ? fmt::format("#{}", number) : fmt::format("{}#{}", index_of(graph), number);
+}
+
+Family family_of(Op op) {
+  if (op.is(OpCode::Custom) || op.has_effects() || !op.subgraphs().empty()) return Family::Control;
+  if (macs(op) > 0) return Family::Layer;
+  if (constant_permutation(op)) return Family::Transpose;
+  if (has_trait(op, Trait::MovesData)) return Family::Movement;
+  if (!has_trait(op, Trait::Elementwise)) return Family::Other;
+  const bool converts =
+      op.input_count() == 1 && op.input(0) && op.output() && op.input(0).dtype() != op.output().dtype();
+  return converts ? Family::Conversion : Family::Elementwise;
+}
+
+std::string_view family_name(Family family) {
+  constexpr std::array names{"control", "layer", "conversion", "transpose", "elementwise", "movement", "other"};
+  return names.at(static_cast<std::size_t>(family));
 }
 
 std::string result_name(Op op) { return op.output() ? op.output().name() : ""; }
@@ -76,6 +108,12 @@ std::string shortened(std::string_view name, std::size_t most) {
   std::size_t start = text.size();
   for (std::size_t kept = 0; kept + 3 < most;) kept += starts_character(text[--start]) ? 1 : 0;
   return "..." + text.substr(start);
+}
+
+std::string layer_label(std::string_view name, std::size_t most) {
+  const std::size_t end = name.find(';');
+  if (length_of(name) <= most || end == std::string_view::npos) return shortened(name, most);
+  return shortened(name.substr(0, end), most - 4) + ";...";
 }
 
 }  // namespace tflpipe::view

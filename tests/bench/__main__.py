@@ -17,6 +17,7 @@ NAMES = [
     "memory",
     "cortex_m",
     "daemon",
+    "explorer",
     "sdk",
     "operators",
     "weights",

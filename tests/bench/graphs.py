@@ -1,5 +1,7 @@
 """Graphs of any size, in the text form."""
 
+import random
+
 # Each block leads from %x{i} to %x{j}. This one is a layer as PyTorch exports it.
 RAW_LAYER = """
     %a{i} = transpose %x{i}, [0,2,3,1]
@@ -48,3 +50,53 @@ def dense_layers(count: int, width: int, rows: int = 1, scaled: bool = False) ->
             layer = f"relu %z{i}"
         lines.append(f"%x{i + 1} = {layer}")
     return "\n".join([*lines, f"output %x{count}"])
+
+
+def plain_chain(operators: int) -> str:
+    layers = [f"%x{n + 1} = tanh %x{n}" for n in range(operators)]
+    return "\n".join(["%x0 = input f32[1,8]", *layers, f"output %x{operators}"])
+
+
+def unrolled_loop(operators: int) -> str:
+    """Every step reads one operator at the top, and two results of the step before."""
+    lines = ["%x = input f32[1,8]", "%t = abs %x"]
+    for n in range(operators // 5):
+        state, cell = (f"%h{n - 1}", f"%c{n - 1}") if n else ("%x", "%x")
+        lines += [f"%in{n} = mul %t, {n + 2}.0", f"%sum{n} = add %in{n}, {state}", f"%c{n} = sub %sum{n}, {cell}"]
+        lines += [f"%a{n} = tanh %c{n}", f"%h{n} = mul %a{n}, %sum{n}"]
+    return "\n".join([*lines, f"output %h{operators // 5 - 1}"])
+
+
+def wide_fan(operators: int) -> str:
+    branches = range(operators // 2)
+    lines = [f"%a{n} = mul %x, {n + 2}.0\n%b{n} = tanh %a{n}" for n in branches]
+    joined = ", ".join(f"%b{n}" for n in branches)
+    return "\n".join(["%x = input f32[1,8]", *lines, f"%y = concatenation {joined} {{axis=1}}", "output %y"])
+
+
+def long_skips(operators: int) -> str:
+    """Each operator also reads one from anywhere above it, or from the last hundred."""
+    draw = random.Random(0)
+    skips = [draw.randint(max(0, n - 100) if n % 2 else 0, n) for n in range(operators)]
+    layers = [f"%x{n + 1} = add %x{n}, %x{skip}" for n, skip in enumerate(skips)]
+    return "\n".join(["%x0 = input f32[1,8]", *layers, f"output %x{operators}"])
+
+
+def tangle(operators: int) -> str:
+    """Rows of twenty, in which each operator reads any two of the row above."""
+    draw = random.Random(0)
+    lines = [f"%x0_{place} = input f32[1,8]" for place in range(20)]
+    for row in range(operators // 20):
+        reads = [(place, draw.randrange(20)) for place in range(20)]
+        lines += [f"%x{row + 1}_{place} = add %x{row}_{place}, %x{row}_{other}" for place, other in reads]
+    return "\n".join([*lines, "output " + ", ".join(f"%x{operators // 20}_{place}" for place in range(20))])
+
+
+# What makes a graph hard to lay out.
+GRAPH_SHAPES = {
+    "a chain": plain_chain,
+    "an unrolled loop": unrolled_loop,
+    "a wide fan": wide_fan,
+    "long skips": long_skips,
+    "a tangle": tangle,
+}

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import corpus, model_id, run_tflpipe
+from harness import EXAMPLES, corpus, run_tflpipe
 
 # The output saturates, so only the inner tensors can show a change to the first factor.
 CHAIN = """
@@ -144,8 +144,10 @@ def test_latency_tells_a_large_layer_from_a_small_one(tmp_path):
     assert latency["a_ms"] > latency["b_ms"] > 0
 
 
-@pytest.mark.corpus
-@pytest.mark.parametrize("path", [path for path in corpus("hazards") if "huge" not in path.stem], ids=model_id)
+MODELS = [EXAMPLES / "models/raw_export.tflite", *(path for path in corpus("hazards") if "huge" not in path.stem)]
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
 def test_optimize_leaves_no_difference(tmp_path, path):
     run_tflpipe("run", "optimize", path, "-o", tmp_path / "m.tflite", "--verify", "off")
     result = json.loads(run_tflpipe("diff", path, tmp_path / "m.tflite", "--json").stdout)

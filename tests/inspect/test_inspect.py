@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from harness import SHARED, corpus, model_id, run_tflpipe
+from harness import EXAMPLES, corpus, run_tflpipe
 
 MODEL = """
 %x = input i8[?,4,4,2]<0.5,-3>
@@ -126,12 +126,6 @@ def test_json_keeps_a_name_as_it_is(awkward):
     assert json.loads(run_tflpipe("inspect", awkward, "--json").stdout)["inputs"][0]["name"] == AWKWARD
 
 
-@pytest.mark.corpus
-@needs_graphviz
-def test_the_awkward_file_is_drawn():
-    assert """<b class="x">out</b> &amp; 'y' -->""" in drawn_text(SHARED / "hazards/awkward_names.tflite")
-
-
 def enum_names(enum):
     return {number: name for name, number in vars(enum).items() if name.isupper()}
 
@@ -181,9 +175,11 @@ def check_options(ours, table):
             assert value == (text_of(theirs) if isinstance(value, str) else theirs)
 
 
-@pytest.mark.corpus
+MODELS = [*sorted(EXAMPLES.glob("models/*.tflite")), *corpus("models", "hazards", "raw-exports", "quantization")]
+
+
 @pytest.mark.judge
-@pytest.mark.parametrize("path", corpus("models", "hazards", "raw-exports", "quantization"), ids=model_id)
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_json_agrees_with_tensorflows_parse(path):
     import judge
 

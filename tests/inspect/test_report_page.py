@@ -1,13 +1,10 @@
 """The page of `run --html` and `tflpipe report`."""
 
-import base64
 import json
-import shutil
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from harness import SHARED
+from pages import Page
 from quantizing import normal
 
 NAME = "<img src=x onerror=alert(1)> &amp;"
@@ -18,35 +15,6 @@ MODEL = f"""
 %y = relu %b
 output %y
 """
-DRAWINGS = 2 if shutil.which("dot") else 0
-
-
-class Page(HTMLParser):
-    """Fails on a tag that is left open, runs code, or loads anything."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.open, self.tags, self.texts, self.pictures = [], [], [], []
-        self.feed(html)
-        assert self.open == []
-
-    def handle_starttag(self, tag, attributes):
-        assert tag not in {"script", "link", "iframe"}
-        if tag == "img":
-            head, text = dict(attributes)["src"].split(",")
-            assert head == "data:image/jpeg;base64"
-            self.pictures.append(base64.b64decode(text, validate=True))
-            attributes = [entry for entry in attributes if entry[0] != "src"]
-        assert not [name for name, _ in attributes if name.startswith("on") or name.endswith(("src", "href"))]
-        self.tags.append(tag)
-        if tag not in {"meta", "br", "input", "img"}:
-            self.open.append(tag)
-
-    def handle_endtag(self, tag):
-        assert self.open.pop() == tag
-
-    def handle_data(self, data):
-        self.texts.append(data.strip())
 
 
 @pytest.fixture
@@ -62,7 +30,7 @@ def run(tflpipe, tmp_path):
 def test_the_page_shows_the_run_with_names_as_text(run):
     page = Page(run("optimize"))
     assert {"was 3", "-66.7%", "passed", "optimize", "TRANSPOSE", NAME} <= set(page.texts)
-    assert page.tags.count("svg") == 1 + DRAWINGS
+    assert NAME not in "".join(page.scripts)
 
 
 def test_report_prints_the_same_page_later(run, tflpipe):
@@ -75,6 +43,7 @@ def test_a_model_that_has_changed_since_is_not_drawn(run, tflpipe, tmp_path):
     result = tflpipe("report", "out/m.report.json")
     assert "has changed" in result.stderr
     assert "TANH" not in result.stdout
+    assert "The original has been moved or replaced" in result.stdout
     assert "was 3" in Page(result.stdout).texts
 
 
@@ -115,7 +84,7 @@ def test_the_worst_samples_stand_side_by_side(run, tflpipe, tmp_path, body, shap
     model = f'%x = input f32{[1, *shape]}\n%y"{NAME}" = {body.replace("%x", "%bent")}\noutput %y'
     model = model.replace("\n", "\n%bent = tanh %x\n", 1)
     html = run("int8", "--set=calibration=x.npy", f"--set=task={task}", "--set=mixed=false", model=model)
-    section = html[html.index("The worst samples") : html.index("Live memory")]
+    section = html[html.index("The worst samples") : html.index("Activations in use")]
     assert section.count("<figcaption>original") == section.count("<figcaption>result") == 4
     assert shown in section
     assert len(section) < 200_000
@@ -131,23 +100,24 @@ def test_a_file_that_is_no_report_is_refused(tflpipe, tmp_path, text):
     assert "r.json" in tflpipe("report", "r.json", status=2).stderr
 
 
-@pytest.mark.skipif(not DRAWINGS, reason="Graphviz is not installed")
-def test_a_thousand_operators_are_all_drawn(run):
-    blocks = [f"%a{n} = tanh %x{n}\n%x{n + 1} = add %a{n}, %x{n}\n" for n in range(500)]
-    html = run("copy", model="%x0 = input f32[1,8]\n" + "".join(blocks) + "output %x500\n")
-    assert Page(html).texts.count("TANH") == 1 + 500
-    assert len(html) < 2_000_000
-
-
-def test_a_graph_too_large_to_lay_out_is_not_tried(run):
-    chain = "".join(f"%x{n + 1} = tanh %x{n}\n" for n in range(2501))
-    page = Page(run("copy", model=f"%x0 = input f32[1,8]\n{chain}output %x2501\n"))
-    assert any("too many operators" in text for text in page.texts)
-
-
-@pytest.mark.corpus
-def test_the_awkward_file_gives_a_valid_page(tflpipe, tmp_path):
-    tflpipe("run", "optimize", SHARED / "hazards/awkward_names.tflite", "--html")
-    assert (
-        """<b class="x">out</b> &amp; 'y' -->""" in Page((tmp_path / "out/awkward_names.report.html").read_text()).texts
-    )
+def test_the_checks_of_exported_files_and_of_rare_inputs_are_shown(run, tflpipe, tmp_path):
+    run("optimize")
+    report = json.loads((tmp_path / "out/m.report.json").read_text())
+    report["verification"]["products"] = [
+        {"product": ".a", "status": "passed", "method": "run", "inputs": ["zeros", "sample 1"]},
+        {"product": ".c", "status": "skipped", "method": "compiled", "reason": "there is no C compiler"},
+    ]
+    counts = {
+        "regions": 9,
+        "tried": 6,
+        "like_one_tried": 0,
+        "only_move_data": 1,
+        "not_tried": 2,
+        "differ_harmlessly": 0,
+    }
+    report["verification"]["hunt"] = counts | {"inputs": {"zeros": 6, "ties": 2}}
+    (tmp_path / "r.json").write_text(json.dumps(report))
+    shown = Page(tflpipe("report", "r.json").stdout).text("verification")
+    assert "passed .a was run, and agrees with the model on zeros, sample 1" in shown
+    assert "skipped .c was not checked: there is no C compiler" in shown
+    assert "tried on 6 of 9 changed regions, with zeros, ties; 1 only moving data; 2 not tried" in shown

@@ -1,0 +1,161 @@
+"""Each figure of a report has one value: on the terminal, on the page, in the JSON and in the header."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from pages import GATED, WIDE, Page, arena_in_header, as_stored_by_first_release, kibibytes
+from quantizing import normal
+
+
+class Run:
+    def __init__(self, tflpipe, folder, model, *arguments, status=0):
+        self.tflpipe, self.folder = tflpipe, folder
+        (folder / "m.tfltext").write_text(model)
+        np.save(folder / "x.npy", normal(40, 4, 12, 12))
+        self.terminal = " ".join(tflpipe("run", *arguments, "m.tfltext", "--html", status=status).stdout.split())
+        self.report = json.loads((folder / "out/m.report.json").read_text())
+        self.page = Page((folder / "out/m.report.html").read_text())
+
+    def page_of_first_release(self):
+        (self.folder / "old.json").write_text(json.dumps(as_stored_by_first_release(self.report)))
+        return Page(self.tflpipe("report", "old.json").stdout)
+
+
+@pytest.fixture
+def run(tflpipe, tmp_path):
+    return lambda *arguments, **options: Run(tflpipe, tmp_path, *arguments, **options)
+
+
+def test_the_arena_is_the_headers_and_its_budget_stands_beside_it(run, tflpipe, tmp_path):
+    result = run(WIDE, "micro", "--set=ram=48KiB", "--set=margin=1000")
+    size = arena_in_header(tmp_path / "out/m.h")
+    tflpipe("run", "--pass", "export-c", "--set=export-c.margin=1000", "m.tfltext", "-o", "plain")
+    before = arena_in_header(tmp_path / "plain/m.h")
+    assert {"bytes": size, "budget_bytes": 48 * 1024, "before_bytes": before}.items() <= result.report["arena"].items()
+    remark = f"{size:,} bytes to reserve, within the budget of 48.0 KiB"
+    change = f"{100 * (size / before - 1):+.1f}%"
+    assert f"arena {kibibytes(before)} {kibibytes(size)} {change} {remark}" in result.terminal
+    assert f"Arena {kibibytes(size)} {change} was {kibibytes(before)} {remark}" in result.page.text()
+    assert f"Arena {kibibytes(size)} {size:,} bytes to reserve" in result.page_of_first_release().text()
+    assert "activations" not in result.terminal
+
+
+def test_the_other_figures_are_the_reports(run):
+    result = run(WIDE, "micro", "--set=ram=48KiB")
+    for label, short, key in [("Operators", "operators", "ops"), ("MACs", "MACs", "macs")]:
+        before, after = (f"{result.report[side][key]:,}" for side in ("before", "after"))
+        assert f"{short} {before} {after}" in result.terminal
+        assert f"{label} {after}" in result.page.text()
+    assert f"File size {result.report['after']['bytes'] / 1024:.2f} KiB" in result.page.text()
+
+
+def test_inspect_and_diff_give_the_headers_arena(run, tflpipe, tmp_path):
+    run(WIDE, "micro")
+    size = arena_in_header(tmp_path / "out/m.h")
+    assert f"{kibibytes(size)}: {size:,} bytes to reserve" in tflpipe("inspect", "out/m.tflite").stdout
+    assert json.loads(tflpipe("inspect", "out/m.tflite", "--json").stdout)["arena"] == {"bytes": size}
+    assert json.loads(tflpipe("diff", "m.tfltext", "out/m.tflite", "--json").stdout)["b"]["arena"] == {"bytes": size}
+
+
+def test_a_run_that_sizes_no_arena_shows_none(run, tmp_path):
+    (tmp_path / "late.yaml").write_text("steps: [predict-arena, optimize]")
+    for pipeline in ("optimize", "late.yaml"):
+        result = run(GATED, pipeline)
+        assert "arena" not in result.report
+        assert "Activations" in result.page.texts and "Arena" not in result.page.texts
+
+
+def test_a_run_that_does_not_fit_says_by_how_much_and_where(run):
+    result = run(WIDE, "micro", "--set=ram=5KiB", status=4)
+    assert f"{result.report['arena']['bytes']:,} bytes to reserve, over the budget of 5.00 KiB" in result.page.text()
+    assert "#" not in result.report["error"]
+    assert not result.page.text("peak")
+
+
+def test_a_report_names_one_peak(run):
+    result = run(WIDE, "micro", "--set=ram=48KiB")
+    peak = result.report["steps"][-1]["details"]["peak"]
+    [(address, title)] = [link for link in result.page.links if link[1] in result.page.text("peak")]
+    assert f"The peak is {kibibytes(peak['bytes'])} , at {title}" in result.page.text("peak")
+    box = result.page.box(address)
+    own_name = result.page.graphs["after"][0]["tensors"][box["outputs"][0]]["name"]
+    assert peak["operator"] == f"{box['kind']} '{own_name}'"
+    noted = re.search(r"fullest at (\w+ '\w+')", result.terminal)[1]
+    assert [address, noted] in result.page.links
+
+
+def test_accuracy_is_the_products_with_its_floor(run):
+    result = run(GATED, "int8", "--set=calibration=x.npy", "--set=min_sqnr_db=12")
+    verification = result.report["verification"]
+    assert verification["max_error"] > 0
+    ratio, basis = f"{verification['sqnr_db']:.1f} dB", f"on {verification['samples']} samples that calibration did not"
+    assert f"measured, {ratio} {basis} see; the floor is 12 dB" in result.terminal
+    assert result.terminal.count(" samples") == 1
+    assert "The floor is 12 dB" in result.page.text("verification")
+    for page in (result.page, result.page_of_first_release()):
+        assert f"{ratio} signal over noise Against the original, {basis}" in page.text("verification")
+        assert "relative error" not in page.text() and "no gate" not in page.text()
+
+
+def test_random_inputs_are_called_so(run):
+    for arguments in (["optimize"], ["float16", "--set=verify.min_sqnr_db=20"]):
+        result = run(GATED.replace("f32[4,1,1,4]", "f32[4,3,3,4]"), *arguments)
+        for text in (result.terminal, result.page.text("verification")):
+            assert f"on {result.report['verification']['samples']} random inputs" in text
+    assert "the floor is 20 dB" in result.terminal
+    assert "on 40 samples" in run(GATED, "optimize", "--set=verify.data=x.npy").terminal
+
+
+def test_an_unchanged_model_is_not_said_to_have_passed(run):
+    result = run(WIDE, "copy")
+    for text in (result.terminal, result.page.text("verification")):
+        assert "unchanged" in text and "passed" not in text and "samples" not in text
+    assert result.report["verification"]["status"] == "passed"
+
+
+def test_layers_have_the_names_of_the_users_model(run):
+    result = run(GATED, "int8", "--set=calibration=x.npy", "--set=equalize=false")
+    layers = result.report["steps"][-1]["details"]["layers"]
+    own = {("CONV_2D", "conv"), ("LOGISTIC", "gate"), ("MUL", "gated"), ("TANH", "bent"), ("CONV_2D", "y")}
+    assert {(layer["type"], layer["name"]) for layer in layers if layer["type"] != "TRANSPOSE"} == own
+    assert any("#" in layer.get("result", "") for layer in layers)
+    for page in (result.page, result.page_of_first_release()):
+        rows = re.findall(r"(\S+) (#\d+ \w+) int8 \S+ (\S+)", page.text("layers"))
+        assert [name for name, _, _ in rows] == [layer["name"] for layer in layers]
+        for (name, title, ratio), layer in zip(rows, layers, strict=True):
+            box = page.box(next(address for address, text in page.links if text == title))
+            assert (box["name"], box["kind"], box["sqnr_db"]) == (name, layer["type"], layer["sqnr_db"])
+            assert ratio in (f"{layer['sqnr_db']:.1f}", "exact")
+
+
+def test_equal_branches_keep_their_own_names(run):
+    branches = [
+        f"%w{n} = const f32[4,1,1,4]\n%conv{n} = conv_2d %in, %w{n}, _\n%t{n} = transpose %conv{n}, [0,3,1,2]\n"
+        f"%k{n} = mul %t{n}, {n + 2}.0\n%act{n} = tanh %k{n}\n%bent{n} = logistic %act{n}\n"
+        for n in range(40)
+    ]
+    joined = ", ".join(f"%bent{n}" for n in range(40))
+    ends = f"%all = concatenation {joined} {{axis=1}}\n%y = transpose %all, [0,2,3,1]\noutput %y"
+    page = run("%in = input f32[1,3,3,4]\n" + "".join(branches) + ends, "optimize").page
+    graph, original = page.graphs["after"][0], page.graphs["before"][0]
+    convolutions = [box for box in page.operators("after") if box["kind"] == "CONV_2D"]
+    assert sorted(box["name"] for box in convolutions) == sorted(f"conv{n}" for n in range(40))
+    for box in convolutions:
+        # Each branch's own factor has gone into its weights.
+        factor = int(box["name"].removeprefix("conv")) + 2
+        now = graph["tensors"][box["inputs"][1]]["values"].split()
+        was = original["tensors"][page.box(box["twin"])["inputs"][1]]["values"].split()
+        assert list(map(float, now)) == pytest.approx([factor * float(value) for value in was], rel=1e-4)
+        [reader] = [other for other in page.operators("after") if box["outputs"][0] in other["inputs"]]
+        assert reader["name"] == f"act{factor - 2}"
+
+
+def test_the_tiles_of_a_layer_have_its_name(run):
+    page = run(WIDE, "micro", "--set=ram=48KiB").page
+    tiles = [box for box in page.operators("after") if box["kind"] == "CONV_2D"]
+    assert len(tiles) > 2
+    origins = {(box["name"], box["twin"], box["options"]["stride_h"]) for box in tiles}
+    assert origins == {("wide", "before-0-0", 1), ("y", "before-0-1", 2)}
+    assert not [box for box in page.operators("after") if box["kind"] == "CONCATENATION" and "twin" in box]
