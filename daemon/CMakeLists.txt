@@ -5,7 +5,7 @@ tflpipe_sources(sources .)
 add_executable(tflpiped ${sources})
 target_include_directories(tflpiped PRIVATE .)
 target_link_libraries(tflpiped PRIVATE
-  tflpipe core_commands tflpipe_commands Boost::filesystem fmt::fmt spdlog::spdlog SQLite::SQLite3
+  tflpipe core_commands tflpipe_commands core_view tflpipe_view Boost::filesystem fmt::fmt spdlog::spdlog SQLite::SQLite3
   Threads::Threads)
 # The daemon's time goes into system calls, and its libraries are slow to compile at -O2.
 target_compile_options(tflpiped PRIVATE $<$<CONFIG:Release>:-O1>)

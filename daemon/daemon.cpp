@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "jobs/summary.h"
 #include "web/site.h"
 
 namespace tflpipe::daemon {
@@ -29,12 +30,27 @@ class Daemon {
         site_(loop, config_, ledger_, scheduler_.activity()),
         signals_{loop.on_signal(SIGTERM, [this] { stop(); }), loop.on_signal(SIGINT, [this] { stop(); }),
                  loop.on_signal(SIGHUP, [this] { hang_up(); })} {
+    renew_summaries();
     listen(config_.http);
     apply_config();
     keep_up();
   }
 
  private:
+  void renew_summaries() {
+    Jobs early;
+    std::ranges::copy_if(ledger_.jobs(), std::inserter(early, early.end()),
+                         [](const auto& entry) { return has_early_summary(entry.second); });
+    if (early.empty()) return;
+    renewal_ = loop_.in_background([early] { return renewed_summaries(early); },
+                                   [this](const std::map<std::string, std::string>& summaries) {
+                                     for (const auto& [id, summary] : summaries) {
+                                       if (ledger_.jobs().contains(id) && has_early_summary(ledger_.jobs().at(id)))
+                                         ledger_.edit(id).result.summary = summary;
+                                     }
+                                   });
+  }
+
   void listen(const std::optional<HttpAddress>& address) {
     // The old server goes first, since the new address may overlap with its own.
     server_.reset();
@@ -165,6 +181,7 @@ class Daemon {
   std::string config_problem_;
   std::optional<Clock::time_point> stopping_since_;
   std::vector<Subscription> signals_;
+  Subscription renewal_;
   Subscription upkeep_;
 };
 

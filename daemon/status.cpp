@@ -25,8 +25,12 @@ std::string outcome_of(const Job& job, const Problems& problems) {
   if (job.state != State::Ok || row["after"].is_null()) return {};
   const auto size = [&](const char* side) { return to_string(ByteSize{row[side]["bytes"].as_int()}); };
   const std::size_t warnings = row["warnings"].as_list().size();
-  return fmt::format("{} -> {}, {} -> {} ops, verification {}{}", size("before"), size("after"),
-                     to_json(row["before"]["ops"]), to_json(row["after"]["ops"]), row["verification"].as_string(),
+  const auto bytes = [&](const char* field) { return to_string(ByteSize{row["arena"][field].as_int()}); };
+  std::string arena = row["arena"].is_null() ? "" : ", arena " + bytes("bytes");
+  if (!row["arena"]["budget_bytes"].is_null()) arena += " of " + bytes("budget_bytes");
+  const Value& verdict = row["accuracy"].is_null() ? row["verification"] : row["accuracy"]["status"];
+  return fmt::format("{} -> {}, {} -> {} ops{}, verification {}{}", size("before"), size("after"),
+                     to_json(row["before"]["ops"]), to_json(row["after"]["ops"]), arena, verdict.as_string(),
                      warnings == 0 ? "" : fmt::format(", {} warning{}", warnings, warnings == 1 ? "" : "s"));
 }
 

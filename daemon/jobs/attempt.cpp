@@ -6,6 +6,7 @@
 #include "cluster/ticket.h"
 #include "jobs/products.h"
 #include "jobs/publish.h"
+#include "jobs/summary.h"
 #include "support/files/digest.h"
 #include "system/file_systems.h"
 #include "system/writers.h"
@@ -14,20 +15,6 @@ namespace tflpipe::daemon {
 namespace {
 
 std::string text_of(const Value& value) { return value.kind() == Value::Kind::String ? value.as_string() : ""; }
-
-std::string summary_of(const Value& report) {
-  Value summary;
-  for (const char* side : {"before", "after"}) {
-    Value figures;
-    for (const char* name : {"ops", "bytes", "macs", "arena_bytes"}) {
-      if (!report[side][name].is_null()) figures.set(name, report[side][name]);
-    }
-    summary.set(side, figures);
-  }
-  summary.set("verification", report["verification"]["status"]);
-  summary.set("warnings", report["warnings"]);
-  return to_json(summary);
-}
 
 // JSON cannot spell a name that is not UTF-8.
 std::string as_reported(const std::string& path) { return parse_json(to_json(path)).as_string(); }
@@ -87,9 +74,10 @@ Result publish_result(const Task& task, Result result, const Value& report) {
   if (std::string danger = danger_to_inputs(task, suffixes_in(report)); !danger.empty())
     return {.verdict = Verdict::Conflict, .error = std::move(danger)};
   try {
-    result.summary = summary_of(publish(task, report));
+    const Value published = publish(task, report);
     result.products = suffixes_in(report);
     result.products_stamp = stamp_products(task.destination, result.products);
+    result.summary = summary_of(published, task.destination, result);
     return result;
   } catch (const files::FileError& error) {
     Result failure = result_of_write_failure(task, error);

@@ -49,7 +49,9 @@ Value to_value(const Job& job, const Problems& problems) {
                     {"ms", has_finished ? result.duration_ms : Value()},
                     {"before", summary["before"]},
                     {"after", summary["after"]},
+                    {"arena", summary["arena"]},
                     {"verification", summary["verification"]},
+                    {"accuracy", summary["accuracy"]},
                     {"warnings", warnings_of(result)}};
 }
 

@@ -50,7 +50,7 @@ struct Result {
   std::vector<std::string> products{};
   /// Changes if a product is removed or rewritten.
   std::string products_stamp{};
-  /// JSON: the report's figures before and after, its verification status and its warnings.
+  /// JSON: the report's main figures, its verification and its warnings, and a stamp of each product.
   std::string summary{};
   std::int64_t finished_unix_ms = 0;
   std::int64_t duration_ms = 0;

@@ -9,10 +9,10 @@
 
 namespace tflpipe::daemon {
 
+Value problem_list(const Problems& problems);
+
 /// `/api/jobs`: a JSON list of every job.
 std::string all_jobs_json(const Ledger& ledger);
-/// `/api/overview`: what the page shows. Only the jobs whose input holds `search` are listed, and only the first few.
-std::string overview_json(const Ledger& ledger, const Config& config, const std::string& search);
 /// `/healthz`.
 std::string health_json(const Ledger& ledger);
 /// `/metrics`, in Prometheus's text format.

@@ -7,14 +7,16 @@
 #include <cctype>
 #include <charconv>
 
+#include "jobs/summary.h"
 #include "support/files/read.h"
+#include "tflpipe/error.h"
 #include "tflpipe/installation.h"
 #include "web/documents.h"
 
 namespace tflpipe::daemon {
 namespace {
 
-constexpr std::size_t max_renderings = 4;
+constexpr long most_disk_lookers = 4;
 constexpr const char* html_type = "text/html; charset=utf-8";
 constexpr const char* json_type = "application/json";
 constexpr const char* policy_header = "Content-Security-Policy";
@@ -49,11 +51,16 @@ Response page_part(const std::string& name, const std::string& content_type) {
           .headers = {{policy_header, "default-src 'self'; img-src data:; frame-ancestors 'none'"}}};
 }
 
-bool lists(const Job& job, std::string_view suffix) { return std::ranges::count(job.result.products, suffix) > 0; }
+Response lost_product(const Job& job, const std::string& suffix, Presence presence) {
+  return {.status = 404,
+          .body = fmt::format("{} was {} after the job had made it. To have it made again, touch {} or put it back.\n",
+                              printable(file_name(job.destination + suffix)),
+                              presence == Presence::Moved ? "moved or removed" : "replaced by another file",
+                              printable(file_name(job.input)))};
+}
 
 Response product(const Job& job, const std::string& suffix) {
   const std::string path = job.destination + suffix;
-  if (!lists(job, suffix) || !stamp_of(path)) return not_found();
   const bool is_json = suffix.ends_with(".json");
   const std::string disposition =
       fmt::format("{}; filename*=UTF-8''{}", is_json ? "inline" : "attachment", percent_encoded(file_name(path)));
@@ -80,29 +87,34 @@ Subscription Site::answer(std::string_view target, const HttpServer::Reply& repl
   constexpr std::string_view jobs_prefix = "/jobs/";
   constexpr std::string_view product_prefix = "product";
   std::string_view path = take_until(target, '?');
+  if (path == "/api/overview") return answer_overview(target, reply);
   if (!path.starts_with(jobs_prefix)) {
-    reply(document(path, target));
+    reply(document(path));
     return {};
   }
   path.remove_prefix(jobs_prefix.size());
   const auto found = ledger_.jobs().find(std::string(take_until(path, '/')));
-  const Job* job = found == ledger_.jobs().end() ? nullptr : &found->second;
-  if (job != nullptr && path == "report" && lists(*job, report_suffix)) return render_report(*job, reply);
-  const bool is_product = job != nullptr && path.starts_with(product_prefix);
-  reply(is_product ? product(*job, percent_decoded(path.substr(product_prefix.size()))) : not_found());
+  const bool is_page = path == "report";
+  const std::string suffix = is_page                            ? std::string(report_suffix)
+                             : path.starts_with(product_prefix) ? percent_decoded(path.substr(product_prefix.size()))
+                                                                : "";
+  if (found == ledger_.jobs().end() || std::ranges::count(found->second.result.products, suffix) == 0) {
+    reply(not_found());
+    return {};
+  }
+  const Job& job = found->second;
+  const Presence presence = presence_of(job, {suffix}).front();
+  if (presence == Presence::Present && is_page) return reports_.answer(job, reply);
+  reply(presence == Presence::Present ? product(job, suffix) : lost_product(job, suffix, presence));
   return {};
 }
 
-Response Site::document(std::string_view path, std::string_view query) const {
+Response Site::document(std::string_view path) const {
   if (path == "/") return page_part("index.html", html_type);
   if (path == "/page.css") return page_part("page.css", "text/css; charset=utf-8");
   if (path == "/page.js") return page_part("page.js", "text/javascript; charset=utf-8");
   if (path == "/healthz") return {.content_type = json_type, .body = health_json(ledger_)};
   if (path == "/api/jobs") return {.content_type = json_type, .body = all_jobs_json(ledger_)};
-  if (path == "/api/overview") {
-    const std::string search = take_until(query, '=') == "search" ? percent_decoded(take_until(query, '&')) : "";
-    return {.content_type = json_type, .body = overview_json(ledger_, config_, search)};
-  }
   if (path == "/metrics") {
     return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
             .body = metrics_text(ledger_, config_, activity_)};
@@ -110,22 +122,21 @@ Response Site::document(std::string_view path, std::string_view query) const {
   return not_found();
 }
 
-Subscription Site::render_report(const Job& job, const HttpServer::Reply& reply) {
-  std::erase_if(renderings_, [](const auto& rendering) { return rendering.expired(); });
-  if (renderings_.size() >= max_renderings) {
-    reply({.status = 503, .body = "Too many reports are being drawn; try again.\n", .headers = {{"Retry-After", "2"}}});
+Subscription Site::answer_overview(std::string_view query, const HttpServer::Reply& reply) {
+  std::map<std::string, std::string> fields;
+  while (!query.empty()) {
+    std::string_view field = take_until(query, '&');
+    const std::string key(take_until(field, '='));
+    fields[key] = percent_decoded(field);
+  }
+  const auto make = overview_.draft(fields);
+  const auto send = [reply](std::string json) { reply({.content_type = json_type, .body = std::move(json)}); };
+  // A share whose server is gone must not take all the threads that jobs need too.
+  if (disk_lookers_.use_count() > most_disk_lookers) {
+    send(make(false));
     return {};
   }
-  const WatchSettings& settings = *config_.watches.front();
-  const Launch launch{.command = {settings.program, "report", job.destination + std::string(report_suffix)},
-                      .folder = settings.working_folder};
-  auto child = std::make_shared<Child>(loop_, launch, [reply](Exit exit) {
-    if (exit.status != 0) return reply({.status = 500, .body = "The report cannot be drawn: " + exit.reason() + '\n'});
-    // The page holds names from a stranger's model, so it gets no access to the rest of the site.
-    reply({.content_type = html_type, .body = std::move(exit.output), .headers = {{policy_header, "sandbox"}}});
-  });
-  renderings_.push_back(child);
-  return child;
+  return loop_.in_background([make, looker = disk_lookers_] { return make(true); }, send);
 }
 
 }  // namespace tflpipe::daemon

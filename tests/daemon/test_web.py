@@ -6,8 +6,8 @@ import socket
 from contextlib import ExitStack, closing
 
 import pytest
+from browser import Browser, needs_chromium
 
-from daemon.browser import CHROMIUM, Browser
 from daemon.rig import contents, model, wait_for
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
@@ -99,7 +99,7 @@ def test_slow_oversized_and_malformed_requests_harm_no_one(served):
         assert all(client.recv(1) == b"" for client in stalled)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+@needs_chromium
 def test_the_page_is_live_in_a_browser(served, tmp_path_factory):
     with closing(Browser(tmp_path_factory.mktemp("profile"))) as browser:
 
@@ -120,7 +120,7 @@ def test_the_page_is_live_in_a_browser(served, tmp_path_factory):
 
         browser.evaluate("document.querySelector('#search').focus()")
         browser.call("Input.insertText", text="GOOD é")
-        shows("#failures", "Nothing has failed")
+        shows("#failures", "No match")
         assert "gated" not in browser.text("#history")
 
         browser.evaluate("document.querySelector('#history .report').click()")

@@ -12,7 +12,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import corpus
+from harness import EXAMPLES, run_tflpipe
+from pages import GATED
 
 from daemon.rig import contents, model
 
@@ -244,17 +245,17 @@ def test_a_reader_of_the_output_never_sees_part_of_a_file(rig):
     assert seen - {None} == set(versions)
 
 
-@pytest.mark.corpus
 def test_real_models_come_out_optimised_and_a_restart_runs_nothing(rig):
-    sources = [path for path in corpus("models", "raw-exports") if path.stem in ("mlperf_resnet8_fp32", "resnet18")]
-    assert len(sources) == 2
+    rig.write("gated.tfltext", GATED)
+    run_tflpipe("run", "copy", "gated.tfltext", "-o", "gated.tflite", cwd=rig.root)
+    sources = [rig.root / "gated.tflite", EXAMPLES / "models/raw_export.tflite"]
     arguments = ["in", "--pipeline", "optimize", "-o", "out", "--log", "json"]
     rig.where = ["-o", "out"]
     rig.launch(*arguments)
     for source in sources:
         shutil.copy(source, rig.incoming)
     jobs = {source.stem: rig.wait_for_state(source.name, "ok") for source in sources}
-    assert jobs["resnet18"]["after"]["ops"] < jobs["resnet18"]["before"]["ops"]
+    assert all(job["after"]["ops"] < job["before"]["ops"] for job in jobs.values())
     assert [rig.report(stem)["verification"]["status"] for stem in jobs] == ["passed", "passed"]
     rig.stop()
     rig.launch(*arguments)
