@@ -1,57 +1,15 @@
 // RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
 
 #include <algorithm>
-#include <cmath>
 
 #include "kernels/bilinear.h"
 #include "ops/conditions.h"
 #include "ops/network/operands.h"
 #include "ops/operand_error.h"
+#include "ops/resolved/sampling.h"
 
 namespace tflpipe::network {
 namespace {
-
-/// How the cells of the output map onto the input, along one axis.
-struct Sampling {
-  bool align_corners;
-  bool half_pixel_centers;
-  std::int64_t from = 0;
-  std::int64_t to = 0;
-
-  Sampling along(int axis, const Array& input, const Array& output) const {
-    return {align_corners, half_pixel_centers, input.shape()[axis], output.shape()[axis]};
-  }
-  int corners() const { return align_corners && to > 1 ? 1 : 0; }
-  float scale() const { return static_cast<float>(from - corners()) / static_cast<float>(to - corners()); }
-  std::int64_t inside(std::int64_t cell) const { return std::clamp<std::int64_t>(cell, 0, from - 1); }
-
-  std::vector<std::int64_t> nearest() const {
-    std::vector<std::int64_t> cells(to);
-    for (std::int64_t i = 0; i < to; ++i) {
-      const float position = (static_cast<float>(i) + (half_pixel_centers ? 0.5F : 0.0F)) * scale();
-      cells[i] = inside(static_cast<std::int64_t>(align_corners ? std::round(position) : std::floor(position)));
-    }
-    return cells;
-  }
-
-  template <class Weight>
-  BetweenCells<Weight> between(std::int64_t i) const {
-    if constexpr (std::is_same_v<Weight, float>) {
-      const auto index = static_cast<float>(i);
-      const float position = half_pixel_centers ? ((index + 0.5F) * scale()) - 0.5F : index * scale();
-      const std::int64_t low = inside(static_cast<std::int64_t>(std::floor(position)));
-      return {low, inside(static_cast<std::int64_t>(std::ceil(position))), position - static_cast<float>(low)};
-    } else {
-      const std::int64_t step = ((bilinear_unit * (from - corners())) + ((to - corners()) / 2)) / (to - corners());
-      const std::int64_t position = (i * step) + (half_pixel_centers ? (step / 2) - (bilinear_unit / 2) : 0);
-      const std::int64_t low = inside(position / bilinear_unit);
-      return {low, inside((position + bilinear_unit - 1) / bilinear_unit),
-              static_cast<Weight>(position - (low * bilinear_unit))};
-    }
-  }
-};
-
-Sampling sampling_of(Op op) { return {op.get(attr::align_corners), op.get(attr::half_pixel_centers)}; }
 
 Shapes resize_shapes(const ShapeQuery& query) {
   const Shape& image = input_shape(query, 0, 4);
@@ -64,9 +22,9 @@ Shapes resize_shapes(const ShapeQuery& query) {
 
 template <class T, class Weight>
 Kernel bilinear_kernel(Op op) {
-  return [sampling = sampling_of(op)](Inputs inputs, Outputs outputs) {
-    const Sampling height = sampling.along(1, inputs[0], outputs[0]);
-    const Sampling width = sampling.along(2, inputs[0], outputs[0]);
+  return [sampling = Sampling::of(op)](Inputs inputs, Outputs outputs) {
+    const Sampling height = sampling.along(1, inputs[0].shape(), outputs[0].shape());
+    const Sampling width = sampling.along(2, inputs[0].shape(), outputs[0].shape());
     const std::int64_t channels = inputs[0].shape()[3];
     std::vector<BetweenCells<Weight>> columns(width.to);
     for (std::int64_t x = 0; x < width.to; ++x) columns[x] = width.between<Weight>(x);
@@ -98,9 +56,9 @@ Kernel prepare_bilinear(Op op) {
 
 Kernel prepare_nearest(Op op) {
   common_type(op, {DType::Float32, DType::UInt8, DType::Int8, DType::Int16});
-  return [sampling = sampling_of(op)](Inputs inputs, Outputs outputs) {
-    const std::vector<std::int64_t> rows = sampling.along(1, inputs[0], outputs[0]).nearest();
-    const std::vector<std::int64_t> columns = sampling.along(2, inputs[0], outputs[0]).nearest();
+  return [sampling = Sampling::of(op)](Inputs inputs, Outputs outputs) {
+    const std::vector<std::int64_t> rows = sampling.along(1, inputs[0].shape(), outputs[0].shape()).nearest();
+    const std::vector<std::int64_t> columns = sampling.along(2, inputs[0].shape(), outputs[0].shape()).nearest();
     const Shape& shape = inputs[0].shape();
     const std::int64_t cell_size = shape[3] * bit_width(inputs[0].dtype()) / 8;
     std::byte* target = outputs[0].mutable_bytes().data();

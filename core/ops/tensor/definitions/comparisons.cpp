@@ -6,10 +6,12 @@
 
 #include "ops/conditions.h"
 #include "ops/operand_error.h"
+#include "ops/resolved/comparisons.h"
 #include "ops/tensor/steps.h"
 #include "ops/tensor/view.h"
 
-namespace tflpipe::tensor_ops {
+namespace tflpipe {
+namespace tensor_ops {
 namespace {
 
 bool holds(OpCode code, std::partial_ordering order) {
@@ -23,11 +25,10 @@ bool holds(OpCode code, std::partial_ordering order) {
   }
 }
 
-/// The runtimes compare 8-bit values as real numbers in steps of 1/256, so two that are closer are equal.
-Array coarse_reals(const Array& operand, Tensor tensor) {
+Array coarse_reals(const Array& operand, const ResolvedComparand& by) {
   Array reals = Array::uninitialized(DType::Int32, operand.shape());
-  load_steps(operand, 0, zero_point_of(tensor), reals.mutable_view<std::int32_t>());
-  rescale(reals.mutable_view<std::int32_t>(), Multiplier::of(scale_of(tensor)), 8);
+  load_steps(operand, 0, by.zero_point, reals.mutable_view<std::int32_t>());
+  rescale(reals.mutable_view<std::int32_t>(), by.multiplier, ResolvedComparand::headroom);
   return reals;
 }
 
@@ -47,17 +48,9 @@ std::array<Array, 2> string_ranks(Inputs in) {
 
 /// The operands as floats or integers that compare as they do.
 std::array<Array, 2> comparable(Op op, Inputs in) {
-  const TensorType& a = op.input(0).type();
-  const TensorType& b = op.input(1).type();
-  if (a.dtype != b.dtype)
-    throw OperandError(fmt::format("it compares {} with {}", to_string(a.dtype), to_string(b.dtype)));
-  if (a.dtype == DType::String) return string_ranks(in);
-  if (bit_width(a.dtype) == 8 && is_quantized_activation(a) && is_quantized_activation(b)) {
-    return {coarse_reals(in[0], op.input(0)), coarse_reals(in[1], op.input(1))};
-  }
-  const bool is_plain = a.dtype == DType::Float32 || a.dtype == DType::Bool || is_plain_integer(a);
-  if (!is_plain && (a.dtype != DType::Int16 || !a.same_encoding(b))) no_kernel_for_types(op);
-  return {in[0], in[1]};
+  const auto by = resolve_comparison(op);
+  if (by) return {coarse_reals(in[0], (*by)[0]), coarse_reals(in[1], (*by)[1])};
+  return in[0].dtype() == DType::String ? string_ranks(in) : std::array{in[0], in[1]};
 }
 
 void compare(Op op, Inputs in, Outputs out) {
@@ -142,4 +135,22 @@ void define_comparisons(const DefineOp& define) {
          Quantized{Shared, i8 | u8 | i16}, Version{1, "2.2.0"}, Version{2, "2.12.0", takes(u32)});
 }
 
-}  // namespace tflpipe::tensor_ops
+}  // namespace tensor_ops
+
+std::optional<std::array<ResolvedComparand, 2>> resolve_comparison(Op op) {
+  using namespace tensor_ops;
+  const TensorType& a = op.input(0).type();
+  const TensorType& b = op.input(1).type();
+  if (a.dtype != b.dtype)
+    throw OperandError(fmt::format("it compares {} with {}", to_string(a.dtype), to_string(b.dtype)));
+  if (bit_width(a.dtype) == 8 && is_quantized_activation(a) && is_quantized_activation(b)) {
+    const auto comparand = [](Tensor x) { return ResolvedComparand{zero_point_of(x), Multiplier::of(scale_of(x))}; };
+    return std::array{comparand(op.input(0)), comparand(op.input(1))};
+  }
+  const bool is_plain =
+      a.dtype == DType::Float32 || a.dtype == DType::Bool || a.dtype == DType::String || is_plain_integer(a);
+  if (!is_plain && (a.dtype != DType::Int16 || !a.same_encoding(b))) no_kernel_for_types(op);
+  return std::nullopt;
+}
+
+}  // namespace tflpipe
