@@ -54,7 +54,7 @@ params:
 steps:
   - include: optimize
     with:
-      target: tflite-micro
+      target: c
   # Some layers that are slow in float32 are the fast form in int8.
   - fuse:
     when: ${calibration}
@@ -83,7 +83,12 @@ steps:
       output: ${io}
     when: ${io}
     unless: ${calibration}
+  - dynamic-range-to-weight-only
   - legalize:
+      target: c
+  # Sizes that are now fixed, and operators that were lowered, leave more to fold.
+  - include: optimize
+    with:
       target: c
   - compile-c:
       cpu: ${cpu}

@@ -4,7 +4,11 @@
 
 #include <algorithm>
 
+#include "ops/copies.h"
+#include "ops/definition.h"
+#include "ops/tables.h"
 #include "tflpipe/error.h"
+#include "tflpipe/eval.h"
 
 namespace tflpipe::c {
 namespace {
@@ -13,8 +17,55 @@ constexpr std::size_t max_refusals_listed = 10;
 
 Translations all_translations() {
   Translations table;
-  for (const auto add : {add_weighted_layers, add_pools, add_arithmetic, add_rowwise, add_views}) add(table);
+  for (const auto add : {add_weighted_layers, add_pools, add_arithmetic, add_comparisons, add_conversions, add_copies,
+                         add_functions, add_gathers, add_recurrent_layers, add_reductions, add_resizes, add_rowwise,
+                         add_spectra, add_transposed_convolution, add_variables, add_matrix_products})
+    add(table);
   return table;
+}
+
+/// The kernels trust the shapes, and an operator's own state is all that they can find.
+void check_operands(Op op) {
+  const std::vector<Shape> shapes = output_shapes(op).value_or(std::vector<Shape>());
+  for (int index = 0; index < op.output_count(); ++index) {
+    const Tensor output = op.output(index);
+    if (output.is_variable()) throw Unsupported("it writes a variable tensor");
+    if (index < std::ssize(shapes) && shapes[index].sizes() != output.shape().sizes() &&
+        !(has_trait(op, Trait::Reshapes) && shapes[index].element_count() == output.shape().element_count())) {
+      throw Unsupported(fmt::format("its result is stored as {} but comes out as {}", to_string(output.shape()),
+                                    to_string(shapes[index])));
+    }
+  }
+  for (const Tensor input : op.inputs()) {
+    if (input && input.is_variable() && (!has_property(op, Property::Recurrent) || input.use_count() > 1))
+      throw Unsupported("it reads a variable tensor that is not its own state");
+  }
+}
+
+void translate_operator(Op op, const Translations& table, Program& program) {
+  const auto translation = table.find(op.code());
+  if (translation == table.end()) throw Unsupported("it has no kernel");
+  check_operands(op);
+  const auto is_empty = [](Tensor tensor) { return tensor.shape().element_count() == 0; };
+  if (op.output() && !op.has_effects() && std::ranges::all_of(op.outputs(), is_empty))
+    program.add(whole_node(op, [](Places&) { return ""; }));
+  else if (!add_table_node(op, program)) translation->second(op, program);
+}
+
+/// For an operator on constants that has no kernel, such as a DEQUANTIZE of half floats.
+std::function<std::string(Places&)> copy_of_known_results(Op op) {
+  const auto is_known = [](Tensor input) { return !input || input.is_constant(); };
+  if (op.has_effects() || op.is(OpCode::Custom) || !std::ranges::all_of(op.inputs(), is_known)) return {};
+  return [op](Places& places) {
+    std::string text;
+    int output = 0;
+    for (const Array& value : evaluate(op)) {
+      text += move_statement(places.source(), places.start(op.output(output++)), places.source().constant(value),
+                             std::ssize(value.bytes())) +
+              "\n";
+    }
+    return text;
+  };
 }
 
 /// An operator such as a PAD may have become part of its readers.
@@ -23,8 +74,8 @@ void drop_unread_nodes(Program& program) {
   for (const Tensor output : program.graph().outputs()) is_read[program.root_of(output).id()] = true;
   std::vector<Node> kept;
   for (Node& node : std::views::reverse(program.nodes())) {
-    if (!node.op.has_effects() && std::ranges::none_of(node.writes, [&](Tensor each) { return is_read[each.id()]; }))
-      continue;
+    const bool only_writes = !node.op.has_effects() || has_property(node.op, Property::ReadsResource);
+    if (only_writes && std::ranges::none_of(node.writes, [&](Tensor each) { return is_read[each.id()]; })) continue;
     for (const Read& read : node.reads) is_read[program.root_of(read.tensor).id()] = true;
     kept.push_back(std::move(node));
   }
@@ -40,12 +91,10 @@ Program translate(Graph graph, Family family) {
   std::unordered_map<Op, std::string> reasons;
   for (const Op op : graph.ops()) {
     try {
-      const auto translation = table.find(op.code());
-      if (translation == table.end()) throw Unsupported("it has no kernel");
-      translation->second(op, program);
-    } catch (const Unsupported& reason) {
+      translate_operator(op, table, program);
+    } catch (const ModelError& reason) {
       reasons[op] = reason.what();
-      program.add(whole_node(op, {}));
+      program.add(whole_node(op, copy_of_known_results(op)));
     }
   }
   drop_unread_nodes(program);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiled.h"
+#include "dynamic_range.h"
 #include "operators.h"
 #include "run/trials.h"
 #include "support/ctext.h"
@@ -116,6 +117,7 @@ void compile_c(PassContext& context) {
 
 TFLPIPE_PLUGIN(registry) {
   const tflpipe::c::Options options;
+  registry.add(tflpipe::c::weight_only_pass());
   registry.add({.name = "compile-c",
                 .summary = "Writes the model as plain C, with kernels made for its layers and no interpreter",
                 .options = {options.cpu, options.name, options.ram, options.measure},

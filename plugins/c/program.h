@@ -25,6 +25,7 @@ class Program {
   /// Bytes that last from call to call, which `NAME_init` sets to `initial`. Whoever gives the same `key` gets the
   /// same state. Returns its number, for `Places::state`.
   int state(const std::string& key, const Array& initial);
+  bool has_state(const std::string& key) const { return state_numbers_.contains(key); }
 
   const std::vector<Node>& nodes() const { return nodes_; }
   std::vector<Node>& nodes() { return nodes_; }

@@ -17,6 +17,10 @@ class Source {
   void use(const std::string& kernel_file);
   /// The name of a `const` array with these elements, aligned to 4 at least. Equal arrays share one.
   std::string constant(const Array& values);
+  /// The same for an array of int32.
+  std::string integers(std::span<const std::int64_t> values) {
+    return constant(Array::from_ints(DType::Int32, {std::ssize(values)}, values));
+  }
   /// The name of a function that is never inlined; equal ones share one. Where its body hands constants to a
   /// `TP_INLINE` kernel, the C compiler makes that kernel's code for just those.
   std::string routine(std::string_view name_start, std::string_view parameters, std::string_view body);
@@ -33,6 +37,11 @@ class Source {
   std::string routines_;
   std::int64_t constant_bytes_ = 0;
 };
+
+template <class T>
+Array array_of(std::span<const T> values) {
+  return {dtype_of<T>(), {std::ssize(values)}, Bytes::copy_of(std::as_bytes(values))};
+}
 
 /// The C type of an element: `uint8_t` for bool, and `float`, two for each element, for complex64.
 /// Throws Unsupported for a type that has none.

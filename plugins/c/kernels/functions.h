@@ -1,7 +1,7 @@
 /* What the C library lacks of the functions on float32. */
 #pragma once
 
-#include "base.h"
+#include "rescale.h"
 
 TP_INLINE float tp_logistic(float x) { return 1 / (1 + expf(-x)); }
 TP_INLINE float tp_hard_swish(float x) { return x * tp_clamp_float(x + 3, 0, 6) / 6; }
@@ -22,6 +22,5 @@ TP_INLINE int32_t tp_nearest_step(float x) {
 }
 
 /* Towards zero, and saturating. NaN gives `max`. */
-TP_INLINE int32_t tp_truncated(float x, int32_t min, int32_t max) {
-  return x <= (float)min ? min : x < (float)max ? (int32_t)x : max;
-}
+#define TP_TRUNCATED(type, x, min, max) \
+  ((x) <= (float)(min) ? (type)(min) : (x) < (float)(max) ? (type)(x) : (type)(max))

@@ -93,11 +93,20 @@ Formula arithmetic_formula(std::string_view function, int inputs) {
   return {"arithmetic.h", fmt::format("{}{}", function, arguments), fmt::format("{}_lanes{}", function, arguments)};
 }
 
+Formula rescaling_formula(std::string_view function, std::int32_t input_zero_point, Multiplier multiplier,
+                          const ResolvedOutput& output) {
+  Formula formula = arithmetic_formula(function, 1);
+  const std::string zero = formula.number(input_zero_point);
+  formula.declare(fmt::format(".a_zero = {}, .result = {}", zero, formula.scale(multiplier)), output);
+  return formula;
+}
+
 Node elementwise_node(Op op, const Formula& formula) {
   const std::vector<Operand> operands = broadcast_operands(op);
   Node node{.op = op, .writes = op.outputs(), .rows = rows_of(op.output()), .overwrites = Overwrites::SameRows};
   for (const Operand& operand : operands) {
     c_type(operand.tensor.dtype());
+    if (operand.tensor.dtype() == DType::Complex64) throw Unsupported::type_of(operand.tensor);
     if (operand.tensor == op.output()) continue;
     const bool is_read_once = operand.tensor.shape().element_count() == op.output().shape().element_count();
     node.reads.push_back(node.rows > 1 || is_read_once ? operand.read(node.rows) : Read{operand.tensor});
@@ -114,9 +123,7 @@ Node elementwise_node(Op op, const Formula& formula) {
     arguments.push_back(run.length());
     if (has_runs) arguments.push_back(runs.length());
     Source& source = places.source();
-    if (!formula.numbers.empty())
-      arguments.push_back(
-          source.constant(Array::from_ints(DType::Int32, {std::ssize(formula.numbers)}, formula.numbers)));
+    if (!formula.numbers.empty()) arguments.push_back(source.integers(formula.numbers));
     if (formula.table) arguments.push_back(source.constant(formula.table));
     return loops.around(fmt::format("{}({});", run_routine(op, formula, run, has_runs ? &runs : nullptr, source),
                                     fmt::join(arguments, ", ")));

@@ -31,6 +31,9 @@ struct Formula {
 
 /// `function(&k, ...)` of kernels/arithmetic.h on so many inputs, and its form for Helium.
 Formula arithmetic_formula(std::string_view function, int inputs);
+/// Such a function of one input, whose steps it takes to the output's with one factor.
+Formula rescaling_formula(std::string_view function, std::int32_t input_zero_point, Multiplier multiplier,
+                          const ResolvedOutput& output);
 
 /// Reads each of the operator's inputs.
 Node elementwise_node(Op op, const Formula& formula);

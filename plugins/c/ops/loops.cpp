@@ -82,9 +82,9 @@ std::string Loops::offset(int operand, bool counts_first) const {
   return sum == "0" ? "" : fmt::format(" + ({})", sum);
 }
 
-std::string Loops::around(const std::string& statement) const {
+std::string Loops::around(const std::string& statement, std::ptrdiff_t first, std::ptrdiff_t end) const {
   std::string text = statement;
-  for (auto axis = std::ssize(axes_) - 1; axis >= 0; --axis)
+  for (std::ptrdiff_t axis = end - 1; axis >= first; --axis)
     text = for_loop(fmt::format("i{}", axis), axes_[axis].length(), text);
   return text;
 }

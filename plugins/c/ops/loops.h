@@ -46,7 +46,9 @@ class Loops {
   /// The same, where the operand lies at `start` and not in its own place.
   std::string pointer_from(const std::string& start, int operand) const;
   /// `statement` inside the loops. Their indices are `i0`, `i1` and so on.
-  std::string around(const std::string& statement) const;
+  std::string around(const std::string& statement) const { return around(statement, 0, std::ssize(axes_)); }
+  /// Only the loops from `first` up to `end`.
+  std::string around(const std::string& statement, std::ptrdiff_t first, std::ptrdiff_t end) const;
 
  private:
   std::string offset(int operand, bool counts_first) const;

@@ -26,7 +26,7 @@ struct VectorKernel {
   }
   template <class T>
   void pass(const std::string& name, std::span<const T> values) {
-    const Array array(dtype_of<T>(), {std::ssize(values)}, Bytes::copy_of(std::as_bytes(values)));
+    const Array array = array_of(values);
     own.push_back({fmt::format("const {}*", c_type(array.dtype())), name,
                    [array](Source& source) { return source.constant(array); }});
   }
