@@ -31,7 +31,8 @@ class Formula {
 };
 
 // GELU(x) = x Φ(x), and Φ(x) = logistic(x p(x²)). The tanh form is this with p linear. For the exact form p is a
-// minimax fit up to |x| = 6, where the logistic has saturated; Φ is then off by under 2e-5.
+// minimax fit up to |x| = 6, where the logistic has saturated; GELU is then off by under 1.2e-5, which is within the
+// tolerance even where no input is positive and no result exceeds 0.17.
 Values spell_gelu(Op op, const Builder& builder, const Limits&) {
   const Formula f(builder);
   const Tensor x = op.input(0);
@@ -42,7 +43,8 @@ Values spell_gelu(Op op, const Builder& builder, const Limits&) {
     p = f(Add, f(Mul, square, slope * 0.044715F), slope);
   } else {
     square = f(Minimum, square, 36);
-    p = f(Add, f(Mul, f(Add, f(Mul, square, -6.3161416e-4F), 7.3596512e-2F), square), 1.5954357F);
+    p = f(Add, f(Mul, square, -1.7215260e-5F), -5.1019888e-4F);
+    for (const float coefficient : {7.3461629e-2F, 1.5953802F}) p = f(Add, f(Mul, p, square), coefficient);
   }
   return {f(Mul, x, f(Logistic, f(Mul, x, p)))};
 }
