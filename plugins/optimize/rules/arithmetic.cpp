@@ -90,6 +90,8 @@ Outcome shorten_interpolation(Op sum, Editor& editor) {
       // With a mask for z, h may be a huge filler, which would swallow n.
       if (!z.producer().is(OpCode::Logistic)) return decline("the weight does not come from a LOGISTIC");
       const Tensor n = fading.input(1 - side);
+      // Likewise a large n would swallow h where z is near 1.
+      if (!n.producer().is(OpCode::Tanh)) return decline("the value that fades does not come from a TANH");
       const Tensor h = growing.input(growing.input(0) == z ? 1 : 0);
       const Tensor step = editor.op(OpCode::Mul, {z, editor.op(OpCode::Sub, {h, n})});
       return editor.replace(sum, editor.copy(sum, {n, step}).output());
