@@ -6,11 +6,12 @@
 #include <unordered_map>
 
 #include "format/text/literals.h"
-#include "format/text/result_types.h"
 #include "format/text/scanner.h"
 #include "format/tflite/option_check.h"
 #include "ir/storage.h"
+#include "ops/result_types.h"
 #include "tflpipe/error.h"
+#include "tflpipe/facts.h"
 #include "tflpipe/format.h"
 
 namespace tflpipe::text {
@@ -61,6 +62,26 @@ void set_options(Op op, const Value::Map& given) {
   }
   op.set_attributes(std::move(attributes));
   tflite::check_options(op);
+}
+
+void infer_result_types(Op op) {
+  const auto ask_for_types = [&] {
+    return Error(fmt::format("the result types of {} do not follow from its operands; write them after ':'",
+                             printable(op.kind())));
+  };
+  for (int index = 0; index < op.output_count(); ++index) {
+    const std::optional<TensorType> encoding = result_encoding(op, index);
+    if (!encoding) throw ask_for_types();
+    op.output(index).set_type(encoding->with_shape(op.is(OpCode::While) ? op.input(index).shape() : Shape()));
+  }
+  // A loop's subgraphs may come later in the text.
+  if (op.is_any({OpCode::VarHandle, OpCode::While})) return;
+  const auto shapes = output_shapes(op);
+  if (!shapes) throw ask_for_types();
+  if (std::ssize(*shapes) != op.output_count()) {
+    throw Error(fmt::format("this {} has {} results, not {}", op.kind(), shapes->size(), op.output_count()));
+  }
+  for (int index = 0; index < op.output_count(); ++index) op.output(index).set_shape((*shapes)[index]);
 }
 
 class Parser {

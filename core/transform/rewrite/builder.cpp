@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "ir/storage.h"
+#include "ops/result_types.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
@@ -67,7 +68,7 @@ Tensor Builder::op(OpCode code, const std::vector<Tensor>& inputs, Attributes at
 
 Tensor Builder::op(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes, TensorType result) const {
   const Tensor output = graph_.add_tensor(std::move(result));
-  graph_.add_op(code, inputs, {&output, 1}, std::move(attributes), before_);
+  complete_type_option(graph_.add_op(code, inputs, {&output, 1}, std::move(attributes), before_));
   return output;
 }
 
@@ -77,10 +78,13 @@ std::vector<Tensor> Builder::op_with_results(OpCode code, const std::vector<Tens
   for (Tensor& result : results) result = graph_.add_tensor({});
   const Op added = graph_.add_op(code, inputs, results, std::move(attributes), before_);
 
-  const std::vector<int> data = data_inputs(added);
-  if (data.empty()) throw Error(fmt::format("{} has no data input, so its result type must be given", to_string(code)));
-  const TensorType type = added.input(data.front()).type().with_shape(Shape::unranked());
-  for (const Tensor result : results) result.set_type(type);
+  for (int index = 0; index < count; ++index) {
+    const std::optional<TensorType> encoding = result_encoding(added, index);
+    if (!encoding)
+      throw Error(fmt::format("the result type of {} does not follow from its operands; give it", to_string(code)));
+    results[index].set_type(*encoding);
+  }
+  complete_type_option(added);
   infer_result_shapes(added);
   return results;
 }
