@@ -21,26 +21,9 @@ using metrics::Sample;
 constexpr std::size_t noise_samples = 3;
 constexpr std::int64_t samples_to_show = 4;
 
-bool has_finite_value(const Array& values) {
-  return !is_float(values.dtype()) || std::ranges::any_of(values.to_floats(), metrics::is_ordinary);
-}
-
-Array magnitudes(const Array& values) {
-  if (!is_float(values.dtype())) return values;
-  std::vector<float> reals = values.to_floats();
-  for (float& real : reals) real = std::abs(real);
-  return Array::from_floats(values.dtype(), values.shape(), reals);
-}
-
 Exam noise_for(Graph graph, std::size_t count) {
-  const Sizes sizes = representative_sizes(graph);
-  // A model that takes logarithms or roots may be meant for powers, and make NaN of anything negative.
-  const bool takes_signs =
-      std::ranges::all_of(Evaluator(graph.model()).run(graph, seeded_inputs(graph, 0, sizes)), has_finite_value);
-  return {count, [=](std::size_t index) {
-            std::vector<Array> inputs = seeded_inputs(graph, index, sizes);
-            if (!takes_signs) std::ranges::transform(inputs, inputs.begin(), magnitudes);
-            return Sample{{{graph.id(), inputs}}};
+  return {count, [graph, sizes = representative_sizes(graph)](std::size_t index) {
+            return Sample{{{graph.id(), seeded_inputs(graph, index, sizes)}}};
           }};
 }
 

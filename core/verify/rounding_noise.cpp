@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tflpipe/facts.h"
+#include "ops/definition.h"
 #include "verify/comparison.h"
 
 namespace tflpipe {
 namespace {
 
+/// About a hundred roundings of a float.
+constexpr float share_left_by_rounding = 1e-5F;
+
 bool adds(Op op) {
-  using enum OpCode;
-  return op.is_any({Add, AddN, Sub, Sum, Mean, Cumsum, AveragePool2D}) || (op && macs(op) > 0);
+  return has_property(op, Property::AddsOperands) || has_property(op, Property::Accumulates) || (op && macs(op) > 0);
 }
 
 // Infinite if any element is not finite.
@@ -30,7 +32,7 @@ bool is_cancellation_noise(Op op, const Array& expected, const Array& actual, co
   const float result = std::max(largest(expected), largest(actual));
   const auto dwarfs_result = [&](Tensor term) {
     return term && term.dtype() == DType::Float32 && trial.value(term) &&
-           result < 1e-5F * magnitude_of(trial.value(term).view<float>());
+           result < share_left_by_rounding * magnitude_of(trial.value(term).view<float>());
   };
   const auto cancels = [&](Op sum) { return adds(sum) && std::ranges::any_of(sum.inputs(), dwarfs_result); };
   return cancels(op) || std::ranges::any_of(op.inputs(), cancels, &Tensor::producer);

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "ops/definition.h"
+#include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::data {
@@ -74,9 +76,6 @@ std::optional<Sizes> structural_values(Op op, int index) {
     case OpCode::ResizeNearestNeighbor:
       return when(index == 1, output.rank() == 4 ? Sizes{output[1], output[2]} : Sizes{2, 2});
     case OpCode::Transpose: return when(index == 1, permutation_between(input, output));
-    case OpCode::Pad:
-    case OpCode::PadV2:
-    case OpCode::MirrorPad: return when(index == 1, paddings_between(input, output));
     case OpCode::Tile: {
       Sizes multiples = taken;
       for (int axis = 0; axis < input.rank(); ++axis) {
@@ -94,17 +93,7 @@ std::optional<Sizes> structural_values(Op op, int index) {
       for (const Tensor part : op.outputs()) sizes.push_back(part.shape()[static_cast<int>(axis[0])]);
       return when(index > 0, index == 1 ? sizes : axis);
     }
-    case OpCode::ArgMax:
-    case OpCode::ArgMin:
-    case OpCode::Cumsum:
-    case OpCode::Mean:
-    case OpCode::ReduceAll:
-    case OpCode::ReduceAny:
-    case OpCode::ReduceMax:
-    case OpCode::ReduceMin:
-    case OpCode::ReduceProd:
-    case OpCode::ReverseV2:
-    case OpCode::Sum: return when(index == 1, reduced_axes(input, output, count));
+    case OpCode::ReverseV2: return when(index == 1, reduced_axes(input, output, count));
     case OpCode::TopKV2: return when(index == 1, {output.rank() > 0 ? output[-1] : 1});
     case OpCode::OneHot: return when(index == 1, {output[op.get(attr::axis)]});
     case OpCode::Range: return Sizes{index == 1 ? output.element_count() : index / 2};
@@ -112,8 +101,12 @@ std::optional<Sizes> structural_values(Op op, int index) {
     case OpCode::UnsortedSegmentMin:
     case OpCode::UnsortedSegmentProd:
     case OpCode::UnsortedSegmentSum: return when(index == 2, {output[0]});
-    default: return std::nullopt;
+    default: break;
   }
+  const Axes axes = definition_of(op.code()).axes;
+  if (index != axes.input) return std::nullopt;
+  if (axes.form == Axes::Margins) return paddings_between(input, output);
+  return when(axes.form == Axes::InInput, reduced_axes(input, output, count));
 }
 
 /// The sizes of the axes that an input indexes; none if it is not an index.
@@ -150,54 +143,67 @@ Sizes index_limits(Op op, int index) {
   }
 }
 
+bool is_divisor(Op op, int index) { return index == 1 && op.is_any({OpCode::Div, OpCode::FloorDiv, OpCode::FloorMod}); }
+
+bool is_root_or_logarithm(Op op, int index) { return index == 0 && has_property(op, Property::NeedsPositive); }
+
+bool is_base(Op op, int index) { return index == 0 && op.is(OpCode::Pow); }
+
 bool needs_positive(Op op, int index) {
-  if (op.is_any({OpCode::Div, OpCode::FloorDiv, OpCode::FloorMod})) return index == 1 && !is_float(op.input(1).dtype());
-  return index == 0 && op.is_any({OpCode::Log, OpCode::Pow, OpCode::Rsqrt, OpCode::Sqrt});
+  return is_root_or_logarithm(op, index) || is_base(op, index) ||
+         (is_divisor(op, index) && !is_float(op.input(1).dtype()));
 }
 
 /// Whether the results hold the input's values in their order.
 bool keeps_order(Op op, int index) {
   return index == 0 &&
-         op.is_any({OpCode::Cast, OpCode::Dequantize, OpCode::ExpandDims, OpCode::Reshape, OpCode::Squeeze});
+         (has_trait(op.code(), Trait::Reshapes) || has_property(op, Property::Converts) || op.is(OpCode::Cast));
 }
 
 /// Whether the results hold some of the input's values, in any order.
 bool rearranges(Op op, int index) {
-  if (op.is_any({OpCode::Concatenation, OpCode::Pack})) return true;
-  if (op.is(OpCode::Split)) return index == 1;
-  return index == 0 &&
-         op.is_any({OpCode::BroadcastTo, OpCode::Gather, OpCode::Pad, OpCode::ReverseV2, OpCode::Slice, OpCode::SplitV,
-                    OpCode::StridedSlice, OpCode::Tile, OpCode::Transpose, OpCode::Unpack});
+  const bool moves = has_trait(op.code(), Trait::MovesData) || definition_of(op.code()).axes.form == Axes::Margins;
+  return moves && std::ranges::count(data_inputs(op), index) > 0;
 }
 
-/// Whether the result is positive if the input is, as behind a filter bank and a small offset.
+/// Whether the result is positive if the graph's inputs are, as behind a filter bank and a small offset.
 bool keeps_sign(Op op, int index) {
-  using enum OpCode;
-  if (op.is_any({AveragePool2D, Mean, Sum})) return index == 0;
-  if (!op.is_any({Add, BatchMatMul, Conv2D, Div, FullyConnected, Mul})) return false;
-  const auto is_never_negative = [](Tensor other) {
-    if (!other.is_constant() || other.dtype() != DType::Float32) return !other;
-    const Array value = other.value();
+  if (has_property(op, Property::NonNegative) || op.is(OpCode::Sub)) return false;
+  const bool combines = has_property(op, Property::AddsOperands) || has_property(op, Property::MultipliesOperands) ||
+                        weight_layout(op.code()) || op.is(OpCode::Div);
+  if (!combines)
+    return index == 0 && (has_property(op, Property::Homogeneous) || has_property(op, Property::Accumulates));
+  const auto is_never_negative = [&](int other) {
+    const Tensor operand = op.input(other);
+    if (other == index || (operand.is_graph_input() && operand != op.input(index))) return true;
+    const Tensor constant = stored_constant(operand);
+    if (!constant || operand.dtype() != DType::Float32) return false;
+    const Array value = constant.real_value();
     return std::ranges::none_of(value.view<float>(), [](float element) { return element < 0; });
   };
-  std::vector<Tensor> others = op.inputs();
-  others.erase(others.begin() + index);
-  return std::ranges::all_of(others, is_never_negative);
+  return std::ranges::all_of(data_inputs(op), is_never_negative);
 }
 
-bool reaches_root_or_logarithm(Tensor tensor) {
+using UseTest = bool (*)(Op op, int index);
+
+/// Whether a reader `is_goal`, also behind those that the values `pass`.
+bool leads_to(Tensor tensor, UseTest is_goal, UseTest pass) {
   std::set<int> seen;
   for (std::vector<Tensor> pending{tensor}; !pending.empty();) {
     const Tensor current = pending.back();
     pending.pop_back();
     if (!current || !seen.insert(current.id()).second) continue;
     for (const auto& [op, index] : current.uses()) {
-      if (index == 0 && op.is_any({OpCode::Log, OpCode::Rsqrt, OpCode::Sqrt})) return true;
-      if (keeps_order(op, index) || rearranges(op, index) || keeps_sign(op, index))
-        std::ranges::copy(op.outputs(), std::back_inserter(pending));
+      if (is_goal(op, index)) return true;
+      if (keeps_order(op, index) || pass(op, index)) std::ranges::copy(op.outputs(), std::back_inserter(pending));
     }
   }
   return false;
+}
+
+bool reaches_root_or_logarithm(Tensor tensor) {
+  return leads_to(tensor, is_root_or_logarithm,
+                  [](Op op, int index) { return rearranges(op, index) || keeps_sign(op, index); });
 }
 
 void restrict_indices(Domain& domain, Sizes limits, bool in_order) {
@@ -210,6 +216,13 @@ void restrict_indices(Domain& domain, Sizes limits, bool in_order) {
 }
 
 }  // namespace
+
+bool is_steep_at_zero(Tensor tensor) {
+  const auto is_steep = [](Op op, int index) {
+    return is_root_or_logarithm(op, index) || is_base(op, index) || is_divisor(op, index);
+  };
+  return is_float(tensor.dtype()) && leads_to(tensor, is_steep, rearranges);
+}
 
 Domain domain_of(Tensor tensor) {
   struct Visit {

@@ -23,4 +23,7 @@ struct Domain {
 /// Looks at the tensor's readers, also past operators that only move or convert its values and into subgraphs.
 Domain domain_of(Tensor tensor);
 
+/// Whether a root, a logarithm or a division reads it, so that its smallest values matter as much as its largest.
+bool is_steep_at_zero(Tensor tensor);
+
 }  // namespace tflpipe::data

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
+
 namespace tflpipe::metrics {
 namespace {
 
 bool chooses(Op op) {
-  return op.is_any({OpCode::ArgMax, OpCode::ArgMin, OpCode::NonMaxSuppressionV4, OpCode::NonMaxSuppressionV5,
-                    OpCode::TopKV2, OpCode::Where}) ||
-         op.custom_name() == "TFLite_Detection_PostProcess";
+  return has_property(op, Property::Chooses) || op.custom_name() == "TFLite_Detection_PostProcess";
 }
 
 }  // namespace
