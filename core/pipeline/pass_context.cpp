@@ -9,6 +9,12 @@
 
 namespace tflpipe {
 
+void call_pass(detail::StepState& state) {
+  PassContext context(state);
+  if (state.pass.run) state.pass.run(context);
+  else context.apply(state.pass.rewrites);
+}
+
 Model& PassContext::model() const { return state_->model; }
 
 const std::string& PassContext::stem() const { return state_->run.stem; }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <list>
 
+#include "pipeline/failure_case.h"
 #include "pipeline/malformed.h"
 #include "pipeline/model_file.h"
 #include "pipeline/omissions.h"
@@ -16,6 +17,7 @@
 #include "pipeline/user_names.h"
 #include "support/cancellation.h"
 #include "support/files/digest.h"
+#include "support/files/product_set.h"
 #include "targets/placement/arena.h"
 #include "tflpipe/format.h"
 #include "tflpipe/installation.h"
@@ -117,6 +119,7 @@ class Run {
       result_.exit_status = failure->exit_status();
       result_.model = {};
       result_.products.clear();
+      if (failure_case_) result_.products.push_back(std::move(*failure_case_));
       after_ = {};
     }
     warn(verifier_.warnings());
@@ -184,12 +187,6 @@ class Run {
     warn({fmt::format("repeat stopped after {} rounds, though {} was still changing the model", max_rounds,
                       last->name)});
     return last;
-  }
-
-  static void call_pass(StepState& state) {
-    PassContext context(state);
-    if (state.pass.run) state.pass.run(context);
-    else context.apply(state.pass.rewrites);
   }
 
   const Pass* run_pass(const PipelineStep& step) {
@@ -266,7 +263,7 @@ class Run {
     const std::string& pass = state.pass.name;
     warn(review_step(pass, state.claims.fidelity, *snapshot_, model_));
     if (options_.on_change) options_.on_change(static_cast<int>(steps_.size()), pass, model_);
-    if (const auto gaps = verifier_.check(pass, change, state.claims, can_do_without_changes(state)); !gaps.empty()) {
+    if (const auto gaps = verify(state, change); !gaps.empty()) {
       warnings_.resize(earlier_warnings);
       steps_.pop_back();
       if (omissions.widen(gaps, state, change)) return Settled::TryAgain;
@@ -279,6 +276,18 @@ class Run {
     if (!state.claims.relations.empty()) model_ = retired_.emplace_back(std::move(model_));
     snapshot_.reset();
     return Settled::Changed;
+  }
+
+  std::vector<Gap> verify(const StepState& state, const ModelChange& change) {
+    try {
+      return verifier_.check(state.pass.name, change, state.claims, can_do_without_changes(state));
+    } catch (const Counterexample& fault) {
+      const std::optional<FailureCase> saved = reduce_to_case(fault, *snapshot_, state);
+      if (!saved) throw;
+      failure_case_ = {std::string(files::failure_case_suffix), Bytes::copy_of(saved->text)};
+      throw CheckError(fmt::format("{}. {}{}, beside the report, shows it{}; run that with `tflpipe test`",
+                                   fault.what(), printable(options_.stem), failure_case_->suffix, saved->summary));
+    }
   }
 
   void keep_products(StepState& state, bool changed) {
@@ -312,6 +321,8 @@ class Run {
   /// Verification goes on calling what steps have passed to `relate`, which may hold handles into these.
   std::list<Model> retired_;
   RunResult result_;
+  /// The only product of a run that fails.
+  std::optional<Product> failure_case_;
   Value before_;
   Value after_;
   Value::List steps_;

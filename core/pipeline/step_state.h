@@ -42,4 +42,7 @@ struct detail::StepState {
   std::function<void(const ProductCheck&, PassContext&)> check_product{};
 };
 
+/// Runs the state's pass on its model.
+void call_pass(detail::StepState& state);
+
 }  // namespace tflpipe

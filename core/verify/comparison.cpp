@@ -94,11 +94,18 @@ Comparison compare(const Array& expected, const TensorType& expected_type, const
     return compare_integers(expected, actual, both_plain ? 0 : tolerance.steps);
   }
   if (both_plain) return {"its elements differ"};
-  const double step = std::max(coarsest_step(expected_type), coarsest_step(actual_type));
-  const double relative = std::max({tolerance.relative, rounding_of(expected.dtype()), rounding_of(actual.dtype())});
+  const ErrorMargin margin = margin_between(expected_type, actual_type, tolerance);
   return compare_reals(dequantize(expected, expected_type.quantization).view<float>(),
-                       dequantize(actual, actual_type.quantization).view<float>(), relative,
-                       step * static_cast<double>(tolerance.steps));
+                       dequantize(actual, actual_type.quantization).view<float>(), margin.relative, margin.absolute);
+}
+
+ErrorMargin margin_between(const TensorType& expected, const TensorType& actual, const Tolerance& tolerance) {
+  if (!holds_reals(expected) && !holds_reals(actual)) return {};
+  const double step = std::max(coarsest_step(expected), coarsest_step(actual));
+  const auto steps = static_cast<double>(tolerance.steps);
+  // Such values differ by whole steps, so half of one only takes up the rounding of their real values.
+  if (expected.is_quantized() && expected.same_encoding(actual)) return {0, step * (steps + 0.5)};
+  return {std::max({tolerance.relative, rounding_of(expected.dtype), rounding_of(actual.dtype)}), step * steps};
 }
 
 bool holds_reals(const TensorType& type) { return is_float(type.dtype) || type.is_quantized(); }

@@ -29,6 +29,14 @@ struct Comparison {
 Comparison compare(const Array& expected, const TensorType& expected_type, const Array& actual,
                    const TensorType& actual_type, const Tolerance& tolerance);
 
+/// How far a number may move: `absolute`, and a share `relative` of a magnitude.
+struct ErrorMargin {
+  double relative = 0;
+  double absolute = 0;
+};
+/// For the real values of two tensors, or the whole numbers that they hold.
+ErrorMargin margin_between(const TensorType& expected, const TensorType& actual, const Tolerance& tolerance);
+
 /// The largest finite magnitude, leaving out masks such as -1e9, beside which any error would look small.
 float magnitude_of(std::span<const float> values);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
+
 namespace tflpipe {
 namespace {
 
-constexpr std::size_t most_ops = 256;
+/// The longest pattern that a shipped rewrite reads past, a polynomial, is shorter.
 constexpr int most_steps_back = 8;
 
 /// False if the side grows too large.
@@ -17,29 +19,40 @@ bool gather(Tensor tensor, const TensorFilter& is_source, Region::Side& side, st
     return true;
   }
   if (std::ranges::count(side.ops, op) > 0) return true;
-  if (side.ops.size() + depth > most_ops) return false;
+  if (side.ops.size() + depth > Region::most_ops) return false;
   if (!std::ranges::all_of(op.inputs(), [&](Tensor input) { return gather(input, is_source, side, depth + 1); }))
     return false;
   side.ops.push_back(op);
   return true;
 }
 
-Array run(const Region::Side& side, Region::Values values) {
+Array run_afresh(const Region::Side& side, Region::Values values) {
   Evaluator evaluator(side.result.graph().model());
-  for (const Op op : side.ops) {
-    std::vector<Array> inputs;
-    for (const Tensor input : op.inputs()) inputs.push_back(values[input]);
-    std::vector<Array> results = evaluator.run(op, inputs);
+  return side.run(std::move(values), [&](Op op, std::vector<Array>& operands) { return evaluator.run(op, operands); });
+}
+
+}  // namespace
+
+void run_ops(std::span<const Op> ops, std::unordered_map<Tensor, Array>& values, const OpRunner& run) {
+  std::vector<Array> operands;
+  for (const Op op : ops) {
+    operands.assign(op.input_count(), {});
+    for (int index = 0; index < op.input_count(); ++index) {
+      if (const auto value = values.find(op.input(index)); value != values.end()) operands[index] = value->second;
+    }
+    std::vector<Array> results = run(op, operands);
     for (int index = 0; index < op.output_count(); ++index) {
       if (Array& value = values[op.output(index)]; op.output(index) && !value) value = std::move(results[index]);
     }
   }
-  Array result = side.result.is_constant() ? side.result.value() : values[side.result];
-  if (!result) throw ModelError(describe(side.result) + " has no value");
-  return result;
 }
 
-}  // namespace
+Array Region::Side::run(Values values, const OpRunner& run_op) const {
+  run_ops(ops, values, run_op);
+  Array value = result.is_constant() ? result.value() : values[result];
+  if (!value) throw ModelError(describe(result) + " has no value");
+  return value;
+}
 
 bool VaryingTensors::contains(Tensor tensor) {
   const Graph graph = tensor.graph();
@@ -49,7 +62,7 @@ bool VaryingTensors::contains(Tensor tensor) {
   for (const Tensor input : graph.inputs()) varies[input.id()] = true;
   for (const Op op : graph.ops()) {
     const auto carries_data = [&](Tensor input) { return input && varies[input.id()]; };
-    const bool reads_only_shape = op.is_any({OpCode::Shape, OpCode::Rank, OpCode::ZerosLike});
+    const bool reads_only_shape = has_property(op, Property::ReadsOnlyShape);
     if (reads_only_shape || !(op.is(OpCode::ReadVariable) || std::ranges::any_of(op.inputs(), carries_data))) continue;
     for (const Tensor output : op.outputs()) {
       if (output) varies[output.id()] = true;
@@ -58,13 +71,15 @@ bool VaryingTensors::contains(Tensor tensor) {
   return varies[tensor.id()];
 }
 
-Array Region::run_before(const Values& values) const { return promises->conversion(after.result)(run(before, values)); }
+Array Region::run_before(const Values& values) const {
+  return promises->conversion(after.result)(run_afresh(before, values));
+}
 
 Array Region::run_after(const Values& values) const {
   Values own;
   for (const Tensor source : after.sources)
     own[source] = promises->conversion(source)(values.at(promises->original(source)));
-  return run(after, std::move(own));
+  return run_afresh(after, std::move(own));
 }
 
 const TensorType& Region::expected_type() const {
@@ -72,24 +87,25 @@ const TensorType& Region::expected_type() const {
 }
 
 // A rewrite may read past a tensor that stays for other readers. The side that reads that one then goes on back.
-std::optional<Region> Regions::between(Tensor was, Tensor tensor) {
+std::optional<Region> Regions::between(Tensor was, Tensor tensor, std::span<const Tensor> stops) {
   Tensors computed;
   for (int step = 0; step < most_steps_back; ++step) {
-    std::optional<Region> region = cut(was, tensor, computed);
+    std::optional<Region> region = cut(was, tensor, computed, stops);
     if (!region) break;
     const Tensor source = unshared_source(*region);
-    if (!source) return region;
+    if (!source || std::ranges::count(stops, source) > 0) return region;
     if (!source.producer() || source.producer().has_effects()) break;
     computed.insert(source);
   }
-  return cut(was, tensor, {});
+  return cut(was, tensor, {}, stops);
 }
 
-std::optional<Region> Regions::cut(Tensor was, Tensor tensor, const Tensors& computed) {
+std::optional<Region> Regions::cut(Tensor was, Tensor tensor, const Tensors& computed, std::span<const Tensor> stops) {
   const ModelChange& change = promises_.change();
   // Of two different results, either may be what the other is made from.
   const Tensor shared_result = was == change.before().counterpart(tensor) ? was : Tensor{};
   const auto is_source = [&](Tensor either) {
+    if (std::ranges::count(stops, either) > 0) return true;
     const Tensor old = change.before().counterpart(either);
     return old && change.after().counterpart(either) && !computed.contains(old) && old != shared_result;
   };

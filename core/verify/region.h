@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -22,9 +23,17 @@ class VaryingTensors {
   std::map<int, std::vector<bool>> by_graph_;
 };
 
+/// Gives the results of an operator, and may first change its operands.
+using OpRunner = std::function<std::vector<Array>(Op op, std::vector<Array>& operands)>;
+
+/// Adds the results of `ops` to `values`, but for those that it has already.
+void run_ops(std::span<const Op> ops, std::unordered_map<Tensor, Array>& values, const OpRunner& run);
+
 struct Region {
   /// Values for tensors of the old model.
   using Values = std::unordered_map<Tensor, Array>;
+  /// For each side. A larger one is most of a network, on which no chosen value reaches a chosen place.
+  static constexpr std::size_t most_ops = 256;
 
   struct Side {
     Tensor result;
@@ -32,6 +41,9 @@ struct Region {
     std::vector<Op> ops{};
     /// What they read, but for constants and state.
     std::vector<Tensor> sources{};
+
+    /// The result, from values for tensors of the side's own model. Throws ModelError.
+    Array run(Values values, const OpRunner& run_op) const;
   };
 
   const Promises* promises;
@@ -53,15 +65,19 @@ class Regions {
 
   /// Goes back from an old tensor and the new one that should equal it, as far as tensors that both models have.
   /// Nothing if that is too far, or leads to an input that the old model lacks.
-  std::optional<Region> between(Tensor was, Tensor tensor);
+  /// The old side also stops at `stops`.
+  std::optional<Region> between(Tensor was, Tensor tensor, std::span<const Tensor> stops = {});
+  /// The latest source that only one side reads; null if both read the same.
+  Tensor unshared_source(const Region& region);
+  /// These two are for the old model.
+  bool varies(Tensor tensor) { return varying_.contains(tensor); }
+  /// In the order of execution; -1 for a null handle.
+  int position(Op op);
 
  private:
   using Tensors = std::unordered_set<Tensor>;
 
-  std::optional<Region> cut(Tensor was, Tensor tensor, const Tensors& computed);
-  /// The latest source that only one side reads; null if both read the same.
-  Tensor unshared_source(const Region& region);
-  int position(Op op);
+  std::optional<Region> cut(Tensor was, Tensor tensor, const Tensors& computed, std::span<const Tensor> stops);
 
   const Promises& promises_;
   VaryingTensors varying_;

@@ -9,6 +9,7 @@
 #include "support/cancellation.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "verify/counterexample.h"
 #include "verify/probe.h"
 #include "verify/resize_check.h"
 #include "verify/rounding_noise.h"
@@ -27,7 +28,7 @@ class StepCheck {
         evaluator_(change_.after()),
         runs_(promises, tolerance, evaluator_, evidence_) {}
 
-  StepResult run(TrialSeries& trials) {
+  StepResult run(TrialSeries& trials, bool hunts) {
     for (const PassClaims::Example& example : claims_.examples) runs_.check_example(example);
     needs_whole_run_ = change_.reorders_effects();
     std::vector<Trial> carried;
@@ -38,6 +39,7 @@ class StepCheck {
         return true;
       }
       any_fits = true;
+      lists_pairs_ = pairs_.empty();
       for_touched_graphs(trial, &StepCheck::check_graph);
       trial.keep_only(change_.after());
       if (trials.is_held()) carried.push_back(std::move(trial));
@@ -46,8 +48,9 @@ class StepCheck {
     if (!any_fits) check_new_sizes();
     else if (needs_whole_run_) check_whole_runs(trials);
     probe_blind_comparisons(trials);
+    hunt::Record hunted = hunts && !pairs_.empty() ? hunt_at_edges(trials) : hunt::Record{};
     if (values_outdated_ || needs_whole_run_) carried.clear();
-    return {evidence_.conclude(), std::move(carried)};
+    return {evidence_.conclude(), std::move(carried), std::move(hunted)};
   }
 
  private:
@@ -100,6 +103,33 @@ class StepCheck {
       }
       return ++visits < 2 && !evidence_.blind().empty();
     });
+  }
+
+  // A dynamic size is mostly stored as 1, at which ties and windows mean nothing. The second trial then has another.
+  hunt::Record hunt_at_edges(TrialSeries& trials) {
+    const auto is_static = [](Tensor input) { return input.shape().is_static(); };
+    const bool has_one_size = std::ranges::all_of(
+        entry_graphs(change_.before()), [&](Graph graph) { return std::ranges::all_of(graph.inputs(), is_static); });
+    Trial chosen;
+    int visits = 0;
+    trials.for_each(promises_, [&](Trial trial) {
+      chosen = std::move(trial);
+      return !has_one_size && ++visits < 2;
+    });
+    return hunt::hunt_step(promises_, pairs_, chosen, evaluator_, tolerance_);
+  }
+
+  void require_equal(Tensor was, Tensor tensor, const Comparison& comparison, const Trial& trial) {
+    if (lists_pairs_) pairs_.emplace_back(was, tensor);
+    try {
+      evidence_.require_equal(tensor, comparison);
+    } catch (const CheckError& error) {
+      Counterexample::Inputs inputs;
+      const std::optional<Region> region = Regions(promises_).between(was, tensor);
+      for (const Tensor source : region ? region->data : std::vector<Tensor>{})
+        inputs.emplace_back(source, trial.value(source));
+      throw Counterexample(error.what(), was, std::move(inputs));
+    }
   }
 
   // The pass's example stands in for the values that the old model cannot give.
@@ -266,7 +296,7 @@ class StepCheck {
     } else if (comparison.mismatch && is_cancellation_noise(result.producer(), expected, actual, trial)) {
       evidence_.note_rounding_noise(was, result);
     } else {
-      evidence_.require_equal(result, comparison);
+      require_equal(was, result, comparison, trial);
       if (!is_carried) evidence_.note_compared(was, result, expected);
     }
   }
@@ -329,7 +359,7 @@ class StepCheck {
       if (doubt != doubtful_.end()) {
         if (doubt->second) evidence_.add_gap(doubt->second);
       } else if (expected && actual) {
-        evidence_.require_equal(output, compare(expected, was.type(), actual, output.type(), tolerance_));
+        require_equal(was, output, compare(expected, was.type(), actual, output.type(), tolerance_), trial);
         evidence_.note_compared(was, output, expected);
       }
     }
@@ -344,6 +374,9 @@ class StepCheck {
   RunChecks runs_;
   /// Tensors of either model whose values in this trial mean nothing, with the reason; none if a whole run will tell.
   std::unordered_map<Tensor, Gap> doubtful_;
+  /// The old tensors and the new that one trial has compared.
+  std::vector<std::pair<Tensor, Tensor>> pairs_;
+  bool lists_pairs_ = false;
   bool needs_whole_run_ = false;
   bool replaced_unrunnable_ = false;
   bool values_outdated_ = false;
@@ -351,8 +384,8 @@ class StepCheck {
 
 }  // namespace
 
-StepResult check_step(const Promises& promises, const Tolerance& tolerance, TrialSeries& trials) {
-  return StepCheck(promises, tolerance).run(trials);
+StepResult check_step(const Promises& promises, const Tolerance& tolerance, TrialSeries& trials, bool hunts) {
+  return StepCheck(promises, tolerance).run(trials, hunts);
 }
 
 }  // namespace tflpipe

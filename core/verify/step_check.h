@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "verify/evidence.h"
+#include "verify/hunt/hunt.h"
 #include "verify/trial_series.h"
 
 namespace tflpipe {
@@ -17,9 +18,11 @@ struct StepResult {
   StepFindings findings;
   /// The trials that were held, with the values of the model after the step; none if they no longer fit it.
   std::vector<Trial> carried{};
+  hunt::Record hunted{};
 };
 
-/// Throws CheckError that names the first tensor that differs. `trials` stay those of the model before the step.
-StepResult check_step(const Promises& promises, const Tolerance& tolerance, TrialSeries& trials);
+/// Throws CheckError, if it can a Counterexample, that names the first tensor that differs.
+/// `trials` stay those of the model before the step.
+StepResult check_step(const Promises& promises, const Tolerance& tolerance, TrialSeries& trials, bool hunts);
 
 }  // namespace tflpipe

@@ -8,6 +8,7 @@
 #include "ir/effects.h"
 #include "tflpipe/format.h"
 #include "tflpipe/kernel.h"
+#include "verify/counterexample.h"
 #include "verify/litert_bridge.h"
 #include "verify/metrics/floor_fields.h"
 #include "verify/own_metric.h"
@@ -59,6 +60,7 @@ std::vector<Gap> Verifier::check(const std::string& pass, const ModelChange& cha
   for (const Gap& gap : findings.gaps) gaps.push_back(fmt::format("after {}, {}", pass, gap.reason));
   noting_failure([&] { accept_gaps(gaps); });
   if (change.touches_any_graph() || change.reorders_effects()) trials_.advance(promises, std::move(result.carried));
+  hunted_.add(result.hunted);
   tensors_compared_ += findings.tensors_compared;
   max_error_ = std::max(max_error_, findings.max_error);
   return {};
@@ -96,12 +98,17 @@ StepResult Verifier::check_step(const std::string& pass, const Promises& promise
   }
   // Inputs and outputs are about to stop corresponding, so this is the last model that can be measured.
   if (interface_change && change.touches_any_graph()) measure(change.before());
+  const auto blame = [&](const Error& error) {
+    return fmt::format("verification failed after the pass {}: {}", pass, error.what());
+  };
   try {
     if (interface_change && claims.fidelity != Fidelity::ReshapesInterface)
       throw CheckError("it must keep the interface, but " + *interface_change);
     return change.touches_any_graph() || change.reorders_effects() ? check_values(promises) : StepResult{};
+  } catch (const Counterexample& error) {
+    throw Counterexample(blame(error), error.result(), error.inputs());
   } catch (const CheckError& error) {
-    throw CheckError(fmt::format("verification failed after the pass {}: {}", pass, error.what()));
+    throw Counterexample(blame(error), {}, {});
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -112,8 +119,8 @@ StepResult Verifier::check_step(const std::string& pass, const Promises& promise
 StepResult Verifier::check_values(const Promises& promises) {
   const bool is_exact = promises.claims().fidelity == Fidelity::Exact;
   try {
-    StepResult result =
-        tflpipe::check_step(promises, {settings_.tolerance, is_exact ? 0 : settings_.tolerance_steps}, trials_);
+    StepResult result = tflpipe::check_step(promises, {settings_.tolerance, is_exact ? 0 : settings_.tolerance_steps},
+                                            trials_, settings_.hunt);
     samples_ = std::max(samples_, trials_.samples());
     return result;
   } catch (const ModelError& error) {
@@ -206,6 +213,7 @@ Value Verifier::report(bool run_failed) const {
     result.set("floor", to_value(metrics::Floor{settings_.min_sqnr_db, settings_.min_top1_agreement,
                                                 settings_.min_accuracy, settings_.min_score}));
   }
+  if (hunted_.regions > 0) result.set("hunt", hunted_.report());
   if (!litert_.empty()) result.set("litert", litert_);
   loss_.report(result, keeps_interface_);
   products_.report(result);

@@ -17,6 +17,7 @@ class Verifier {
   Verifier(const VerifySettings& settings, const RunOptions& options)
       : settings_(settings), options_(options), trials_(settings, options), loss_(settings, options) {}
 
+  /// A step that is wrong throws Counterexample.
   /// Unless the pipeline accepts `partial`, a step with gaps fails. If it `can_be_undone`, the gaps are returned
   /// instead, and the next step to be checked must start from the same model.
   std::vector<Gap> check(const std::string& pass, const ModelChange& change, const PassClaims& claims,
@@ -54,6 +55,7 @@ class Verifier {
   std::vector<std::string> gaps_;
   Value::List left_out_;
   std::size_t tensors_compared_ = 0;
+  hunt::Record hunted_;
   double max_error_ = 0;
   std::size_t samples_ = 0;
   bool keeps_interface_ = true;

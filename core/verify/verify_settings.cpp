@@ -21,6 +21,7 @@ struct Options {
                                          "Outputs that the app feeds back at each call, as OUTPUT=INPUT; or none"};
   Option<std::optional<std::int64_t>> samples =
       Option<std::optional<std::int64_t>>("samples", "How many inputs to try").within(1, 1e6);
+  Option<bool> hunt{"hunt", "Also try each changed region on ties, zeros, thresholds and the ends of ranges", true};
   Option<ByteSize> memory{"memory", "The most that the tensors kept for comparison may take", std::int64_t{4} << 30};
   Option<double> tolerance =
       Option<double>("tolerance", "How far a float may move, as a share of its tensor's largest magnitude", 1e-4)
@@ -48,26 +49,27 @@ T read(const Value& values, const Option<T>& option) {
   return detail::OptionType<T>::read(values[option.name]);
 }
 
+template <class T>
+T read_default(const Option<T>& option) {
+  return detail::OptionType<T>::read(option.fallback);
+}
+
 }  // namespace
 
 std::vector<OptionSpec> VerifySettings::options() {
   const Options all;
-  return {all.data,
-          all.mean,
-          all.std,
-          all.prepare,
-          all.state,
-          all.samples,
-          all.memory,
-          all.tolerance,
-          all.tolerance_steps,
-          all.min_sqnr_db,
-          all.min_top1_agreement,
-          all.min_accuracy,
-          all.task,
-          all.min_score,
-          all.worst_samples,
-          all.require};
+  return {all.data,         all.mean,   all.std,       all.prepare,         all.state,       all.samples,
+          all.hunt,         all.memory, all.tolerance, all.tolerance_steps, all.min_sqnr_db, all.min_top1_agreement,
+          all.min_accuracy, all.task,   all.min_score, all.worst_samples,   all.require};
+}
+
+VerifySettings VerifySettings::defaults() {
+  const Options all;
+  VerifySettings settings;
+  settings.memory = read_default(all.memory);
+  settings.tolerance = read_default(all.tolerance);
+  settings.tolerance_steps = read_default(all.tolerance_steps);
+  return settings;
 }
 
 VerifySettings VerifySettings::from(const Value& values) {
@@ -78,6 +80,7 @@ VerifySettings VerifySettings::from(const Value& values) {
       .scaling = {read(values, all.mean), read(values, all.std), read(values, all.prepare)},
       .state = read(values, all.state),
       .samples = read(values, all.samples),
+      .hunt = read(values, all.hunt),
       .memory = read(values, all.memory),
       .tolerance = read(values, all.tolerance),
       .tolerance_steps = read(values, all.tolerance_steps),

@@ -20,6 +20,7 @@ struct VerifySettings {
   /// `OUTPUT=INPUT` pairs.
   std::vector<std::string> state;
   std::optional<std::int64_t> samples;
+  bool hunt = true;
   ByteSize memory;
   double tolerance = 0;
   std::int64_t tolerance_steps = 0;
@@ -35,6 +36,7 @@ struct VerifySettings {
   static std::vector<OptionSpec> options();
   /// From a checked value for each of `options()`.
   static VerifySettings from(const Value& values);
+  static VerifySettings defaults();
 
   bool has_gate() const { return min_sqnr_db || min_top1_agreement || min_accuracy || min_score; }
 };

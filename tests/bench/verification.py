@@ -7,6 +7,7 @@ from bench.measuring import Bench, duration, megabytes, tflpipe
 from harness import SHARED, corpus, model_id, networks, run_report
 
 MOST_INFERENCES = 10
+MOST_WITH_HUNT = 1.5
 # Below this, what is left between two whole processes is noise.
 SHORTEST_INFERENCE = 200e-6
 
@@ -28,6 +29,18 @@ def time_in_inferences(bench: Bench) -> None:
     bench.ratio(f"the worst of them ({over} are over)", "", "one inference", max(ratios.values()), MOST_INFERENCES)
 
 
+def cost_of_hunting(bench: Bench) -> None:
+    ratios = {}
+    for path in bench.sample(networks() + corpus("raw-exports")):
+        commands = [tflpipe("run", "optimize", path, "--set", f"verify.hunt={on}", "-j", 1) for on in ("true", "false")]
+        hunted, sampled = bench.least(*commands)
+        ratios[path] = hunted.cpu / sampled.cpu
+        print(f"{model_id(path):58}{duration(hunted.cpu):>10}{ratios[path]:7.2f}", flush=True)
+    name = f"`optimize` with the hunt, median of {len(ratios)} networks"
+    bench.ratio(name, "", "`verify.hunt=false`", statistics.median(ratios.values()), MOST_WITH_HUNT)
+    bench.ratio("the worst of them", "", "`verify.hunt=false`", max(ratios.values()), MOST_WITH_HUNT)
+
+
 def memory_by_steps(bench: Bench) -> None:
     for pairs in (5, 50):
         steps = "  - set-io-layout: {input: nchw}\n  - set-io-layout: {input: nhwc}\n" * pairs
@@ -40,4 +53,5 @@ def memory_by_steps(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     time_in_inferences(bench)
+    cost_of_hunting(bench)
     memory_by_steps(bench)

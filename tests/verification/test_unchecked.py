@@ -160,6 +160,18 @@ def test_set_input_shape_passes_with_a_mended_pool_and_reshape(run):
     assert run(text, "--pass", "set-input-shape", *shapes)["verification"]["status"] == "passed"
 
 
+def test_a_decoder_with_a_skip_connection_can_be_resized(run):
+    text = """%x = input f32[1,16,16,3]
+    %a = conv_2d %x, f32[4,3,3,3], f32[4] {fused_activation_function=RELU6}
+    %b = conv_2d %a, f32[4,3,3,4], f32[4] {stride_h=2, stride_w=2}
+    %u = resize_bilinear %b, [16,16]
+    %j = concatenation %a, %u {axis=3}
+    %y = conv_2d %j, f32[1,1,1,8], f32[1]
+    output %y"""
+    shapes = ("--set", "set-input-shape.shapes={x: [1,24,40,3]}")
+    assert run(text, "--pass", "set-input-shape", *shapes)["verification"]["status"] == "passed"
+
+
 @pytest.mark.corpus
 @pytest.mark.parametrize(
     ("model", "shape"),
@@ -174,7 +186,7 @@ def test_a_real_network_can_be_resized(tmp_path, model, shape):
     assert run_report(*resize, SHARED / f"{model}.tflite", cwd=tmp_path)["verification"]["status"] == "passed"
 
 
-# Taking RELU6 for RELU shows only where the input is over 5.5.
+# Taking RELU6 for RELU shows only where the input is over 5.5. The hunt would find that with any data.
 CLAMPED = "%x = input f32[1,2,2,3]\n%s = add %x, 0.5\n%y = relu6 %s\noutput %y"
 
 
@@ -183,7 +195,7 @@ def samples(tmp_path, count, large=None):
     if large is not None:
         rows[large] += 10
     np.save(tmp_path / "x.npy", rows)
-    return ("--set", "verify.data=x.npy")
+    return ("--set", "verify.data=x.npy", "--set", "verify.hunt=false")
 
 
 @pytest.mark.parametrize("large", [4, 16, 39])

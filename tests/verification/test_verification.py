@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import SHARED, corpus, plugin_folder, run_report
+from harness import SHARED, corpus, plugin_folder, run_report, run_tflpipe
 
 WRONG = ("--plugin-path", plugin_folder("wrong"))
 SAMPLE = ("--plugin-path", plugin_folder("sample"))
@@ -55,7 +55,9 @@ def assert_stopped(tmp_path, name, source):
     report = run_report("--pass", name, source, *WRONG, cwd=tmp_path, status=4)
     assert report["verification"]["status"] == "failed"
     assert name in report["error"]
-    assert [path.name for path in (tmp_path / "out").iterdir()] == [f"{source.stem}.report.json"]
+    case = f"{source.stem}.failure.case"
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [case, f"{source.stem}.report.json"]
+    assert "verification failed" in run_tflpipe("test", f"out/{case}", *WRONG, cwd=tmp_path, status=4).stdout
     return report["error"]
 
 
@@ -70,10 +72,30 @@ def test_the_traps_of_the_corpus_are_caught(tmp_path, hazard, name):
     assert_stopped(tmp_path, name, SHARED / "hazards" / f"{hazard}.tflite")
 
 
-@pytest.mark.corpus
-def test_one_channel_deep_in_a_real_network_is_caught(tmp_path):
-    error = assert_stopped(tmp_path, "nudge-one-deep-channel", SHARED / "models/tinyml/mlperf_vww_96_fp32.tflite")
-    assert "tensor '" in error
+def network(blocks):
+    """Residual blocks as an exporter for channels-first frameworks leaves them."""
+    lines = ["%in = input f32[1,8,12,12]", "%x0 = relu %in"]
+    for n in range(blocks):
+        lines += [
+            f"%a{n} = transpose %x{n}, [0,2,3,1]",
+            f"%p{n} = pad %a{n}, [[0,0],[1,1],[1,1],[0,0]]",
+            f"%c{n} = conv_2d %p{n}, f32[8,3,3,8], f32[8] {{padding=VALID}}",
+            f"%t{n} = transpose %c{n}, [0,3,1,2]",
+            f"%m{n} = mul %t{n}, f32[8,1,1]",
+            f"%s{n} = add %m{n}, %x{n}",
+            f"%x{n + 1} = relu6 %s{n}",
+        ]
+    return "\n".join([*lines, f"%r = mean %x{blocks}, [2,3]", "%y = softmax %r", "output %y"])
+
+
+def test_one_channel_deep_in_a_network_is_caught(tmp_path):
+    assert "tensor 'c10'" in assert_stopped(tmp_path, "nudge-one-deep-channel", model(tmp_path, network(20)))
+
+
+@pytest.mark.parametrize("name", ["optimize", "micro"])
+def test_a_deep_network_raises_no_false_alarm(tmp_path, name):
+    verification = run_report(name, model(tmp_path, network(20)), cwd=tmp_path)["verification"]
+    assert (verification["status"], verification.get("left_out")) == ("passed", None)
 
 
 @pytest.mark.corpus

@@ -210,7 +210,7 @@ void store_wrong_shape(Graph graph) {
 void nudge_one_deep_channel(Graph graph) {
   std::vector<Op> convs = graph.ops();
   std::erase_if(convs, [](Op op) { return !op.is(Conv2D); });
-  const Op conv = convs[convs.size() / 2];
+  const Op conv = convs.at(convs.size() / 2);
   std::vector<float> factors(conv.input(1).shape()[0], 1);
   factors[1] = 1.05F;
   scale_filters(conv, factors);

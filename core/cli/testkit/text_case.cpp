@@ -8,6 +8,7 @@
 #include "format/text/parse.h"
 #include "support/yaml/parse.h"
 #include "tflpipe/format.h"
+#include "verify/counterexample.h"
 
 namespace tflpipe::testkit {
 namespace {
@@ -22,6 +23,7 @@ std::string_view trimmed(std::string_view text) {
 Verdict verdict_of(std::string_view line) {
   if (line == "# becomes") return Verdict::Becomes;
   if (line == "# unchanged") return Verdict::Unchanged;
+  if (line == "# agrees on") return Verdict::AgreesOn;
   if (line == "# changes") return Verdict::Changes;
   return line.starts_with("# fails:") ? Verdict::Fails : Verdict::Missing;
 }
@@ -59,6 +61,11 @@ std::optional<std::string> judge(const TextCase& text_case, const Bytes& origina
     default: break;
   }
   const text::ParsedText expected = text::parse(text_case.expected, text_case.file, text_case.verdict_line + 1);
+  if (text_case.verdict == Verdict::AgreesOn) {
+    std::vector<NamedArray> given;
+    for (const Tensor constant : expected.model.main().tensors()) given.push_back({constant.name(), constant.value()});
+    return difference_on(read_tflite(original), read_tflite(result), given, false);
+  }
   return first_difference(expected.model, expected.seeded, read_tflite(result));
 }
 
@@ -80,14 +87,14 @@ std::vector<TextCase> split_cases(std::string_view text, const std::string& file
       in_heading = true;
     } else if (!line.empty() && !line.starts_with('#')) {
       const bool is_in_a_graph =
-          !cases.empty() && (cases.back().verdict == Verdict::Missing || cases.back().verdict == Verdict::Becomes);
+          !cases.empty() && (cases.back().verdict == Verdict::Missing || cases.back().has_text_after_verdict());
       if (!is_in_a_graph)
         throw UsageError(fmt::format("{}:{}: a case starts with '# pass: NAME'", printable(file), number));
       in_heading = false;
     }
     if (cases.empty()) continue;
     TextCase& current = cases.back();
-    if (current.verdict == Verdict::Becomes) {
+    if (current.has_text_after_verdict()) {
       current.expected += whole;
     } else if (current.verdict == Verdict::Missing) {
       current.before += whole;
@@ -102,14 +109,16 @@ std::vector<TextCase> split_cases(std::string_view text, const std::string& file
 std::optional<std::string> run_case(const TextCase& text_case, const std::vector<std::string>& plugin_path,
                                     const RunOptions& options, std::vector<std::string>& gaps) {
   if (text_case.verdict == Verdict::Missing)
-    return "the case has no '# becomes', '# unchanged', '# changes' or '# fails:' line";
+    return "the case has no '# becomes', '# unchanged', '# changes', '# agrees on' or '# fails:' line";
   try {
     const Bytes original = write_tflite(text::parse(text_case.before, text_case.file, text_case.line).model);
     Bytes file = original;
     std::string declined;
     for (const TextCase::Stage& stage : text_case.stages) {
       const RunResult result = pipeline_of(stage, plugin_path).run(file, options);
-      if (result.exit_status != 0) throw Error(result.report["error"].as_string());
+      // The error also names the case that a run would save.
+      const Value& reason = result.products.empty() ? result.report["error"] : result.report["verification"]["reason"];
+      if (result.exit_status != 0) throw Error(reason.as_string());
       declined += declined_in(result.report);
       if (const Value& verification = result.report["verification"]; verification["status"] == Value("partial")) {
         gaps.push_back(verification["reason"].as_string());

@@ -16,7 +16,7 @@ struct TextCase {
     /// `NAME` or `NAME {OPTIONS}`.
     std::string text;
   };
-  enum class Verdict : std::uint8_t { Missing, Becomes, Unchanged, Changes, Fails };
+  enum class Verdict : std::uint8_t { Missing, Becomes, Unchanged, Changes, Fails, AgreesOn };
 
   std::string file;
   int line = 0;
@@ -24,8 +24,10 @@ struct TextCase {
   std::string before{};
   Verdict verdict = Verdict::Missing;
   int verdict_line = 0;
-  /// The expected graph, or the expected part of an error.
+  /// The expected graph, the expected part of an error, or the constants to agree on.
   std::string expected{};
+
+  bool has_text_after_verdict() const { return verdict == Verdict::Becomes || verdict == Verdict::AgreesOn; }
 };
 
 std::vector<TextCase> split_cases(std::string_view text, const std::string& file);

@@ -41,8 +41,7 @@ ProductSet::ProductSet(Destination destination, std::vector<std::string> paths,
     const std::string path = destination_.base + suffix;
     // The report of m.onnx has the name of that of m.onnx.tflite.
     if (written.contains(path) || (!destination_.writes_model() && suffix == ".tflite")) continue;
-    // A page shows the report, and so goes with it even if the products stay.
-    if (!succeeded && path != destination_.page()) kept_[suffix] = hash;
+    if (!succeeded && !destination_.is_account(path)) kept_[suffix] = hash;
     else if (!is_input(path)) (has_hash(path, hash) ? outdated_ : edited_).push_back(path);
   }
 }
@@ -79,7 +78,7 @@ void ProductSet::replace(Value& report, const std::function<Bytes(std::size_t)>&
 
   // Several files cannot change at once, so the old model leaves before a new product comes. Without any it is
   // replaced in one step, and a reader always finds one.
-  const auto is_product = [&](const std::string& path) { return path != output && path != destination_.page(); };
+  const auto is_product = [&](const std::string& path) { return path != output && !destination_.is_account(path); };
   if (std::ranges::any_of(paths_, is_product) && !destination_.in_place) remove_file(output);
   for (const std::string& path : paths_) {
     if (path != output) remove_file(path);

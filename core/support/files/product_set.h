@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/files/listed_files.h"
@@ -12,6 +13,9 @@
 #include "tflpipe/value.h"
 
 namespace tflpipe::files {
+
+/// The text case that a run leaves when verification fails.
+inline constexpr std::string_view failure_case_suffix = ".failure.case";
 
 /// Where one model's products go.
 struct Destination {
@@ -23,6 +27,10 @@ struct Destination {
   bool in_place = false;
 
   bool writes_model() const;
+  /// Whether a file tells of a run, as its page does, and so goes with the report even where the products stay.
+  bool is_account(const std::string& path) const {
+    return path == page() || path == base + std::string(failure_case_suffix);
+  }
   /// A product that was asked for by name has a report of its own, and leaves that of `<stem>.tflite` alone.
   std::string report() const { return (writes_model() ? base : output) + ".report.json"; }
   std::string page() const { return (writes_model() ? base : output) + ".report.html"; }

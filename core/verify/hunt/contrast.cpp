@@ -1,0 +1,164 @@
+#include "verify/hunt/contrast.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "ops/definition.h"
+#include "verify/hunt/intervals.h"
+
+namespace tflpipe::hunt {
+namespace {
+
+/// About a hundred roundings of a float, which a sum of ten thousand terms gathers.
+constexpr float nudge = 1e-5F;
+/// A nudge's effect on a sum is itself a random sum. It is taken this many times over, and drawn this often, so that
+/// it falls short for fewer than one element in 10^12.
+constexpr double nudge_margin = 4;
+constexpr int most_nudged_runs = 32;
+/// An error in a small value counts against the largest that the result has shown, up to the size of an ordinary
+/// activation. Right formulas such as `exp(x) - 1` have the absolute error of their larger terms.
+constexpr double ordinary_magnitude = 2;
+/// Rounding grows from layer to layer, and nudged runs of a deep region are dear. Its samples have held it to the
+/// tolerance; what they miss there, such as a lost clamp, is far larger.
+constexpr double leniency_for_depth = 100;
+
+bool rounds_floats(Op op) {
+  return op.output() && op.output().dtype() == DType::Float32 && !has_trait(op, Trait::MovesData) &&
+         !has_trait(op, Trait::Idempotent) && !has_property(op, Property::CommutesWithClamping) &&
+         !has_property(op, Property::Discontinuous) && !has_property(op, Property::Quantizes);
+}
+
+/// Runs 2n and 2n + 1 move each value in opposite ways, so that one of them leaves a clamp.
+class Nudges {
+ public:
+  explicit Nudges(int run) : random_(1 + (run / 2)), size_(run % 2 == 0 ? nudge : -nudge) {}
+
+  /// With `forgives_range`, what has overflowed, or has lost its digits to underflow, could be anything.
+  void move(Array& array, bool forgives_range = false) {
+    constexpr float anything = 1e30F;
+    if (!array || array.dtype() != DType::Float32) return;
+    for (float& value : array.mutable_view<float>()) {
+      const bool is_lost = forgives_range && value != 0 && !std::isnormal(value);
+      value = is_lost ? anything * size_ * draw() : value * (1 + (size_ * draw()));
+    }
+  }
+
+ private:
+  float draw() { return (static_cast<float>(random_()) * 0x1p-31F) - 1; }
+
+  std::mt19937 random_;
+  float size_;
+};
+
+double distance_between(double a, double b) { return std::isfinite(a - b) ? std::abs(a - b) : HUGE_VAL; }
+
+}  // namespace
+
+Contrast::Contrast(Version before, Version after, std::vector<Tensor> originals, const Strictness& strictness)
+    : before_(before),
+      after_(after),
+      originals_(std::move(originals)),
+      strictness_(strictness),
+      layers_(std::ranges::count_if(before.side.ops, [](Op op) { return macs(op) > 0; })) {}
+
+Array Contrast::run(const Version& version, const Region::Values& values, std::optional<int> nudged_run) {
+  Evaluator evaluator = version.evaluator.fork();
+  std::optional<Nudges> nudges;
+  if (nudged_run) nudges.emplace(*nudged_run);
+  ++work_.runs;
+  return version.side.run(values, [&](Op op, std::vector<Array>& operands) {
+    const bool is_nudged = nudges && rounds_floats(op);
+    for (const int index : is_nudged ? data_inputs(op) : std::vector<int>{}) nudges->move(operands[index]);
+    std::vector<Array> results = evaluator.run(op, operands);
+    for (Array& result : results) {
+      work_.elements += static_cast<double>(result.size());
+      if (is_nudged) nudges->move(result, !strictness_.is_exact);
+    }
+    return results;
+  });
+}
+
+Region::Values Contrast::for_new_side(const Region::Values& values) const {
+  Region::Values own;
+  for (std::size_t index = 0; const Tensor source : after_.side.sources) {
+    const Tensor old = originals_[index++];
+    const auto value = values.find(old);
+    if (value == values.end() || !value->second) throw ModelError(describe(old) + " has no value");
+    own[source] = old.type().same_encoding(source.type())
+                      ? value->second
+                      : array_of(numbers_in(value->second, old.type()), source.type(), value->second.shape());
+  }
+  return own;
+}
+
+std::vector<double> Contrast::allowances(const Array& expected, std::span<const double> numbers) const {
+  const TensorType& was = before_.side.result.type();
+  ErrorMargin margin = margin_between(was, after_.side.result.type(), strictness_.tolerance);
+  if (layers_ > 1) margin.relative *= leniency_for_depth;
+  double least = strictness_.minds_small_values ? 0 : std::min(strictness_.magnitude, ordinary_magnitude);
+  // A layer's results share their terms, and so their rounding.
+  if (layers_ > 0 && was.dtype == DType::Float32) least = std::max<double>(least, magnitude_of(expected.view<float>()));
+  std::vector<double> allowed(numbers.size());
+  std::ranges::transform(numbers, allowed.begin(), [&](double number) {
+    return margin.absolute + (margin.relative * std::max(std::abs(number), least));
+  });
+  return allowed;
+}
+
+std::optional<std::string> Contrast::difference(const Region::Values& values) {
+  const TensorType& was = before_.side.result.type();
+  const TensorType& type = after_.side.result.type();
+  work_ = {};
+  const Array expected = run(before_, values);
+  const Region::Values own = for_new_side(values);
+  Array actual;
+  try {
+    actual = run(after_, own);
+  } catch (const NoKernelError&) {
+    throw;
+  } catch (const ModelError& error) {
+    return fmt::format("it no longer runs: {}", error.what());
+  }
+  if (was.dtype == DType::Float32 && strictness_.magnitude < ordinary_magnitude)
+    strictness_.magnitude = std::max<double>(strictness_.magnitude, magnitude_of(expected.view<float>()));
+  if (was.same_encoding(type) && expected == actual) return std::nullopt;
+  if (expected.shape() != actual.shape() || !holds_numbers(was) || !holds_numbers(type))
+    return compare(expected, was, actual, type, strictness_.tolerance).mismatch;
+
+  const std::vector<double> old = numbers_in(expected, was);
+  const std::vector<double> now = numbers_in(actual, type);
+  const std::vector<double> allowed = allowances(expected, old);
+  const auto tell = [&](std::size_t index) {
+    // A NaN's sign means nothing.
+    const auto shown = [](double number) { return std::isnan(number) ? NAN : number; };
+    return fmt::format("element {} was {:.7g} and is now {:.7g}", index, shown(old[index]), shown(now[index]));
+  };
+  const auto excess = [&](std::size_t index) { return distance_between(old[index], now[index]) - allowed[index]; };
+  std::vector<std::size_t> suspects;
+  for (std::size_t index = 0; index < old.size(); ++index) {
+    if (std::isfinite(old[index]) && excess(index) > 0) suspects.push_back(index);
+    if (strictness_.is_exact && !std::isfinite(old[index]) && std::isfinite(now[index]))
+      return tell(index) + ", which only a pass of fidelity `close` may do";
+  }
+
+  const auto excuse = [&](const Version& version, const Region::Values& given, const std::vector<double>& plain,
+                          int number) {
+    if (suspects.empty() || std::ranges::none_of(version.side.ops, rounds_floats)) return;
+    const std::vector<double> moved = numbers_in(run(version, given, number), version.side.result.type());
+    std::erase_if(suspects, [&](std::size_t index) {
+      return moved.size() != plain.size() ||
+             (std::isfinite(plain[index]) &&
+              excess(index) <= nudge_margin * distance_between(moved[index], plain[index]));
+    });
+  };
+  for (int number = 0; number < most_nudged_runs; ++number) {
+    excuse(before_, values, old, number);
+    if (strictness_.minds_small_values) excuse(after_, own, now, number);
+  }
+  return suspects.empty() ? std::nullopt : std::optional(tell(std::ranges::max(suspects, {}, excess)));
+}
+
+}  // namespace tflpipe::hunt
