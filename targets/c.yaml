@@ -2,7 +2,7 @@
 description: Plain C, as the pipeline c writes it
 dynamic_shapes: refused
 unpacks_weights: true
-refused_types: [string]
+refused_types: [string, variant, float64, complex128, uint64]
 defaults: {without: [block_scales]}
 operators:
   ABS: {types: [float32, int8, uint8, int16, int32]}
@@ -19,6 +19,7 @@ operators:
   CALL_ONCE:
   CAST:
     types: &numbers [float32, int8, uint8, int16, uint16, int32, uint32, int64, bool]
+    also: [{types: [any>float32, any>int8, any>uint8, any>int16, any>uint16, any>int32, any>uint32, any>int64, any>bool]}]
   CEIL: *real
   COMPLEX_ABS: &complex {types: [complex64]}
   CONCATENATION: {types: *stored, without: [requantizing], options: {fused_activation_function: NONE}}

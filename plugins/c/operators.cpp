@@ -24,28 +24,34 @@ Translations all_translations() {
   return table;
 }
 
-/// The kernels trust the shapes, and an operator's own state is all that they can find.
+/// The kernels trust the shapes, and an operator's own state is all that they can find. That also goes for an operator
+/// that becomes part of its reader.
 void check_operands(Op op) {
-  const std::vector<Shape> shapes = output_shapes(op).value_or(std::vector<Shape>());
+  const auto refuse = [&](std::string_view reason) {
+    throw ModelError(fmt::format("{} cannot be compiled to C: {}", describe(op), reason));
+  };
+  std::vector<Shape> shapes;
+  try {
+    shapes = output_shapes(op).value_or(shapes);
+  } catch (const ModelError& error) {
+    refuse(error.what());
+  }
   for (int index = 0; index < op.output_count(); ++index) {
     const Tensor output = op.output(index);
-    if (output.is_variable()) throw Unsupported("it writes a variable tensor");
-    if (index < std::ssize(shapes) && shapes[index].sizes() != output.shape().sizes() &&
-        !(has_trait(op, Trait::Reshapes) && shapes[index].element_count() == output.shape().element_count())) {
-      throw Unsupported(fmt::format("its result is stored as {} but comes out as {}", to_string(output.shape()),
-                                    to_string(shapes[index])));
+    if (output.is_variable()) refuse("it writes a variable tensor");
+    if (index < std::ssize(shapes) && shapes[index].sizes() != output.shape().sizes() && !has_trait(op, Trait::Reshapes)) {
+      refuse(fmt::format("its result is stored as {} but comes out as {}", to_string(output.shape()), to_string(shapes[index])));
     }
   }
   for (const Tensor input : op.inputs()) {
     if (input && input.is_variable() && (!has_property(op, Property::Recurrent) || input.use_count() > 1))
-      throw Unsupported("it reads a variable tensor that is not its own state");
+      refuse("it reads a variable tensor that is not its own state");
   }
 }
 
 void translate_operator(Op op, const Translations& table, Program& program) {
   const auto translation = table.find(op.code());
   if (translation == table.end()) throw Unsupported("it has no kernel");
-  check_operands(op);
   const auto is_empty = [](Tensor tensor) { return tensor.shape().element_count() == 0; };
   if (op.output() && !op.has_effects() && std::ranges::all_of(op.outputs(), is_empty))
     program.add(whole_node(op, [](Places&) { return ""; }));
@@ -90,6 +96,7 @@ Program translate(Graph graph, Family family) {
   program.source().use("base.h");
   std::unordered_map<Op, std::string> reasons;
   for (const Op op : graph.ops()) {
+    if (table.contains(op.code())) check_operands(op);
     try {
       translate_operator(op, table, program);
     } catch (const ModelError& reason) {

@@ -67,7 +67,7 @@ std::string Source::constant(const Array& values) {
 
 std::string Source::routine(std::string_view name_start, std::string_view parameters, std::string_view body) {
   const auto [entry, is_new] = routine_names_.try_emplace(fmt::format("({}) {{\n{}}}\n", parameters, body),
-                                                          fmt::format("{}_{}", name_start, routine_names_.size()));
+                                                          fmt::format("{}_no{}", name_start, routine_names_.size()));
   if (is_new) routines_ += fmt::format("\nTP_ROUTINE void {}{}", entry->second, entry->first);
   return entry->second;
 }

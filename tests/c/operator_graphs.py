@@ -178,7 +178,7 @@ def add_products(g, kind):
 
 
 def add_lstm(g, kind):
-    time_major, batch, cells = g.pick(False, True), g.pick(1, 2), g.pick(5, 16)
+    time_major, batch, cells = g.pick(False, True), g.pick(1, 2), g.pick(5, 18)
     shape = [3, batch] if time_major else [batch, 3]
     x = g.input(kind, [*shape, 7], 2)
     scales = {"f32": "", "i8": "<0.0078,-3>", "i16": "<3.1e-5,0>"}[kind]

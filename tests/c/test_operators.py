@@ -115,8 +115,8 @@ def test_a_call_fails_where_the_runtimes_do(tmp_path, operator, statuses):
         ("%y = sum %x, %i : f32[]", "SUM 'y': its axes are not constant"),
         ("%y = gather %x, [2]", "GATHER 'y': index 2 is out of range"),
         ("%y = div %i, 0", "DIV 'y': it divides by zero"),
-        ("%y = relu %x : f32[2,3]", "RELU 'y': its result is stored as [2,3] but comes out as [2,2]"),
-        ("%s = variable f32[2,2]\n%y = add %x, %s", "ADD 'y': it reads a variable tensor that is not its own state"),
+        ("%y = relu %x : f32[2,3]", "RELU 'y' cannot be compiled to C: its result is stored as [2,3] but comes out as [2,2]"),
+        ("%s = variable f32[2,2]\n%y = add %x, %s", "it reads a variable tensor that is not its own state"),
         ("%h = var_handle : resource[]\n%y = read_variable %h : f32[2]", "nothing has been assigned"),
         (
             "%h = var_handle : resource[]\nassign_variable %h, %x\n%y = read_variable %h : f32[5]",

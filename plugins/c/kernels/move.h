@@ -5,7 +5,14 @@
 
 /* It goes forward, so `target` may lie below `source` and overlap it. */
 TP_ROUTINE void tp_move(void* target, const void* source, int32_t bytes) {
-#if defined(TP_DSP) && !defined(TP_HELIUM)
+#ifdef TP_HELIUM
+  uint8x16_t block;
+  __asm volatile("wlstp.8 lr, %3, 2f\n1:\tvldrb.8 %q2, [%1], #16\n\tvstrb.8 %q2, [%0], #16\n\tletp lr, 1b\n2:"
+                 : "+r"(target), "+r"(source), "=&w"(block)
+                 : "r"(bytes)
+                 : "lr", "memory");
+#else
+#ifdef TP_DSP
   if ((((uintptr_t)target | (uintptr_t)source) & 3) == 0) {
     for (; bytes >= 32; bytes -= 32) {
       __asm volatile(
@@ -18,6 +25,7 @@ TP_ROUTINE void tp_move(void* target, const void* source, int32_t bytes) {
   }
 #endif
   tp_copy(target, source, bytes);
+#endif
 }
 
 TP_ROUTINE void tp_set(void* target, int32_t byte, int32_t bytes) { tp_fill(target, byte, bytes); }

@@ -16,6 +16,8 @@ namespace {
 
 /// Up to here, the copy takes no more code than a call.
 constexpr std::int64_t most_inlined_bytes = 16;
+/// Up to here, a call in a loop would take as long as the copy.
+constexpr std::int64_t most_looped_bytes = 64;
 /// Helium moves eight bytes at once, at offsets of 16 bits.
 constexpr std::int64_t gathered_bytes = 8;
 constexpr std::int64_t most_gathered_stride = 65535 / (gathered_bytes - 1);
@@ -79,8 +81,8 @@ std::string transfer_statement(const Transfer& transfer, std::int64_t rows, Plac
     const std::string to = transfer.to(places, loops);
     if (byte) return loops.around(fmt::format("tp_set({}, {}, {});", to, *byte, run.length()));
     const std::string from = transfer.from(places, loops);
-    return loops.around(run.spans_rows ? fmt::format("tp_move({}, {}, {});", to, from, run.length())
-                                       : move_statement(source, to, from, run.size));
+    if (run.spans_rows) return fmt::format("tp_move({}, {}, {});", to, from, run.length());
+    return loops.around(move_statement(source, to, from, run.size, !loops.axes().empty()));
   }
 
   // Element by element, the longest axis makes the best inner loop.
@@ -165,14 +167,12 @@ void translate_reshape(Op op, Program& program) {
 
 }  // namespace
 
-std::string move_statement(Source& source, const std::string& to, const std::string& from, std::int64_t bytes) {
+std::string move_statement(Source& source, const std::string& to, const std::string& from, std::int64_t bytes,
+                           bool is_in_loop) {
   source.use("move.h");
-  const bool is_one_access = bytes == 1 || bytes == 2 || bytes == 4;
-  return fmt::format("{}({}, {}, {});",
-                     is_one_access                 ? "memcpy"
-                     : bytes <= most_inlined_bytes ? "tp_copy"
-                                                   : "tp_move",
-                     to, from, bytes);
+  std::string_view function = bytes <= (is_in_loop ? most_looped_bytes : most_inlined_bytes) ? "tp_copy" : "tp_move";
+  if (bytes == 1 || bytes == 2 || bytes == 4) function = "memcpy";
+  return fmt::format("{}({}, {}, {});", function, to, from, bytes);
 }
 
 std::optional<Copies> copies_into(Tensor output) {

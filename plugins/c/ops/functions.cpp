@@ -63,10 +63,16 @@ struct Int16Formula {
     return formula;
   }
   Formula operator()(const Int16Sigmoid& form) const {
-    return looked_up("sigmoid.h", array_of<std::uint16_t>(sigmoid_table),
-                     fmt::format("{}(table, tp_sigmoid_position((int16_t)({{0}} - ({})), {}, {}))",
-                                 form.is_tanh ? "tp_tanh_16" : "tp_logistic_16", by.input_zero_point,
-                                 form.input.multiplier, form.input.shift));
+    const auto [multiplier, shift] = form.input;
+    const auto steps = [&](std::string_view suffix, const std::string& x) {
+      return fmt::format("tp_{0}_16{1}(table, tp_sigmoid_position{1}({2}, {3}, {4}))", form.is_tanh ? "tanh" : "logistic",
+                         suffix, x, form.input.multiplier, form.input.shift);
+    };
+    Formula formula = looked_up("sigmoid.h", array_of<std::uint16_t>(sigmoid_table),
+                                steps("", fmt::format("(int16_t)({{0}} - ({}))", by.input_zero_point)));
+    if (by.input_zero_point == 0 && by.output.zero_point == 0 && multiplier < 1 << 15 && shift <= 30)
+      formula.lanes = steps("_lanes", "{0}");
+    return formula;
   }
   Formula operator()(const Int16Pieces& form) const {
     return looked_up("fractions.h", array_of(form.knots()),

@@ -48,7 +48,7 @@ void translate_gather(Op op, Program& program) {
                     indices.is_constant() ? "" : fmt::format("if (index < 0 || index >= {}) return 1;\n", size),
                     move_statement(places.source(), loops.pointer(places, 0),
                                    fmt::format("{} + (int32_t)index * {}", loops.pointer(places, 1), inner),
-                                   inner * bit_width(data.dtype()) / 8)));
+                                   inner * bit_width(data.dtype()) / 8, true)));
   };
   program.add(std::move(node));
 }

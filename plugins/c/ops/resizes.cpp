@@ -24,7 +24,7 @@ std::string nearest_line(Op op, Source& source) {
          for_loop("x", fmt::to_string(op.output().shape()[2]),
                   move_statement(source, fmt::format("line + x * {}", shape[3]),
                                  fmt::format("row + {}[x] * {}", columns, shape[3]),
-                                 shape[3] * bit_width(op.output().dtype()) / 8));
+                                 shape[3] * bit_width(op.output().dtype()) / 8, true));
 }
 
 /// The names of two arrays: where the two neighbours of each cell start, and its weight for the second.
