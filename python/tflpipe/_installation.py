@@ -5,17 +5,19 @@ import re
 import sys
 from pathlib import Path
 
-_PACKAGE = Path(__file__).absolute().parent
-# A wheel holds the installation. Any other installation holds the package, as share/tflpipe/python/tflpipe.
-_IN_WHEEL = (_PACKAGE / "bin").is_dir()
-PREFIX = _PACKAGE if _IN_WHEEL else Path(os.path.normpath(_PACKAGE / "../../../.."))
+
+def _find_prefix() -> Path:
+    """pip puts the installation inside the package. Any installation holds the package as share/tflpipe/python."""
+    folders = [os.path.abspath(folder) for folder in sys.modules["tflpipe"].__path__]
+    for prefix in [*folders, os.path.normpath(f"{folders[0]}/../../../..")]:
+        if os.path.exists(f"{prefix}/bin/tflpipe"):
+            return Path(prefix)
+    raise ImportError(f"{folders[0]} has no engine; install it with pip, or import it from build/share/tflpipe/python")
+
+
+PREFIX = _find_prefix()
 PROGRAM = PREFIX / "bin/tflpipe"
 LIBRARY = PREFIX / "lib/libtflpipe_python.so"
-
-if not PROGRAM.exists():
-    raise ImportError(
-        f"{_PACKAGE} has no engine; install it with pip, or put build/share/tflpipe/python on PYTHONPATH instead"
-    )
 
 
 def version() -> str:

@@ -62,11 +62,11 @@ def from_git(tmp_path_factory):
     return install(tmp_path_factory.mktemp("git"), url, "--no-build-isolation", CACHED, PYTHONPATH=str(tools))
 
 
-@pytest.mark.parametrize("first", ["", ENGINE_FIRST], ids=["tensorflow-first", "engine-first"])
+@pytest.mark.parametrize("first", ["import onnxruntime\n", ENGINE_FIRST], ids=["tensorflow-first", "engine-first"])
 @pytest.mark.parametrize("installation", ["from_wheel", "from_git"])
 def test_the_manual_runs_and_gives_the_programs_bytes(installation, first, request, tmp_path):
     programs = request.getfixturevalue(installation)
-    call(programs / "python", "-c", first + script("README.md", "docs/python.md") + MORE)
+    call(programs / "python", "-c", first + script("README.md", "docs/python.md") + MORE + ENGINE_FIRST)
     call(programs / "tflpipe", *SAME_RUN)
     assert_same_bytes(tmp_path)
     run_tflpipe(*SAME_RUN)

@@ -79,7 +79,7 @@ std::unordered_set<Op> readers_of(Tensor tensor) {
 
 void apply_options(Op op, const Value& options) {
   const Value known = all_options(op);
-  const Attributes before = op.attributes();
+  Attributes before = op.attributes();
   Attributes after = before;
   for (const auto& [name, value] : options.as_map()) {
     std::vector<std::string> names;
@@ -94,7 +94,7 @@ void apply_options(Op op, const Value& options) {
   try {
     tflite::check_options(op);
   } catch (const Error& error) {
-    op.set_attributes(before);
+    op.set_attributes(std::move(before));
     throw Error(fmt::format("{} cannot have the options {}: {}", op.kind(), to_json(options), error.what()));
   }
 }

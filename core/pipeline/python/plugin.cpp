@@ -8,20 +8,13 @@
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cstring>
-#include <filesystem>
 
 #include "pipeline/python/passes.h"
 #include "support/files/child.h"
-#include "support/installation.h"
+#include "tflpipe/installation.h"
 
 namespace tflpipe::python {
 namespace {
-
-// A wheel holds the installation inside the package, and any other installation holds the package.
-std::string plugin_script() {
-  const std::string in_wheel = installation_prefix() + "/_plugin_process.py";
-  return std::filesystem::exists(in_wheel) ? in_wheel : data_folder() + "/python/tflpipe/_plugin_process.py";
-}
 
 /// Python, with one plugin loaded.
 class PluginProcess {
@@ -52,13 +45,14 @@ class PluginProcess {
 
  private:
   void start() {
+    const std::string script = data_folder() + "/python/tflpipe/_plugin_process.py";
     std::array<int, 2> ends{-1, -1};
     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
     files::Descriptor ours = files::Descriptor::adopt(ends[0], "a socket to Python");
     try {
       const files::Descriptor theirs = files::Descriptor::adopt(ends[1], "a socket to Python");
       // What a plugin prints must not end up in a report on the standard output.
-      child_ = files::start_child({files::python_program(), "-B", "-u", plugin_script(), file_},
+      child_ = files::start_child({files::python_program(), "-B", "-u", script, file_},
                                   {theirs.number(), STDERR_FILENO, STDERR_FILENO});
     } catch (const files::FileError& error) {
       throw Error(fmt::format("{}; for the plugin {}, set TFLPIPE_PYTHON to a Python that has NumPy", error.what(),
