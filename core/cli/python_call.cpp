@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdlib>
 
 #include "cli/publish.h"
 #include "cli/signals.h"
@@ -54,7 +55,7 @@ Metric metric_in_python(const Value& metric, Channel& channel) {
   const auto score = [&channel](const Bytes& file) {
     Message request;
     request.body = Value::Map{{"call", "metric"}, {"model", request.attach(file)}};
-    return channel.call(request)["result"].as_real();
+    return std::strtod(channel.call(request)["result"].as_string().c_str(), nullptr);
   };
   return {metric["name"].as_string(), score,
           metric["floor"].is_null() ? std::nullopt : std::optional(metric["floor"].as_real())};

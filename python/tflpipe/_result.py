@@ -45,10 +45,7 @@ class Result:
         return self._ask("page")
 
     def __repr__(self) -> str:
-        lines = [self._outcome["summary"].rstrip()]
-        if "metric" in self.report["verification"]:
-            lines.append(f"  metric: {self.report['verification']['metric']['text']}")
-        return "\n".join(lines)
+        return str(self._outcome["summary"]).rstrip()
 
     def _repr_html_(self) -> str:
         # In a frame, so that the page's styles and the notebook's stay apart.

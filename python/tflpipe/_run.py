@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -115,7 +114,7 @@ class _Scorer:
             raise UsageError("metric is a function that takes a tflpipe.Model; for a built-in one, see the param task")
         if isinstance(floor, str):
             floor = float(floor.removesuffix("%")) / (100 if floor.endswith("%") else 1)
-        name = getattr(metric, "__name__", "").strip("<>").replace("lambda", "") or "metric"
+        name = getattr(metric, "__name__", "").strip("<>").replace("lambda", "") or "score"
         self.description = {"name": name, "floor": None if floor is None else float(floor)}
         self._metric = metric
         self._scores: dict[bytes, float] = {}
@@ -123,11 +122,7 @@ class _Scorer:
     def score(self, file: bytes) -> float:
         key = hashlib.sha256(file).digest()
         if key not in self._scores:
-            score = float(self._metric(load(file)))
-            if np.isnan(score):
-                raise UsageError(f"the metric {self.description['name']} gave NaN")
-            # JSON has no infinity, which a ratio gives for the original itself.
-            self._scores[key] = max(-sys.float_info.max, min(score, sys.float_info.max))
+            self._scores[key] = float(self._metric(load(file)))
         return self._scores[key]
 
 
@@ -144,7 +139,8 @@ def _converse(
 
         def answer(call: Message) -> Message:
             if call["call"] == "metric" and scorer:
-                return {"result": scorer.score(call["model"])}
+                # As text, since JSON has no infinity, which a ratio gives for the original itself.
+                return {"result": repr(scorer.score(call["model"]))}
             if call["call"] != "progress":
                 return runner.answer(call)
             if progress:

@@ -180,6 +180,9 @@ def test_a_function_is_the_metric_of_a_floor(model):
     with pytest.raises(tflpipe.CheckError, match="the floor is 1") as caught:
         tflpipe.run("optimize", model, metric=closeness, min_score=1)
     assert caught.value.report["verification"]["status"] == "failed"
+    assert "score inf" in tflpipe.run("optimize", model, metric=lambda _: np.inf, min_score="95%").html()
+    with pytest.raises(tflpipe.CheckError, match="score nan"):
+        tflpipe.run("optimize", model, metric=lambda _: np.nan, min_score=0)
     with pytest.raises(ZeroDivisionError):
         tflpipe.run("optimize", model, metric=lambda _: 1 / 0)
 
