@@ -105,7 +105,7 @@ class Graph:
         """A built-in operator, such as "CONV_2D", with options by their names in the file format.
 
         An array among the inputs becomes a constant, and None is an absent input. Unless they are given, the results
-        have the inferred shape, and the type and scales of the first data input.
+        have the shape, type and scales that the inputs imply.
         """
         operands = [x if x is None or isinstance(x, Tensor) else self.add_constant(x) for x in inputs]
         added = self._ask(

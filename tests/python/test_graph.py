@@ -92,6 +92,14 @@ def test_operators_are_added_replaced_and_cut(model):
     assert_close(saved.run(X)[0], np.maximum((X - 1) / 2 @ FIRST.T, 0))
 
 
+def test_results_get_the_types_that_their_operators_give(model):
+    (y,) = model.graph.outputs
+    model.graph.outputs = [model.graph.add_op(*op).output for op in (("GREATER", [y, 0.0]), ("ARG_MAX", [y, 1]))]
+    positive, top = model.predict(SAMPLES)
+    np.testing.assert_array_equal(positive, dense(SAMPLES) > 0)
+    np.testing.assert_array_equal(top, dense(SAMPLES).argmax(1))
+
+
 def test_shapes_follow_edits():
     pool = "%p = max_pool_2d %x {padding=VALID, filter_width=2, filter_height=2, stride_w=2, stride_h=2}"
     model = tflpipe.parse(f"%x = input f32[1,8,8,1]\n{pool}\n%y = relu %p\noutput %y")

@@ -8,6 +8,7 @@
 
 #include "format/tflite/option_check.h"
 #include "ir/storage.h"
+#include "ops/result_types.h"
 #include "pipeline/python/graph_call.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
@@ -99,12 +100,11 @@ void apply_options(Op op, const Value& options) {
   }
 }
 
-/// As the call gives it, or else encoded as the first data input, and of the inferred shape.
+/// As the call gives it, or else as the operands imply.
 TensorType result_type(const GraphCall& call, Op op, int index) {
-  const std::vector<int> data = data_inputs(op);
-  const bool has_data = !data.empty() && op.input(data[0]);
-  if (!has_data && call["dtype"].is_null()) throw Error("give the result's dtype");
-  TensorType type = call["dtype"].is_null() ? op.input(data[0]).type() : TensorType{dtype_named(call["dtype"])};
+  const auto encoding = call["dtype"].is_null() ? result_encoding(op, index) : TensorType{dtype_named(call["dtype"])};
+  if (!encoding) throw Error("the result's type does not follow from the operands; give its dtype");
+  TensorType type = *encoding;
   if (const auto shapes = call["shape"].is_null() ? output_shapes(op) : std::nullopt) type.shape = shapes->at(index);
   else if (call["shape"].is_null()) throw Error("the result's shape is not known before the model runs; give it");
   else type.shape = shape_listed(call["shape"]);
@@ -127,6 +127,7 @@ Value add_op(const GraphCall& call) {
   try {
     apply_options(op, call["options"]);
     for (int index = 0; index < count; ++index) results[index].set_type(result_type(call, op, index));
+    complete_type_option(op);
   } catch (const std::exception& error) {
     graph.remove(op);
     for (const Tensor result : results) graph.remove(result);
