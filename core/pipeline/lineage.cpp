@@ -42,6 +42,9 @@ bool is_of_one_kind(Op a, Op b) { return a.code() == b.code() && a.custom_name()
 
 std::int64_t result_elements(Op op) { return op.output() ? op.output().shape().element_count() : 0; }
 
+/// A layer keeps this when it is tiled, batched, or said with another operator.
+std::int64_t macs_an_element(Op op) { return macs(op) / std::max<std::int64_t>(result_elements(op), 1); }
+
 Graph graph_behind(Graph later, const Model& original) {
   const std::vector<Graph> own = later.model().graphs();
   const std::vector<Graph> theirs = original.graphs();
@@ -70,6 +73,7 @@ class Lineage::GraphMatch {
     }
     for (int index = 0; const Op op : original.ops()) {
       order_[op.id()] = index++;
+      if (op.has_effects() && varying_inputs_of(op, original_varies_).empty()) sourceless_.push_back(op);
       for (const Tensor input : varying_inputs_of(op, original_varies_)) readers_[input.id()].push_back(op);
     }
   }
@@ -157,13 +161,17 @@ class Lineage::GraphMatch {
   bool could_stand_for(Op op, Op original) const {
     const bool is_piece = result_elements(op) < result_elements(original) && !only_rearranges(op);
     if (!is_free(original) && !is_piece) return false;
-    if (macs(op) > 0) return macs(original) > 0;
+    if (macs(op) > 0) return macs_an_element(op) == macs_an_element(original);
     return is_of_one_kind(op, original) && (is_piece || result_elements(op) == result_elements(original)) &&
            varying_inputs_of(op, later_varies_).size() == varying_inputs_of(original, original_varies_).size();
   }
 
   Op search(Op op) {
     std::vector<Tensor> starts = places_of_inputs(op);
+    if (starts.empty() && op.has_effects()) {
+      const auto found = std::ranges::find_if(sourceless_, [&](Op other) { return could_stand_for(op, other); });
+      return found == sourceless_.end() ? Op() : *found;
+    }
     starts.resize(std::min(starts.size(), most_inputs_followed));
     std::unordered_map<Op, int> votes;
     for (const Tensor start : starts) {
@@ -224,6 +232,8 @@ class Lineage::GraphMatch {
   std::vector<std::vector<Op>> readers_;
   std::vector<std::size_t> readers_passed_;
   std::vector<int> order_;
+  /// The original's operators that have effects and follow no other, such as CALL_ONCE.
+  std::vector<Op> sourceless_;
   /// For each of the later tensors, the one of the original that it holds or follows.
   std::vector<Tensor> places_;
 };

@@ -1,6 +1,6 @@
 #include "pipeline/user_names.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "pipeline/lineage.h"
 #include "tflpipe/error.h"
@@ -47,8 +47,11 @@ std::string UserNames::in_text(std::string text) {
     const std::string own = text.substr(open + 1, close - open - 1);
     const std::string known = known_as(own);
     if (known == own) continue;
-    text.replace(open + 1, own.size(), printable(known));
-    mark = open + printable(known).size();
+    // Converters join the names of all that they fuse.
+    const std::string head = fmt::format("{:.64}", printable(known));
+    const std::string shown = head == printable(known) ? head : head + "...";
+    text.replace(open + 1, own.size(), shown);
+    mark = open + shown.size();
   }
   return text;
 }

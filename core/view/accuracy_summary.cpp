@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tflpipe/error.h"
+#include "view/report_fields.h"
 
 namespace tflpipe::view {
 namespace {
@@ -115,11 +116,23 @@ void add_comparison(AccuracySummary& summary, const Value& verification) {
   if (verification["samples"] != Value(0)) summary.basis = "on " + counted_noun(verification["samples"].as_int(), noun);
 }
 
+std::string exports_text(const Value& verification) {
+  std::vector<std::string> findings;
+  for (const Value& check : items_of(verification["products"])) {
+    const bool was_run = check["status"] != Value("skipped");
+    const char* finding = check["status"] == Value("passed") ? "agrees with the model" : "differs from the model";
+    findings.push_back(
+        fmt::format("the {} file {}", check["product"].as_string(), was_run ? finding : "was not checked"));
+  }
+  return fmt::to_string(fmt::join(findings, "; "));
+}
+
 }  // namespace
 
 AccuracySummary accuracy_in(const Value& report) {
   const Value& verification = report["verification"];
-  AccuracySummary summary{.status = verification["status"].as_string(), .floor = floor_text(report)};
+  AccuracySummary summary{
+      .status = verification["status"].as_string(), .floor = floor_text(report), .exports = exports_text(verification)};
   if (summary.status != "measured" && !verification["reason"].is_null())
     summary.reason = verification["reason"].as_string();
   const bool is_unchanged =
@@ -131,7 +144,8 @@ AccuracySummary accuracy_in(const Value& report) {
     add_comparison(summary, verification);
   } else if (summary.status == "passed" && is_unchanged && verification["litert"].is_null()) {
     summary.status = "unchanged";
-    summary.reason = "no step changed the model, so there was nothing to compare";
+    summary.reason = summary.exports.empty() ? "no step changed the model, so there was nothing to compare"
+                                             : "no step changed the model";
   } else if (summary.status == "passed") {
     summary.reason = "no step changed what an operator computes";
   }
@@ -142,7 +156,7 @@ AccuracySummary accuracy_in(const Value& report) {
 
 std::string findings_text(const AccuracySummary& summary) {
   std::vector parts{summary.basis.empty() ? summary.brief : summary.brief + ' ' + summary.basis, summary.own_score,
-                    summary.floor.empty() ? "" : "the floor is " + summary.floor, summary.reason};
+                    summary.floor.empty() ? "" : "the floor is " + summary.floor, summary.reason, summary.exports};
   std::erase(parts, "");
   return printable(fmt::to_string(fmt::join(parts, "; ")));
 }

@@ -27,6 +27,8 @@ struct AccuracySummary {
   std::string own_score{};
   /// What the user asked for, such as `30 dB`.
   std::string floor{};
+  /// How the exported files fared, such as `the .c file agrees with the model`.
+  std::string exports{};
   /// Why there are no figures, or what they leave out.
   std::string reason{};
 };

@@ -159,3 +159,27 @@ def test_the_tiles_of_a_layer_have_its_name(run):
     origins = {(box["name"], box["twin"], box["options"]["stride_h"]) for box in tiles}
     assert origins == {("wide", "before-0-0", 1), ("y", "before-0-1", 2)}
     assert not [box for box in page.operators("after") if box["kind"] == "CONCATENATION" and "twin" in box]
+
+
+def test_a_scaling_that_became_a_layer_does_not_take_the_next_layers_name(run):
+    model = """
+%image = input f32[1,12,12,32]
+%x = transpose %image, [0,3,1,2]
+%s = const f32[32,1,1]
+%norm = mul %x, %s
+%shifted = add %norm, %s
+%cut = relu %shifted
+"""
+    rest = GATED.replace("%x = input f32[1,4,12,12]", "").replace("transpose %x", "transpose %cut")
+    model += rest.replace("%w = const f32[4,1,1,4]", "%w = const f32[4,1,1,32]")
+    layers = [(box["kind"], box["name"]) for box in run(model, "optimize").page.operators("after") if "macs" in box]
+    assert layers == [("DEPTHWISE_CONV_2D", "norm"), ("CONV_2D", "conv"), ("CONV_2D", "y")]
+
+
+def test_an_exported_file_that_was_checked_is_part_of_the_verdict(run):
+    result = run("%x = input f32[1,8]\n%y = fully_connected %x, f32[2,8](1), f32[2](0)\noutput %y", "c")
+    [check] = result.report["verification"]["products"]
+    finding = {"passed": "agrees with the model", "skipped": "was not checked"}[check["status"]]
+    assert f"the .c file {finding}" in result.terminal.split("verification:")[1]
+    assert "nothing to compare" not in result.terminal + result.page.text()
+    assert f"{arena_in_header(result.folder / 'out/m.h'):,} bytes to reserve" in result.page.text()
