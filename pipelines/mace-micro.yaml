@@ -8,7 +8,5 @@ steps:
       shapes: ${shapes}
     when: ${shapes}
   - include: float32
-  - repeat:
-      - lower-mace
-      - legalize: {target: mace-micro}
+  - lower-mace
   - export-mace

@@ -1,16 +1,19 @@
-# What `lower-mace` and `export-mace` can build from the runtime's float kernels. The exporter checks the finer limits.
+# What `export-mace` builds from the runtime's float kernels. No tensor may be empty.
 description: MACE Micro, as the mace-micro pipeline exports to it
 dynamic_shapes: refused
-defaults: {types: [float32]}
+defaults:
+  types: [float32]
+  options: {fused_activation_function: [NONE, RELU, RELU6, RELU_N1_TO_1]}
 operators:
   ABS:
   ADD:
   AVERAGE_POOL_2D:
   CONCATENATION:
-  CONV_2D: {constant_inputs: [1], without: [groups]}
-  DEPTHWISE_CONV_2D: {constant_inputs: [1]}
+  CONV_2D: &convolution {constant_inputs: [1], without: [groups, batches, dilated_strides]}
+  DEPTHWISE_CONV_2D: *convolution
   DIV:
   EXP:
+  EXPAND_DIMS:
   FULLY_CONNECTED: {constant_inputs: [1], options: {weights_format: DEFAULT}}
   LEAKY_RELU:
   LOGISTIC:
@@ -20,10 +23,8 @@ operators:
   MINIMUM:
   MUL:
   NEG:
-  PAD: {constant_inputs: [1]}
-  PADV2: {constant_inputs: [1, 2]}
   POW:
-  PRELU:
+  PRELU: {without: [uneven_slopes]}
   REDUCE_MAX: *reduction
   REDUCE_MIN: *reduction
   REDUCE_PROD: *reduction
@@ -31,13 +32,13 @@ operators:
   RELU6:
   RELU_N1_TO_1:
   RESHAPE:
-  RESIZE_NEAREST_NEIGHBOR: {constant_inputs: [1]}
   RSQRT:
   SLICE: {constant_inputs: [1, 2]}
   SOFTMAX:
   SQRT:
   SQUARE:
   SQUARED_DIFFERENCE:
+  SQUEEZE:
   STRIDED_SLICE: {constant_inputs: [1, 2, 3]}
   SUB:
   SUM: *reduction

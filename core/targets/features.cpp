@@ -7,6 +7,7 @@
 
 #include "ops/definition.h"
 #include "targets/cmsis_nn_faults.h"
+#include "targets/layer_forms.h"
 #include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
@@ -173,6 +174,17 @@ constexpr Feature features[] = {
     {"negative_axes", negative_axes},
     {"strides", strides},
     {"short_bounds", short_bounds},
+    {"relu6", forms::relu6},
+    {"relu_n1_to_1", forms::relu_n1_to_1},
+    {"many_rows", forms::many_rows},
+    {"padded_window", forms::padded_window},
+    {"skipping_window", forms::skipping_window},
+    {"dilated_strides", forms::dilated_strides},
+    {"partial_mean", forms::partial_mean},
+    {"padded_channels", forms::padded_channels},
+    {"computed_operands", forms::computed_operands},
+    {"uneven_operands", forms::uneven_operands},
+    {"uneven_slopes", forms::uneven_slopes},
 };
 
 }  // namespace

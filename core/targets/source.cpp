@@ -9,26 +9,6 @@
 #include "tflpipe/facts.h"
 
 namespace tflpipe::lowering {
-namespace {
-
-/// Far past any microcontroller's memory. Rewrites build constants as large as a result.
-constexpr ByteSize largest_result{256 << 20};
-
-/// A dynamic batch counts as its present size.
-void require_fixed_sizes(Graph graph, std::string_view target) {
-  for (const Tensor input : graph.inputs()) {
-    const Shape& shape = input.shape();
-    if (shape.has_rank() && (shape.rank() == 0 || shape.without(0).is_static())) continue;
-    throw ModelError(fmt::format("{} needs fixed shapes, but input {} is {}; give its size with --set shapes=...",
-                                 target, describe(input), to_string(shape)));
-  }
-  for (const Op op : graph.ops()) {
-    if (!op.output() || op.output().type().byte_size() <= largest_result.bytes) continue;
-    refuse(target, op, fmt::format("its result takes more than {}", to_string(largest_result)));
-  }
-}
-
-}  // namespace
 
 void refuse(std::string_view target, Op op, std::string_view limit) {
   throw ModelError(fmt::format("{} cannot run {}: {}", target, describe(op), limit));
@@ -77,47 +57,6 @@ bool is_well_formed(Op op) {
   } catch (const ModelError&) {
     return false;
   }
-}
-
-void lower(PassContext& context, std::string_view target, std::vector<Rewrite> rewrites) {
-  const Graph graph = context.model().main();
-  require_fixed_sizes(graph, target);
-  for (Rewrite& rewrite : rewrites) {
-    rewrite.apply = [apply = rewrite.apply](Op op, Rewriter& rewriter) {
-      return op.output_count() == 1 && is_well_formed(op) ? apply(op, rewriter) : no_match();
-    };
-  }
-  context.apply(rewrites, graph);
-}
-
-std::vector<Op> fixed_shape_operators(Graph graph, std::string_view target) {
-  require_fixed_sizes(graph, target);
-  const std::vector<InferredTensor> inferred = infer_shapes(graph);
-
-  std::vector<bool> needed(graph.tensor_id_limit());
-  const auto is_needed = [&](Tensor tensor) { return needed[tensor.id()] && !constant_behind(tensor); };
-  for (const Tensor output : graph.outputs()) needed[output.id()] = true;
-
-  std::vector<Op> ops = graph.ops();
-  std::vector<Op> kept;
-  std::ranges::reverse(ops);
-  for (const Op op : ops) {
-    if (op.has_effects()) refuse(target, op, "it has no operators with state, subgraphs or custom code");
-    if (std::ranges::none_of(op.outputs(), is_needed)) continue;
-    for (const Tensor result : op.outputs()) {
-      const auto& shape = inferred[result.id()].shape;
-      if (!shape) refuse(target, op, "its result's shape is only known at run time");
-      if (shape->fixed() != result.shape().fixed()) {
-        refuse(target, op,
-               fmt::format("its result is stored as {} but works out as {}; fix the inputs with --set shapes=...",
-                           to_string(result.shape()), to_string(*shape)));
-      }
-    }
-    for (const int index : data_inputs(op)) needed[op.input(index).id()] = true;
-    kept.push_back(op);
-  }
-  std::ranges::reverse(kept);
-  return kept;
 }
 
 Model model_to_export(PassContext& context) {

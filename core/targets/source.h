@@ -30,13 +30,6 @@ Shape all_dynamic(const Shape& shape);
 /// Whether the operator's inputs fit it, and its results are stored as they follow from those.
 bool is_well_formed(Op op);
 
-/// Applies a fixed-shape runtime's rewrites to the well-formed operators of the main graph.
-void lower(PassContext& context, std::string_view target, std::vector<Rewrite> rewrites);
-
-/// For a runtime with fixed shapes: the operators that compute the outputs' values, in order. Those that only work
-/// out a shape or unpack a constant are left out. An operator with effects is refused.
-std::vector<Op> fixed_shape_operators(Graph graph, std::string_view target);
-
 /// A copy of the model in which each operator has its `kernel_weights`. An exported file holds one graph, so this also
 /// warns of the signatures that are left out.
 Model model_to_export(PassContext& context);

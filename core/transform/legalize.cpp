@@ -182,7 +182,7 @@ bool Lowering::is_offered(Op op) const {
 std::vector<Lowering> all_lowerings() {
   std::vector<Lowering> all;
   for (const auto family : {weight_lowerings, layer_lowerings, dense_lowerings, recurrent_lowerings, movement_lowerings,
-                            rank_lowerings, function_lowerings, type_lowerings}) {
+                            rank_lowerings, function_lowerings, type_lowerings, few_kernel_lowerings}) {
     std::ranges::move(family(), std::back_inserter(all));
   }
   return all;

@@ -5,9 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/definition.h"
 #include "verify/comparison.h"
 
 namespace tflpipe {
+namespace {
+
+bool sums_its_data(Op op) { return macs(op) > 0 || has_property(op, Property::Accumulates); }
+
+}  // namespace
 
 ProductComparison::ProductComparison(const Model& model, const ProductCheck& check, double tolerance)
     : graph_(model.main()), evaluator_(model), places_(graph_.tensor_id_limit()) {
@@ -32,6 +38,7 @@ void ProductComparison::compare_call(const ProductInput& input, const std::vecto
     throw CheckError(fmt::format("it gives {} results, where {} are due", results.size(), watched_.size()));
   std::vector<Array> values(graph_.tensor_id_limit());
   std::vector<int> reads(values.size());
+  terms_ = {};
   for (std::size_t index = 0; const Tensor tensor : graph_.inputs())
     values[tensor.id()] = settle(tensor, input.values[index++], input, results);
   for (const Tensor output : graph_.outputs()) {
@@ -45,6 +52,7 @@ void ProductComparison::compare_call(const ProductInput& input, const std::vecto
       if (tensor && ++reads[tensor.id()] == tensor.use_count()) values[tensor.id()] = {};
     }
     std::vector<Array> computed = evaluator_.run(op, operands);
+    terms_ = sums_its_data(op) ? operands.at(weight_layout(op.code()).value_or(WeightLayout()).data) : Array();
     for (std::size_t index = 0; const Tensor tensor : op.outputs()) {
       if (tensor) values[tensor.id()] = settle(tensor, std::move(computed[index]), input, results);
       ++index;
@@ -81,7 +89,10 @@ std::string ProductComparison::mismatch(Watched& watched, const Array& expected,
 std::string ProductComparison::float_mismatch(Watched& watched, const Array& expected, const Array& actual) {
   const std::vector<float> wanted = expected.to_floats();
   const std::vector<float> given = actual.to_floats();
-  const float magnitude = std::max(magnitude_of(wanted), watched.usual_magnitude);
+  float magnitude = std::max(magnitude_of(wanted), watched.usual_magnitude);
+  // A sum may be small by chance, while its rounding goes by the size of its terms.
+  if (terms_ && terms_.dtype() == DType::Float32)
+    magnitude = std::max(magnitude, magnitude_of(terms_.view<float>()) / 100);
   if (!watched.was_compared) watched.usual_magnitude = magnitude;
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     // Nor does a NaN promise anything.
@@ -112,6 +123,7 @@ std::string ProductComparison::integer_mismatch(Watched& watched, const Array& e
     // A saturated element can err only one way.
     if (!is_varied || wanted[index] == ends.min || wanted[index] == ends.max) continue;
     watched.summed_steps += steps;
+    watched.summed_sizes += std::abs(steps);
     ++watched.summed_count;
   }
   return {};
@@ -120,6 +132,10 @@ std::string ProductComparison::integer_mismatch(Watched& watched, const Array& e
 void ProductComparison::compare_means() const {
   for (const Watched& watched : watched_) {
     const double count = watched.summed_count;
+    if (watched.summed_sizes > (watched.leeway.usual_steps * count) + watched.leeway.steps) {
+      throw CheckError(fmt::format("on varied inputs, {} is usually {:.2f} steps off ({:g} is allowed)", watched.name,
+                                   watched.summed_sizes / count, watched.leeway.usual_steps));
+    }
     // The second term is what chance may add to a sum of so many errors.
     if (std::abs(watched.summed_steps) <=
         (watched.leeway.mean_steps * count) + (watched.leeway.steps * std::sqrt(count)))

@@ -17,7 +17,7 @@ class ProductComparison {
 
   /// Evaluates one call, operator by operator. Throws ModelError if the model does not take this input.
   void compare_call(const ProductInput& input, const std::vector<Array>& results);
-  /// Looks for errors that are allowed in each element, but all lean one way.
+  /// Looks for errors that are allowed in each element, but are too many or all lean one way.
   void compare_means() const;
 
   /// What the results of one call take at the stored sizes.
@@ -36,6 +36,7 @@ class ProductComparison {
     /// That of the first call. Where later values cancel, rounding still goes by the size of their terms.
     float usual_magnitude = 0;
     double summed_steps = 0;
+    double summed_sizes = 0;
     double summed_count = 0;
   };
 
@@ -51,6 +52,8 @@ class ProductComparison {
   std::vector<Watched> watched_;
   /// By tensor id, the places in `watched_`.
   std::vector<std::vector<std::size_t>> places_;
+  /// The data of the operator at hand, if it adds them up.
+  Array terms_;
   double max_error_ = 0;
   double max_steps_ = 0;
 };

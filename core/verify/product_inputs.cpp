@@ -9,8 +9,8 @@
 namespace tflpipe {
 namespace {
 
-/// Floats have no useful ends. These are as far out as pixels that nobody has scaled.
-constexpr float float_end = 255;
+/// Floats have no useful ends. These are past the clamps of networks, and within even the floats of one byte.
+constexpr float float_end = 100;
 
 bool takes_any_value(Tensor input) {
   const data::Domain domain = data::domain_of(input);

@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(mace tflpipe_targets)
+tflpipe_shipped_plugin(mace tflpipe_verify)

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tflpipe/array.h"
+#include "tflpipe/graph.h"
 #include "tflpipe/value.h"
 
 namespace tflpipe::mace {
@@ -65,6 +65,8 @@ struct Net {
   std::vector<Constant> constants;
   std::vector<Operator> operators;
   std::int64_t arena_bytes = 0;
+  /// The position of the operator that computes each tensor.
+  std::vector<std::pair<Tensor, int>> results;
 
   const Shape& shape_of(Reference reference) const;
   const std::string& name_of(Reference reference) const;

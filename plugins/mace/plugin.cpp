@@ -2,19 +2,20 @@
 
 #include <fmt/core.h>
 
+#include "check.h"
 #include "files.h"
-#include "rewrites.h"
 #include "targets/source.h"
+#include "transform/exporting.h"
 #include "translate.h"
 
 namespace tflpipe::mace {
 namespace {
 
-void lower(PassContext& context) { lowering::lower(context, runtime_name, lowering_rewrites()); }
+std::string profile_name(const PassContext&) { return "mace-micro"; }
 
 void export_mace(PassContext& context) {
   const Model model = lowering::model_to_export(context);
-  Net net = translate(model.main());
+  Net net = translate(model.main(), targets::load_target(profile_name(context)));
   plan_arena(net);
   const std::string file = model_file(net);
 
@@ -26,18 +27,16 @@ void export_mace(PassContext& context) {
   context.add_product(".mace", Bytes::copy_of(file));
   context.add_product(".mace.cc", Bytes::copy_of(kernel_source(net, context.stem())));
   context.add_product(".mace.json", Bytes::copy_of(to_json(graph_description(net), 1) + "\n"));
+  check_mace(context, file, net);
 }
 
 }  // namespace
 }  // namespace tflpipe::mace
 
 TFLPIPE_PLUGIN(registry) {
-  registry.add({.name = "lower-mace",
-                .summary = "Rewrites operators that MACE Micro lacks into ones that it has",
-                .fidelity = tflpipe::Fidelity::Close,
-                .rewrites = tflpipe::mace::lowering_rewrites(),
-                .run = tflpipe::mace::lower});
+  using namespace tflpipe::mace;
+  registry.add(tflpipe::targets::lowering_pass("lower-mace", runtime_name, profile_name));
   registry.add({.name = "export-mace",
                 .summary = "Writes <stem>.mace, its kernel array <stem>.mace.cc and <stem>.mace.json for MACE Micro",
-                .run = tflpipe::mace::export_mace});
+                .run = export_mace});
 }

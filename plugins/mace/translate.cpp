@@ -10,6 +10,7 @@
 #include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
+#include "transform/exporting.h"
 
 namespace tflpipe::mace {
 namespace {
@@ -25,8 +26,7 @@ class Translator {
  public:
   explicit Translator(Graph graph) : graph_(graph) {}
 
-  Net translate() && {
-    const std::vector<Op> ops = lowering::fixed_shape_operators(graph_, runtime_name);
+  Net translate(const std::vector<Op>& ops) && {
     Net& net = builder_.net();
     for (const Tensor input : graph_.inputs()) {
       values_[input] = {Reference::Kind::Input, static_cast<int>(net.inputs.size())};
@@ -52,11 +52,11 @@ class Translator {
       refuse(op, fmt::format("tensors must be float32 and not empty, but its result is {}", to_string(result.type())));
     }
     const Activation activation = op.get(attr::activation);
-    if (activation == Activation::Tanh || activation == Activation::SignBit) refuse(op, "it has no such activation");
     builder_.set_label(result.name());
     Reference value = compute(op, runtime_shape(result));
     if (!op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D})) value = builder_.clamp(value, activation);
-    values_[result] = builder_.view(value, runtime_shape(result));
+    value = values_[result] = builder_.view(value, runtime_shape(result));
+    if (value.kind == Reference::Kind::Operator) builder_.net().results.emplace_back(result, value.index);
   }
 
   // The runtime looks for an output in the arena, so an input or a constant is copied there.
@@ -88,11 +88,7 @@ class Translator {
       case OpCode::MaxPool2D: return builder_.pool(input(op), Pooling::Maximum, *window_of(op), shape);
       case OpCode::Concatenation: return concatenation(op, shape);
       case OpCode::Slice:
-      case OpCode::StridedSlice: {
-        const auto ranges = slice_ranges(op);
-        if (!ranges) refuse(op, "its bounds must be constant");
-        return builder_.slice(input(op), *ranges);
-      }
+      case OpCode::StridedSlice: return builder_.slice(input(op), slice_ranges(op).value());
       case OpCode::Softmax: {
         const float beta = op.get(attr::beta);
         return builder_.softmax(beta == 1 ? input(op) : with_scalar(Arithmetic::Product, op, beta));
@@ -119,14 +115,14 @@ class Translator {
       case OpCode::Tanh: return builder_.activation({input(op)}, {{"activation", "TANH"}});
       case OpCode::Abs: return leaky_relu(op, -1);
       case OpCode::LeakyRelu: return leaky_relu(op, op.get(attr::alpha));
-      case OpCode::Prelu: return prelu(op, shape);
+      case OpCode::Prelu: return builder_.activation({input(op, 0), input(op, 1)}, {{"activation", "PRELU"}});
 
       case OpCode::Mean: return reduce(op, Reduction::Mean);
       case OpCode::ReduceMin: return reduce(op, Reduction::Minimum);
       case OpCode::ReduceMax: return reduce(op, Reduction::Maximum);
       case OpCode::ReduceProd: return reduce(op, Reduction::Product);
       case OpCode::Sum: return reduce(op, Reduction::Sum);
-      default: refuse(op, "it has no such operator");
+      default: throw Error("the profile has " + op.kind() + ", and the exporter does not");
     }
   }
 
@@ -144,19 +140,10 @@ class Translator {
     return builder_.activation({input(op)}, {{"activation", "LEAKYRELU"}, {"activation_coefficient", slope}});
   }
 
-  Reference prelu(Op op, const Shape& shape) {
-    const Shape slopes = runtime_shape(op.input(1));
-    if (slopes.element_count() != shape[-1] || slopes[-1] != shape[-1] || runtime_shape(op.input(0)) != shape) {
-      refuse(op, "it takes one slope for each channel");
-    }
-    return builder_.activation({input(op, 0), input(op, 1)}, {{"activation", "PRELU"}});
-  }
-
   /// The data, then the weights in the shape that `arrange` gives them, then any bias.
   template <class Arrange>
   std::vector<Reference> weighted_inputs(Op op, Arrange arrange) {
-    const Tensor weights = lowering::constant_behind(op.input(1));
-    if (!weights) refuse(op, "its weights must be constant");
+    const Tensor weights = op.input(1);
     std::vector inputs{input(op), builder_.constant(arrange(weights.real_value()), weights.name())};
     if (op.input(2)) inputs.push_back(builder_.view(input(op, 2), {op.output().shape()[-1]}));
     return inputs;
@@ -166,11 +153,6 @@ class Translator {
     const Window2D window = *window_of(op);
     const std::int64_t channels = op.input(0).shape()[3];
     const bool depthwise = op.is(OpCode::DepthwiseConv2D);
-    if (shape[0] != 1) refuse(op, "its convolutions read only the first image of a batch");
-    if (!depthwise && op.input(1).shape()[3] != channels) refuse(op, "it has no grouped convolution");
-    for (const Window& axis : {window.height, window.width}) {
-      if (axis.dilation > 1 && axis.stride > 1) refuse(op, "a dilated convolution must have a stride of 1");
-    }
     const auto arrange = [&](const Array& filter) {
       if (!depthwise) return filter;
       return filter.reshaped({window.height.size, window.width.size, channels, shape[3] / channels})
@@ -181,7 +163,6 @@ class Translator {
 
   // With several rows MatMul can misread the bias, so they go through a 1x1 convolution.
   Reference dense(Op op, const Shape& shape) {
-    if (!op.get(attr::weights_format).empty()) refuse(op, "its weights are shuffled");
     const std::int64_t units = shape[-1];
     const std::int64_t depth = op.input(1).shape()[1];
     const std::int64_t rows = shape.element_count() / units;
@@ -202,11 +183,10 @@ class Translator {
 
   // One run of neighbouring axes at a time, as the kernel knows only a few patterns of axes.
   Reference reduce(Op op, Reduction reduction) {
-    const auto axes = constant_ints(op.input(1));
-    if (!axes) refuse(op, "its axes must be constant");
+    const std::vector<std::int64_t> axes = op.input(1).value().to_ints();
     const Shape shape = runtime_shape(op.input(0));
     std::vector<bool> reduced(shape.rank() + 1);
-    for (const std::int64_t axis : *axes) reduced[shape.normalize(axis)] = true;
+    for (const std::int64_t axis : axes) reduced[shape.normalize(axis)] = true;
 
     Reference value = input(op);
     for (int first = 0, end = 0; end <= shape.rank(); ++end) {
@@ -224,6 +204,8 @@ class Translator {
 
 }  // namespace
 
-Net translate(Graph graph) { return Translator(graph).translate(); }
+Net translate(Graph graph, const targets::Target& target) {
+  return Translator(graph).translate(targets::operators_to_print(graph, target, runtime_name));
+}
 
 }  // namespace tflpipe::mace

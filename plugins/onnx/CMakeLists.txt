@@ -5,7 +5,7 @@ cmake_path(GET ONNX_SCHEMA PARENT_PATH schema_folder)
 add_custom_command(OUTPUT onnx.pb.cc onnx.pb.h DEPENDS ${ONNX_SCHEMA}
   COMMAND protobuf::protoc --proto_path=${schema_folder} --cpp_out=lite:. ${ONNX_SCHEMA})
 
-tflpipe_shipped_plugin(onnx tflpipe_targets protobuf::libprotobuf-lite)
+tflpipe_shipped_plugin(onnx tflpipe_verify protobuf::libprotobuf-lite)
 target_sources(onnx_plugin PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb.cc)
 target_include_directories(onnx_plugin SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${GEMMLOWP_INCLUDE_DIR})
 target_compile_options(onnx_plugin PRIVATE -ffunction-sections -fdata-sections)

@@ -12,6 +12,7 @@
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "transform/exporting.h"
 
 namespace tflpipe::onnx {
 namespace {
@@ -71,9 +72,9 @@ void require_scales(Op op) {
 
 }  // namespace
 
-Ints required_ints(Tensor tensor, std::string_view what) {
+Ints required_ints(Tensor tensor) {
   auto values = constant_ints(tensor);
-  if (!values) unsupported(fmt::format("its {} must be constant", what));
+  if (!values) unsupported("its axes, sizes and amounts must be stored as integers");
   return std::move(*values);
 }
 
@@ -104,11 +105,12 @@ void Converter::convert(Graph graph) {
         define_stored(op.output(), net.constant(Array::zeros(op.output().dtype(), op.output().shape())));
         continue;
       }
+      targets::require_accepted(op, conversion_.target, "ONNX");
       const bool known = convert_elementwise(*this, op) || convert_layer(*this, op) || convert_resampling(*this, op) ||
                          convert_reshaping(*this, op) || convert_indexing(*this, op) || convert_reduction(*this, op) ||
                          convert_recurrence(*this, op) || convert_detection(*this, op) || convert_spectrum(*this, op) ||
                          convert_control_flow(*this, op) || convert_variable(*this, op);
-      if (!known) unsupported("it has no such operator");
+      if (!known) unsupported("it has no such operator for these types");
     } catch (const Unsupported& limit) {
       lowering::refuse("ONNX", op, limit.what());
     }

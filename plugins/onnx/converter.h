@@ -2,13 +2,13 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "layout.h"
 #include "network.h"
 #include "state.h"
+#include "targets/target.h"
 #include "tflpipe/graph.h"
 #include "unsupported.h"
 
@@ -27,6 +27,7 @@ struct ConversionOptions {
 struct Conversion {
   ConversionOptions options;
   State state;
+  targets::Target target = targets::load_target("onnx");
   Network network{};
   std::vector<std::string> warnings{};
 };
@@ -46,6 +47,11 @@ struct Constant {
 /// QuantizeLinear; between the two it has its *stored* value. For any other tensor the two are the same.
 class Converter {
  public:
+  struct Held {
+    Layout layout;
+    Wire stored;
+  };
+
   explicit Converter(Conversion& conversion) : net(conversion.network), conversion_(conversion) {}
 
   /// Converts the operators of a graph whose inputs are defined. Throws ModelError with the operator and the limit.
@@ -80,6 +86,8 @@ class Converter {
   /// Makes another layout the one that `layout_of` gives.
   void prefer(Tensor tensor, const Layout& layout);
 
+  /// Each layout that a tensor has been made in, the preferred one first.
+  const std::unordered_map<Tensor, std::vector<Held>>& held() const { return held_; }
   const ConversionOptions& options() const { return conversion_.options; }
   State& state() const { return conversion_.state; }
   void warn(std::string message) { conversion_.warnings.push_back(std::move(message)); }
@@ -87,22 +95,17 @@ class Converter {
   Network& net;
 
  private:
-  struct Held {
-    Layout layout;
-    Wire stored;
-  };
   Wire activate(Wire real, Activation activation, Tensor result);
   Wire with_scales(const char* node_type, Wire x, const TensorType& type, DType result);
 
   Conversion& conversion_;
-  /// Each layout that a tensor has been made in, the preferred one first.
   std::unordered_map<Tensor, std::vector<Held>> held_;
 };
 
 /// The element type of a tensor's real value.
 DType real_type(Tensor tensor);
 
-/// The elements of an integer input that must be constant. `what` is such as "axes".
-Ints required_ints(Tensor tensor, std::string_view what);
+/// The elements of an integer input that the profile wants constant.
+Ints required_ints(Tensor tensor);
 
 }  // namespace tflpipe::onnx

@@ -39,6 +39,8 @@ class Writer {
     for (const std::string& text : value.to_strings()) tensor.add_string_data(text);
   }
 
+  std::vector<std::string> names() && { return std::move(names_); }
+
  private:
   const std::string& name_of(Wire wire) {
     std::string& name = names_[wire.id];
@@ -101,7 +103,7 @@ class Writer {
 
 }  // namespace
 
-std::string write_onnx(const Network& network, const Body& main) {
+OnnxFile write_onnx(const Network& network, const Body& main) {
   constexpr int ir_version = 8;
   ::onnx::ModelProto model;
   model.set_ir_version(ir_version);
@@ -116,7 +118,8 @@ std::string write_onnx(const Network& network, const Body& main) {
     if (used[id]) writer.write(Wire{id}, value, *graph.add_initializer());
   }
   if (model.ByteSizeLong() > std::numeric_limits<int>::max()) throw ModelError("an ONNX file holds at most 2 GiB");
-  return model.SerializeAsString();
+  const auto bytes = std::make_shared<const std::string>(model.SerializeAsString());
+  return {{bytes, std::as_bytes(std::span(*bytes))}, std::move(writer).names()};
 }
 
 }  // namespace tflpipe::onnx

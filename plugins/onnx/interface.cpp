@@ -44,7 +44,7 @@ class InterfaceBuilder {
     converter_.define_stored(tensor, wire, layout);
     // One transpose here serves all that follows.
     if (feeds_convolution(tensor)) converter_.prefer(tensor, nchw());
-    inputs_[tensor.id()] = {wire, layout.apply(tensor.shape())};
+    inputs_[tensor.id()] = {wire, layout.apply(tensor.shape()), layout};
     return inputs_[tensor.id()];
   }
 
@@ -53,7 +53,7 @@ class InterfaceBuilder {
     if (const auto passed = inputs_.extract(tensor.id())) return passed.mapped();
     const Layout layout = layout_of(tensor, is_channels_first_output);
     return {named_wire(tensor, own_wire(converter_.stored(tensor, layout)), fmt::format("output_{}", index)),
-            layout.apply(declared_shape(stored_shape, tensor.shape()))};
+            layout.apply(declared_shape(stored_shape, tensor.shape())), layout};
   }
 
   /// A variable that no call changes is a constant, and one with no first value lives within a call.
@@ -161,6 +161,11 @@ MainGraph convert_main_graph(Graph graph, Conversion& conversion) {
       body.outputs.push_back(interface.output(outputs[i], i, stored_shapes[i]));
     main.state = interface.add_state(body);
   });
+  const auto& held = interface.converter().held();
+  for (const Tensor tensor : graph.tensors()) {
+    if (tensor.producer() && !tensor.is_variable() && held.contains(tensor))
+      main.results.emplace_back(tensor, held.at(tensor).front());
+  }
   return main;
 }
 

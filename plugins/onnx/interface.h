@@ -18,6 +18,8 @@ struct MainGraph {
   Body body;
   /// In the order of their ports, which follow the model's own.
   std::vector<StatePair> state;
+  /// Where the result of each operator is to be found, if anything needs it.
+  std::vector<std::pair<Tensor, Converter::Held>> results;
 };
 
 /// The main graph, with its inputs and outputs in their order and under their names. It changes the shapes

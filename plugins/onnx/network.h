@@ -30,6 +30,8 @@ using Wires = std::vector<Wire>;
 struct Port {
   Wire wire;
   Shape shape = Shape::unranked();
+  /// For the main graph, the order in which it holds the axes of the model's tensor.
+  Permutation layout{};
 };
 
 struct Node;

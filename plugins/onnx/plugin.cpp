@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "file.h"
-#include "interface.h"
+#include "check.h"
 #include "targets/source.h"
 #include "tflpipe/samples.h"
 
@@ -50,15 +49,19 @@ void export_onnx(PassContext& context) {
                          .unsigned_weights = context.get(options.weight_type) == "uint8",
                          .round_hybrid_inputs = context.get(options.dynamic_range) == "rounded"},
                         State(copy.main())};
-  const auto [main, state] = convert_main_graph(copy.main(), conversion);
+  const MainGraph main = convert_main_graph(copy.main(), conversion);
+  const std::vector<Node>& nodes = main.body.nodes;
 
   for (const std::string& warning : conversion.warnings) context.warn(warning);
-  const auto transposes = std::ranges::count(main.nodes, "Transpose", &Node::type);
-  context.note(fmt::format("ONNX opset {}: {} nodes, {} of them transposes", opset, main.nodes.size(), transposes));
-  context.report("nodes", main.nodes.size());
+  const auto transposes = std::ranges::count(nodes, "Transpose", &Node::type);
+  context.note(fmt::format("ONNX opset {}: {} nodes, {} of them transposes", opset, nodes.size(), transposes));
+  context.report("nodes", nodes.size());
   context.report("transposes", transposes);
-  context.add_product(".onnx", Bytes::copy_of(write_onnx(conversion.network, main)));
-  if (!state.empty()) publish_state(context, state);
+  const OnnxFile file = write_onnx(conversion.network, main.body);
+  conversion.network = {};
+  context.add_product(".onnx", file.bytes);
+  if (!main.state.empty()) publish_state(context, main.state);
+  check_onnx(context, file, main, conversion.options);
 }
 
 }  // namespace

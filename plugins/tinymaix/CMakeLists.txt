@@ -1,1 +1,1 @@
-tflpipe_shipped_plugin(tinymaix tflpipe_targets)
+tflpipe_shipped_plugin(tinymaix tflpipe_verify)

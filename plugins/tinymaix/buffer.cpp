@@ -14,7 +14,7 @@ using placement::Buffer;
 using placement::Placement;
 
 /// The operands that a layer has read an element of before it writes that element of its result.
-std::vector<int> overwritable_values(const Layer& layer) {
+std::vector<int> overwritable_values(const TmdlLayer& layer) {
   if (layer.kind == LayerKind::Add) return {layer.input.value, layer.addend.value};
   const bool scalar_map = layer.kind == LayerKind::Convolution && layer.weights.size() == 1 &&
                           layer.input.dims.count() == layer.output.dims.count();
@@ -28,7 +28,7 @@ struct Storage {
 };
 
 Storage storage_for(const Network& network) {
-  const std::vector<Layer>& layers = network.layers;
+  const std::vector<TmdlLayer>& layers = network.layers;
   std::map<int, int> last_read;
   for (int step = 0; step < std::ssize(layers); ++step) {
     last_read[layers[step].input.value] = step;
@@ -80,7 +80,7 @@ void plan_buffer(Network& network) {
   const Placement plan = place_input_first(storage.buffers);
   if (placement::find_collision({storage.buffers}, plan)) throw Error("the plan for TinyMaix's buffer has an overlap");
   network.buffer_bytes = plan.size;
-  for (Layer& layer : network.layers) {
+  for (TmdlLayer& layer : network.layers) {
     for (Operand* operand : {&layer.input, &layer.addend, &layer.output}) {
       operand->offset = plan.offsets[storage.buffer_of_value.at(operand->value)];
     }

@@ -25,16 +25,16 @@ class OriginalConverter {
 
   CompatibleNetwork convert() && {
     for (int index = 0; index < std::ssize(ops_); ++index) translate(index);
-    if (std::ranges::none_of(layers(), &Layer::is_output)) give_up(ops_.back(), "no layer writes the output");
+    if (std::ranges::none_of(layers(), &TmdlLayer::is_output)) give_up(ops_.back(), "no layer writes the output");
     size_buffer();
     assign_offsets();
     find_misread_operands();
-    for (const Layer& layer : layers()) find_faults(layer);
+    for (const TmdlLayer& layer : layers()) find_faults(layer);
     return std::move(result_);
   }
 
  private:
-  std::vector<Layer>& layers() { return result_.network.layers; }
+  std::vector<TmdlLayer>& layers() { return result_.network.layers; }
   const Format& format() const { return result_.network.format; }
   void fault(Op op, std::string_view what) { result_.faults.push_back(fmt::format("{}: {}", describe(op), what)); }
   int value_of(Tensor tensor) const { return values_.contains(tensor.id()) ? values_.at(tensor.id()) : -1; }
@@ -49,7 +49,7 @@ class OriginalConverter {
       if (!fuses) give_up(op, "a PAD must be of rows and columns, and come just before a VALID convolution");
       return;
     }
-    Layer layer = layer_for(op);
+    TmdlLayer layer = layer_for(op);
     const bool padded = index > 0 && ops_[index - 1].is(OpCode::Pad);
     if (padded) absorb_padding(layer, ops_[index - 1]);
     layer.input.value = value_of(ops_[padded ? index - 1 : index].input(0));
@@ -62,7 +62,7 @@ class OriginalConverter {
     layers().push_back(std::move(layer));
   }
 
-  Layer layer_for(Op op) {
+  TmdlLayer layer_for(Op op) {
     if (op.is_any({OpCode::Conv2D, OpCode::DepthwiseConv2D, OpCode::FullyConnected})) return weighted(op);
     const std::map<OpCode, LayerKind> kinds{{OpCode::Mean, LayerKind::Mean},
                                             {OpCode::Softmax, LayerKind::Softmax},
@@ -78,8 +78,8 @@ class OriginalConverter {
             .output = Operand::of(op.output())};
   }
 
-  Layer weighted(Op op) {
-    Layer layer = weighted_layer(op, format());
+  TmdlLayer weighted(Op op) {
+    TmdlLayer layer = weighted_layer(op, format());
     if (layer.kind == LayerKind::Depthwise) layer.depth_multiplier = op.get(attr::depth_multiplier);
     if (layer.kind == LayerKind::Dense && format().is_fp8()) {
       for (double& bias : layer.bias) bias = static_cast<std::uint8_t>(static_cast<std::int64_t>(bias));
@@ -89,7 +89,7 @@ class OriginalConverter {
   }
 
   // The original measures from the index of the operator to those of the layers, which count fewer things.
-  void keep_farther_operand(Layer& add, int op_index) {
+  void keep_farther_operand(TmdlLayer& add, int op_index) {
     add.addend = Operand::of(add.origin.input(1));
     add.addend.value = value_of(add.origin.input(1));
     if (add.input.value <= 0 || add.addend.value <= 0) give_up(add.origin, "both operands must come from layers");
@@ -101,7 +101,7 @@ class OriginalConverter {
   void size_buffer() {
     std::int64_t keep_bytes = 0;
     for (int index = 0; index < std::ssize(layers()); ++index) {
-      const Layer& layer = layers()[index];
+      const TmdlLayer& layer = layers()[index];
       const std::int64_t read =
           layer.kind == LayerKind::Reshape ? 0 : align8(layer.input.dims.count() * format().element_bytes());
       result_.ping_pong_bytes = std::max(result_.ping_pong_bytes, read + written_bytes(layer, format()));
@@ -122,7 +122,7 @@ class OriginalConverter {
     // Where the previous result would lie if it were not kept.
     std::int64_t turn = 0;
     for (int index = 0; index < std::ssize(layers()); ++index) {
-      Layer& layer = layers()[index];
+      TmdlLayer& layer = layers()[index];
       layer.input.offset = previous;
       layer.addend.offset = keep_area;
       if (layer.kind != LayerKind::Reshape) {
@@ -137,7 +137,7 @@ class OriginalConverter {
   void find_misread_operands() {
     int previous = 0;
     int in_keep_area = -1;
-    for (const Layer& layer : layers()) {
+    for (const TmdlLayer& layer : layers()) {
       const bool is_add = layer.kind == LayerKind::Add;
       const bool straight = layer.input.value == previous && (!is_add || layer.addend.value == in_keep_area);
       const bool swapped = is_add && layer.addend.value == previous && layer.input.value == in_keep_area;
@@ -153,7 +153,7 @@ class OriginalConverter {
     }
   }
 
-  void find_faults(const Layer& layer) {
+  void find_faults(const TmdlLayer& layer) {
     const Op op = layer.origin;
     const Activation activation = op.get(attr::activation);
     const bool clamps = format().is_int8() || format().is_fp8();

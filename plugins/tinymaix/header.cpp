@@ -10,7 +10,7 @@
 namespace tflpipe::tinymaix {
 namespace {
 
-void require(Limit& limit, std::int64_t size, const Layer& layer) {
+void require(Limit& limit, std::int64_t size, const TmdlLayer& layer) {
   if (size <= limit.needed) return;
   limit.needed = size;
   limit.origin = layer.origin;
@@ -42,7 +42,7 @@ std::vector<Limit> runtime_limits(const Network& network) {
   Limit taps{.macro = "TM_MAX_KSIZE", .stock = 25};
   Limit patch{.macro = "TM_MAX_KCSIZE", .stock = 2304};
   Limit channels{.macro = "TM_MAX_CSIZE", .stock = 1000};
-  for (const Layer& layer : network.layers) {
+  for (const TmdlLayer& layer : network.layers) {
     if (!layer.is_convolution()) continue;
     const bool depthwise = layer.kind == LayerKind::Depthwise;
     require(taps, layer.taps(), layer);
@@ -55,7 +55,7 @@ std::vector<Limit> runtime_limits(const Network& network) {
 }
 
 bool needs_input_in_buffer(const Network& network) {
-  return std::ranges::any_of(network.layers, [&](const Layer& layer) {
+  return std::ranges::any_of(network.layers, [&](const TmdlLayer& layer) {
     const bool follows_pointer = &layer == &network.layers.front();
     return (!follows_pointer && layer.input.value == 0) || (layer.kind == LayerKind::Add && layer.addend.value == 0);
   });

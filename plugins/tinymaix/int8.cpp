@@ -18,17 +18,16 @@ struct Bounds {
   int high = highest;
 };
 
-Bounds bounds_of(const Layer& layer) {
+Bounds bounds_of(const TmdlLayer& layer) {
   const auto quantized = [&](double real) {
     const double steps = layer.output.zero_point + std::round(real / layer.output.scale);
     return static_cast<int>(std::clamp<double>(steps, lowest, highest));
   };
   switch (layer.activation) {
-    case Activation::None: return {};
     case Activation::Relu: return {quantized(0), highest};
     case Activation::Relu6: return {quantized(0), quantized(6)};
     case Activation::ReluN1To1: return {quantized(-1), quantized(1)};
-    default: lowering::refuse(runtime_name, layer.origin, "it has no such activation");
+    default: return {};
   }
 }
 
@@ -46,7 +45,7 @@ constexpr double fast_error = -0.5 - (0.5 / 6);
 
 /// TM_FASTSCALE divides 256 times a sum by the whole number `gain / unit`. A small one is coarse, and a large one
 /// goes with sums that overflow.
-double gain_for_divisor(const Layer& layer, double gain, double unit) {
+double gain_for_divisor(const TmdlLayer& layer, double gain, double unit) {
   constexpr double least = 128;
   constexpr double most = 1 << 17;
   if (gain / unit < least) lowering::refuse(runtime_name, layer.origin, "TM_FASTSCALE is too coarse for its scales");
@@ -61,7 +60,7 @@ double truncation_error(int zero_point) {
   return -0.5 * std::erf(zero_point / (spread * std::sqrt(2.0)));
 }
 
-void saturate(Layer& convolution, const Format& format) {
+void saturate(TmdlLayer& convolution, const Format& format) {
   Operand& output = convolution.output;
   const auto [low, high] = bounds_of(convolution);
   const double shift = output.zero_point - low - (format.fast_scale ? fast_error : truncation_error(output.zero_point));

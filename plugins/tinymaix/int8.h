@@ -16,7 +16,7 @@ double truncation_error(int zero_point);
 ///
 /// RELU6 is the only clamp that the runtime has. So the bias moves the lowest result to 0, the weight scales move the
 /// highest to 6, and the output's scale and zero point in this one layer undo both.
-void saturate(Layer& convolution, const Format& format);
+void saturate(TmdlLayer& convolution, const Format& format);
 
 /// An encoding that holds every sum of two operands, since ADD cannot saturate. Its error is that of the
 /// sums which the activation will let through.

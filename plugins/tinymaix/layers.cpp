@@ -30,7 +30,7 @@ Dims single_channel(const Dims& dims) {
 }
 
 // The runtime's 1x1 kernel can neither pad nor work depthwise. Its general one can, given a second tap of zero.
-void add_zero_tap(Layer& layer) {
+void add_zero_tap(TmdlLayer& layer) {
   std::vector<float> weights;
   for (const float weight : layer.weights) weights.insert(weights.end(), {weight, 0});
   layer.weights = std::move(weights);
@@ -39,7 +39,7 @@ void add_zero_tap(Layer& layer) {
 }
 
 // These types have no infinity, so a larger number would be stored as a smaller one.
-void require_fp8_range(const Layer& layer, ElementType type) {
+void require_fp8_range(const TmdlLayer& layer, ElementType type) {
   const double first_overflow = type == ElementType::Fp8E4M3 ? 0x1.fp6 : 0x1.ep16;
   const auto overflows = [&](double value) { return std::abs(value) >= first_overflow; };
   if (std::ranges::any_of(layer.weights, overflows) || std::ranges::any_of(layer.bias, overflows)) {
@@ -49,29 +49,23 @@ void require_fp8_range(const Layer& layer, ElementType type) {
 
 }  // namespace
 
-Operand LayerList::append(Layer layer) {
+Operand LayerList::append(TmdlLayer layer) {
   layer.output.value = static_cast<int>(network_.layers.size()) + 1;
   network_.layers.push_back(std::move(layer));
   return network_.layers.back().output;
 }
 
-Operand LayerList::weighted(Layer layer) {
+Operand LayerList::weighted(TmdlLayer layer) {
   const Format& format = network_.format;
   Operand result = layer.output;
   if (format.is_fp8()) require_fp8_range(layer, format.type);
   if (layer.is_convolution()) {
-    if (layer.vertical.dilation > 1 || layer.horizontal.dilation > 1) {
-      lowering::refuse(runtime_name, layer.origin, "it has no dilation");
-    }
     const bool padded = layer.vertical.is_padded() || layer.horizontal.is_padded();
     if (layer.taps() == 1 && (padded || layer.kind == LayerKind::Depthwise)) add_zero_tap(layer);
 
     if (format.is_int8()) {
       layer.scales.resize(layer.bias.size(), layer.scales.front());
       saturate(layer, format);
-    } else if (layer.activation != Activation::None && layer.activation != Activation::Relu &&
-               !(layer.activation == Activation::Relu6 && format.is_fp8())) {
-      lowering::refuse(runtime_name, layer.origin, "RELU is the only activation of its float builds");
     }
   }
   result.value = append(std::move(layer)).value;
@@ -81,12 +75,12 @@ Operand LayerList::weighted(Layer layer) {
 Operand LayerList::affine(Op origin, const Operand& input, const Affine& map, const Operand& result) {
   const std::size_t channels = std::max(map.gains.size(), map.offsets.size());
   const Dims dims = channels == 1 ? single_channel(input.dims) : input.dims;
-  Layer layer{.kind = channels == 1 ? LayerKind::Convolution : LayerKind::Depthwise,
-              .origin = origin,
-              .input = with_dims(input, dims),
-              .output = with_dims(result, dims),
-              .activation = map.activation,
-              .depth_multiplier = channels == 1 ? 0 : 1};
+  TmdlLayer layer{.kind = channels == 1 ? LayerKind::Convolution : LayerKind::Depthwise,
+                  .origin = origin,
+                  .input = with_dims(input, dims),
+                  .output = with_dims(result, dims),
+                  .activation = map.activation,
+                  .depth_multiplier = channels == 1 ? 0 : 1};
   for (std::size_t channel = 0; channel < channels; ++channel) {
     const float gain = map.gains[channel % map.gains.size()];
     const double offset = map.offsets[channel % map.offsets.size()];
@@ -106,7 +100,6 @@ Operand LayerList::affine(Op origin, const Operand& input, const Affine& map, co
 
 Operand LayerList::add(Op origin, const Operand& first, const Operand& second, Activation activation,
                        const Operand& result) {
-  if (network_.format.is_fp8()) lowering::refuse(runtime_name, origin, "its fp8 builds have no addition");
   const bool is_int8 = network_.format.is_int8();
   const Operand sum = append({.kind = LayerKind::Add,
                               .origin = origin,
@@ -133,20 +126,19 @@ Operand LayerList::softmax(Op origin, Operand input, float beta, const Operand& 
 
 // max(a, b) = relu(a - b) + b. The first term has 256 values, so in int8 it is stored from -128 on.
 Operand LayerList::pairwise_maximum(Op origin, const Operand& input, bool vertical, std::int64_t stride) {
-  if (network_.format.is_fp8()) lowering::refuse(runtime_name, origin, "its fp8 builds have no addition");
   Operand result = input;
   std::int64_t& length = vertical ? result.dims.height : result.dims.width;
   length = ((length - 2) / stride) + 1;
 
   const auto combine = [&](float a, float b, Activation activation, int zero_point) {
-    Layer layer{.kind = LayerKind::Depthwise,
-                .origin = origin,
-                .input = raw(input),
-                .output = {.dims = result.dims, .zero_point = zero_point},
-                .activation = activation,
-                .depth_multiplier = 1,
-                .scales = std::vector<float>(input.dims.channels, 1),
-                .bias = std::vector<double>(input.dims.channels)};
+    TmdlLayer layer{.kind = LayerKind::Depthwise,
+                    .origin = origin,
+                    .input = raw(input),
+                    .output = {.dims = result.dims, .zero_point = zero_point},
+                    .activation = activation,
+                    .depth_multiplier = 1,
+                    .scales = std::vector<float>(input.dims.channels, 1),
+                    .bias = std::vector<double>(input.dims.channels)};
     (vertical ? layer.vertical : layer.horizontal) = {.size = 2, .stride = stride};
     for (std::int64_t channel = 0; channel < input.dims.channels; ++channel) {
       layer.weights.insert(layer.weights.end(), {a, b});
@@ -162,7 +154,7 @@ Operand LayerList::pairwise_maximum(Op origin, const Operand& input, bool vertic
 }
 
 Network LayerList::finish(const Operand& input, const Operand& output) && {
-  std::vector<Layer>& layers = network_.layers;
+  std::vector<TmdlLayer>& layers = network_.layers;
   if (layers.back().output.is_read_like(output)) layers.back().output.dims = output.dims;
   else layers.push_back({.origin = layers.back().origin, .input = output, .output = output});
   layers.back().is_output = true;

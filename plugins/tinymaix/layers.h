@@ -20,7 +20,7 @@ class LayerList {
   explicit LayerList(const Format& format) : network_{.format = format} {}
 
   /// A convolution or dense layer whose input and output are set.
-  Operand weighted(Layer layer);
+  Operand weighted(TmdlLayer layer);
   Operand affine(Op origin, const Operand& input, const Affine& map, const Operand& result);
   /// In an int8 network a negative scale subtracts.
   Operand add(Op origin, const Operand& first, const Operand& second, Activation activation, const Operand& result);
@@ -34,7 +34,7 @@ class LayerList {
   Network finish(const Operand& input, const Operand& output) &&;
 
  private:
-  Operand append(Layer layer);
+  Operand append(TmdlLayer layer);
 
   Network network_;
 };

@@ -69,19 +69,19 @@ bool Operand::is_read_like(const Operand& other) const {
          scale == other.scale && zero_point == other.zero_point;
 }
 
-std::int64_t written_bytes(const Layer& layer, const Format& format) {
+std::int64_t written_bytes(const TmdlLayer& layer, const Format& format) {
   const std::int64_t elements = align8(layer.output.dims.count() * format.element_bytes());
   const std::int64_t floats = align8(layer.output.dims.count() * 4);
   if (layer.is_output && format.dequantize_output && format.type != ElementType::Fp32) return elements + floats;
   return layer.kind == LayerKind::Softmax ? floats : elements;
 }
 
-Layer weighted_layer(Op op, const Format& format) {
-  Layer layer{.kind = LayerKind::Dense,
-              .origin = op,
-              .input = Operand::of(op.input(0)),
-              .output = Operand::of(op.output()),
-              .activation = op.get(attr::activation)};
+TmdlLayer weighted_layer(Op op, const Format& format) {
+  TmdlLayer layer{.kind = LayerKind::Dense,
+                  .origin = op,
+                  .input = Operand::of(op.input(0)),
+                  .output = Operand::of(op.output()),
+                  .activation = op.get(attr::activation)};
   Array weights = stored_weights(op, format);
   if (const auto window = window_of(op)) {
     const bool depthwise = op.is(OpCode::DepthwiseConv2D);
@@ -110,7 +110,7 @@ bool pads_image(Op pad) {
          std::ranges::all_of(std::vector{0, 1, 6, 7}, [&](int index) { return (*amounts)[index] == 0; });
 }
 
-void absorb_padding(Layer& layer, Op pad) {
+void absorb_padding(TmdlLayer& layer, Op pad) {
   const std::vector<std::int64_t> amounts = *constant_ints(pad.input(1));
   layer.vertical.pad_before += amounts[2];
   layer.vertical.pad_after += amounts[3];

@@ -69,7 +69,7 @@ struct Slide {
 /// Numbered as in the file.
 enum class LayerKind : std::uint8_t { Convolution, Mean, Dense, Softmax, Reshape, Depthwise, Add };
 
-struct Layer {
+struct TmdlLayer {
   LayerKind kind = LayerKind::Reshape;
   /// The operator that messages name.
   Op origin{};
@@ -96,21 +96,23 @@ struct Layer {
 
 struct Network {
   Format format;
-  std::vector<Layer> layers{};
+  std::vector<TmdlLayer> layers{};
   std::int64_t buffer_bytes = 0;
+  /// The `Operand::value` of each tensor that a layer computes.
+  std::vector<std::pair<Tensor, int>> results{};
 };
 
 inline std::int64_t align8(std::int64_t bytes) { return (bytes + 7) / 8 * 8; }
 
 /// The bytes that a layer may write at its output offset.
-std::int64_t written_bytes(const Layer& layer, const Format& format);
+std::int64_t written_bytes(const TmdlLayer& layer, const Format& format);
 
 /// A CONV_2D, DEPTHWISE_CONV_2D or FULLY_CONNECTED just as the model has it.
-Layer weighted_layer(Op op, const Format& format);
+TmdlLayer weighted_layer(Op op, const Format& format);
 
 /// Whether this PAD adds zeros around the rows and columns of an image, and nothing else.
 bool pads_image(Op pad);
 /// Has a convolution do the work of the PAD before it.
-void absorb_padding(Layer& layer, Op pad);
+void absorb_padding(TmdlLayer& layer, Op pad);
 
 }  // namespace tflpipe::tinymaix

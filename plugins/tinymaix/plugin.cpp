@@ -5,15 +5,25 @@
 #include <map>
 
 #include "buffer.h"
+#include "check.h"
 #include "compatible.h"
 #include "header.h"
-#include "options.h"
-#include "rewrites.h"
 #include "targets/source.h"
+#include "transform/exporting.h"
 #include "translate.h"
 
 namespace tflpipe::tinymaix {
 namespace {
+
+/// Both passes take it.
+Option<std::optional<std::string>> type_option() {
+  return Option<std::optional<std::string>>("type", "The runtime's TM_MDL_TYPE; by default the model's own")
+      .with_words({"int8", "fp32", "fp16", "fp8_143", "fp8_152"});
+}
+
+std::string profile_name(const PassContext& context) {
+  return context.get(type_option()).value_or("").starts_with("fp8") ? "tinymaix-fp8" : "tinymaix";
+}
 
 struct ExportOptions {
   Option<bool> dequantize_output{"dequantize_output", "Have the runtime give the output as float32", true};
@@ -56,6 +66,7 @@ void export_like_original(PassContext& context, Graph graph, const Format& forma
   for (const std::string& fault : converted.faults) context.warn("a fault of TinyMaix's converter is kept: " + fault);
   const Tmdl file = write_tmdl(converted.network);
   publish(context, converted.network, file, original_c_header(converted, file));
+  context.note("the file is not compared with the model, since it keeps the faults of TinyMaix's converter");
 }
 
 // tm_preprocess quantises floats and takes 128 from bytes. It cannot change a scale.
@@ -72,7 +83,7 @@ void require_preprocessing(Tensor layers_input) {
 
 void export_correctly(PassContext& context, const Interface& interface, const Format& format) {
   require_preprocessing(interface.input);
-  Network network = translate(interface.input.graph(), format);
+  Network network = translate(interface.input.graph(), targets::load_target(profile_name(context)), format);
   plan_buffer(network);
   for (const Tensor end : {interface.input, interface.output}) {
     if (end.is_graph_input() || end.is_graph_output()) continue;
@@ -83,9 +94,8 @@ void export_correctly(PassContext& context, const Interface& interface, const Fo
     context.note("write the input where tm_load points it, not in an array of your own");
   const Tmdl file = write_tmdl(network);
   publish(context, network, file, c_header(network, file, context.stem()));
+  check_tmdl(context, file.bytes, network);
 }
-
-void lower(PassContext& context) { lowering::lower(context, runtime_name, lowering_rewrites()); }
 
 void export_tinymaix(PassContext& context) {
   const ExportOptions options;
@@ -105,12 +115,9 @@ void export_tinymaix(PassContext& context) {
 TFLPIPE_PLUGIN(registry) {
   using namespace tflpipe::tinymaix;
   const ExportOptions options;
-  registry.add({.name = "lower-tinymaix",
-                .summary = "Rewrites operators into the layers that TinyMaix's stock runtime computes correctly",
-                .fidelity = tflpipe::Fidelity::Close,
-                .options = {type_option()},
-                .rewrites = lowering_rewrites(),
-                .run = lower});
+  tflpipe::Pass lowering = tflpipe::targets::lowering_pass("lower-tinymaix", runtime_name, profile_name);
+  lowering.options = {type_option()};
+  registry.add(lowering);
   registry.add({.name = "export-tinymaix",
                 .summary = "Writes <stem>.tmdl and the C header <stem>.h for TinyMaix",
                 .options = {type_option(), options.dequantize_output, options.big_endian, options.fast_scale,

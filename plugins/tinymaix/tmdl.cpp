@@ -88,7 +88,7 @@ class Fields {
 };
 
 // The runtime multiplies raw inputs by the weights, so the bias takes the input's zero point out again.
-void write_integer_bias(Fields& fields, const Layer& layer) {
+void write_integer_bias(Fields& fields, const TmdlLayer& layer) {
   const std::int64_t depth = std::ssize(layer.weights) / std::ssize(layer.bias);
   auto row = layer.weights.begin();
   for (const double bias : layer.bias) {
@@ -100,7 +100,7 @@ void write_integer_bias(Fields& fields, const Layer& layer) {
 }
 
 /// The offsets of the scales, weights and bias, then those arrays from `start` on.
-void write_arrays(Fields& fields, const Layer& layer, const Format& format, std::int64_t start) {
+void write_arrays(Fields& fields, const TmdlLayer& layer, const Format& format, std::int64_t start) {
   std::vector<float> scales = layer.scales;
   scales.resize(format.is_int8() ? layer.bias.size() : 0);
   const std::int64_t weights_start = start + align8(4 * std::ssize(scales));
@@ -116,7 +116,7 @@ void write_arrays(Fields& fields, const Layer& layer, const Format& format, std:
   else fields.elements({layer.bias.begin(), layer.bias.end()});
 }
 
-void write_window(Fields& fields, const Layer& layer) {
+void write_window(Fields& fields, const TmdlLayer& layer) {
   const Slide& x = layer.horizontal;
   const Slide& y = layer.vertical;
   for (const std::int64_t value : {x.size, y.size, x.stride, y.stride, x.dilation, y.dilation}) {
@@ -130,7 +130,7 @@ void write_window(Fields& fields, const Layer& layer) {
   fields.integer<std::uint32_t>(0);
 }
 
-std::string layer_bytes(const Layer& layer, const Format& format) {
+std::string layer_bytes(const TmdlLayer& layer, const Format& format) {
   Fields body(format, layer.origin);
   if (layer.is_convolution()) {
     write_window(body, layer);
@@ -157,7 +157,7 @@ std::string layer_bytes(const Layer& layer, const Format& format) {
 }
 
 std::string file_header(const Network& network) {
-  const Layer& last = *std::ranges::find_if(network.layers, &Layer::is_output);
+  const TmdlLayer& last = *std::ranges::find_if(network.layers, &TmdlLayer::is_output);
   Fields fields(network.format, last.origin);
   fields.integer<std::uint8_t>(static_cast<int>(network.format.type));
   fields.integer<std::uint8_t>(network.format.dequantize_output ? 1 : 0);
@@ -177,7 +177,7 @@ std::string file_header(const Network& network) {
 
 Tmdl write_tmdl(const Network& network) {
   Tmdl file;
-  for (const Layer& layer : network.layers) {
+  for (const TmdlLayer& layer : network.layers) {
     const std::string bytes = layer_bytes(layer, network.format);
     file.layer_buffer_bytes = std::max(file.layer_buffer_bytes, file_header_bytes + std::ssize(bytes));
     file.bytes += bytes;

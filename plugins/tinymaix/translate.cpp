@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "layers.h"
@@ -10,6 +9,7 @@
 #include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
+#include "transform/exporting.h"
 
 namespace tflpipe::tinymaix {
 namespace {
@@ -31,12 +31,15 @@ class Translator {
     }
     if (op.output().shape().element_count() == 0) refuse(op, "its result is empty");
     values_[op.output()] = compute(op, Operand::of(op.output()));
+    results_.emplace_back(op.output(), values_[op.output()].value);
   }
 
   Network finish() && {
     const Operand output = operand(interface_.output, interface_.output.producer());
     if (output.value == 0) throw ModelError("the model computes nothing, so there is no layer for TinyMaix to run");
-    return std::move(layers_).finish(Operand::of(interface_.input), output);
+    Network network = std::move(layers_).finish(Operand::of(interface_.input), output);
+    network.results = std::move(results_);
+    return network;
   }
 
  private:
@@ -60,51 +63,40 @@ class Translator {
     switch (op.code()) {
       case OpCode::Conv2D:
       case OpCode::DepthwiseConv2D: return convolution(op);
-      case OpCode::FullyConnected: return dense(op, result);
+      case OpCode::FullyConnected: return dense(op);
       case OpCode::Add:
       case OpCode::Sub:
       case OpCode::Mul: return arithmetic(op, result);
       case OpCode::Quantize: return layers_.affine(op, input(op), {}, result);
-      case OpCode::Mean: return mean(op, result);
+      case OpCode::Mean: return layers_.mean(op, input(op), result);
       case OpCode::MaxPool2D: return max_pool(op, result);
-      case OpCode::Softmax:
-        if (result.dims.count() != result.dims.channels) refuse(op, "its softmax takes a single row");
-        return layers_.softmax(op, input(op), op.get(attr::beta), result);
-      case OpCode::AveragePool2D: refuse(op, "an average over a padded window cannot be built from its layers");
-      case OpCode::Pad: refuse(op, "it pads only rows and columns, and only before a convolution");
-      default: refuse(op, "it has no such layer");
+      case OpCode::Softmax: return layers_.softmax(op, input(op), op.get(attr::beta), result);
+      case OpCode::Pad: refuse(op, "only a convolution can pad its input");
+      default: throw Error("the profile has " + op.kind() + ", and the exporter does not");
     }
   }
 
   Operand convolution(Op op) {
-    Layer layer = weighted_layer(op, format_);
+    TmdlLayer layer = weighted_layer(op, format_);
     Tensor image = op.input(0);
     for (; pads_image(image.producer()); image = image.producer().input(0)) absorb_padding(layer, image.producer());
     layer.input = operand(image, op);
     return layers_.weighted(std::move(layer));
   }
 
-  Operand dense(Op op, const Operand& result) {
-    Layer layer = weighted_layer(op, format_);
-    if (result.dims.count() != std::ssize(layer.bias)) refuse(op, "its dense layer takes a single row");
-    if (format_.is_int8()) refuse(op, "its dense layer cannot saturate; lower-tinymaix makes it a convolution");
-    const Activation activation = layer.activation;
+  Operand dense(Op op) {
+    TmdlLayer layer = weighted_layer(op, format_);
     layer.input = input(op);
     layer.input.dims = {.rank = 1, .channels = layer.input.dims.count()};
-    const Operand product = layers_.weighted(std::move(layer));
-    return activation == Activation::None ? product : layers_.affine(op, product, {.activation = activation}, result);
+    return layers_.weighted(std::move(layer));
   }
 
   Operand arithmetic(Op op, const Operand& result) {
     for (const int index : {1, 0}) {
       if (lowering::constant_behind(op.input(index))) return with_constant(op, index, result);
     }
-    if (op.is(OpCode::Mul)) refuse(op, "it can only multiply by a constant");
     const Operand first = input(op, 0);
     Operand second = input(op, 1);
-    if (first.dims.count() != result.dims.count() || second.dims.count() != result.dims.count()) {
-      refuse(op, "its addition does not broadcast");
-    }
     if (op.is(OpCode::Sub) && format_.is_int8()) second.scale = -second.scale;
     else if (op.is(OpCode::Sub)) second = layers_.affine(op, second, {.gains = {-1}}, second);
     return layers_.add(op, first, second, op.get(attr::activation), result);
@@ -112,11 +104,7 @@ class Translator {
 
   Operand with_constant(Op op, int constant_index, const Operand& result) {
     const Array constant = lowering::constant_behind(op.input(constant_index)).real_value();
-    const Dims layout = Dims::of(constant.shape());
     Operand data = input(op, 1 - constant_index);
-    if (layout.count() != layout.channels || data.dims.count() != result.dims.count()) {
-      refuse(op, "its constant must be one number, or one for each channel");
-    }
     data.dims = result.dims;
 
     Affine map{.activation = op.get(attr::activation)};
@@ -127,29 +115,12 @@ class Translator {
     return layers_.affine(op, data, map, result);
   }
 
-  Operand mean(Op op, const Operand& result) {
-    const Shape& shape = op.input(0).shape();
-    const auto axes = constant_ints(op.input(1));
-    const auto is_channels = [&](std::int64_t axis) { return shape.normalize(axis) == shape.rank() - 1; };
-    const Operand image = input(op);
-    if (!axes || result.dims.count() != image.dims.channels ||
-        (image.dims.channels > 1 && std::ranges::any_of(*axes, is_channels))) {
-      refuse(op, "its mean is over all axes but the last");
-    }
-    return layers_.mean(op, image, result);
-  }
-
   // A window of n cells is n - 1 maxima of neighbours, first along the rows and then down the columns.
   Operand max_pool(Op op, const Operand& result) {
     const Window2D window = *window_of(op);
     Operand image = input(op);
-    if (op.input(0).shape()[0] != 1) refuse(op, "the batch must be 1");
     for (const bool vertical : {false, true}) {
       const Window& along = vertical ? window.height : window.width;
-      const std::int64_t length = vertical ? image.dims.height : image.dims.width;
-      if (along.pad_after(length) > 0 || (along.size == 1 && along.stride > 1 && length > 1)) {
-        refuse(op, "a maximum can be built from its layers only over an unpadded window of several cells");
-      }
       for (std::int64_t rounds = along.size - 1; rounds > 0; --rounds) {
         image = layers_.pairwise_maximum(op, image, vertical, rounds == 1 ? along.stride : 1);
       }
@@ -162,6 +133,7 @@ class Translator {
   Format format_;
   LayerList layers_;
   std::unordered_map<Tensor, Operand> values_;
+  std::vector<std::pair<Tensor, int>> results_;
 };
 
 }  // namespace
@@ -192,9 +164,10 @@ Interface Interface::of(Graph graph) {
   return interface;
 }
 
-Network translate(Graph graph, const Format& format) {
+Network translate(Graph graph, const targets::Target& target, const Format& format) {
+  const std::vector<Op> ops = targets::operators_to_print(graph, target, runtime_name);
   Translator translator(Interface::of(graph), format);
-  for (const Op op : lowering::fixed_shape_operators(graph, runtime_name)) translator.translate(op);
+  for (const Op op : ops) translator.translate(op);
   return std::move(translator).finish();
 }
 

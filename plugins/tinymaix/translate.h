@@ -1,6 +1,7 @@
 #pragma once
 
 #include "network.h"
+#include "targets/target.h"
 
 namespace tflpipe::tinymaix {
 
@@ -16,6 +17,6 @@ struct Interface {
 
 /// Layers that compute the graph on the stock runtime, with no offsets yet. Throws ModelError with the operator and
 /// the limit.
-Network translate(Graph graph, const Format& format);
+Network translate(Graph graph, const targets::Target& target, const Format& format);
 
 }  // namespace tflpipe::tinymaix

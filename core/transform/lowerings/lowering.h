@@ -38,6 +38,7 @@ std::vector<Lowering> movement_lowerings();
 std::vector<Lowering> rank_lowerings();
 std::vector<Lowering> function_lowerings();
 std::vector<Lowering> type_lowerings();
+std::vector<Lowering> few_kernel_lowerings();
 
 /// Whether `dense-as-convolution` applies to this FULLY_CONNECTED.
 bool can_convolve(Op dense);

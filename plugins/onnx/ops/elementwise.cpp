@@ -166,8 +166,6 @@ bool convert_elementwise(Converter& c, Op op) {
     cast(c, op, layout);
     return true;
   }
-  if (op.is_any({OpCode::Equal, OpCode::NotEqual}) && op.input(0).dtype() == DType::String)
-    unsupported("it cannot compare strings");
   // LiteRT has no quantised form of these, and takes the stored numbers.
   if (op.is_any({OpCode::FloorDiv, OpCode::FloorMod}) && op.output().type().is_quantized()) {
     const Wires numbers{c.stored(op.input(0), layout), c.stored(op.input(1), layout)};

@@ -32,7 +32,7 @@ struct SliceSpec {
 };
 
 SliceSpec read_masks(Op op) {
-  const Ints strides = required_ints(op.input(3), "strides");
+  const Ints strides = required_ints(op.input(3));
   const int count = static_cast<int>(strides.size());
   if (count >= 31) unsupported("it has too many axes");
   const auto has = [&](Attr<int> key, int entry) { return (op.get(key) >> entry) & 1; };
@@ -107,7 +107,6 @@ Wire ends_going_backwards(Converter& c, Op op, const SliceSpec& spec, Term start
 }
 
 void strided_slice(Converter& c, Op op) {
-  if (op.get(attr::offset)) unsupported("its ends are offsets");
   Network& net = c.net;
   const SliceSpec spec = read_masks(op);
   const Layout layout = spec.added.empty() ? c.layout_of(op.input(0)) : natural(op.input(0).shape());
@@ -148,7 +147,7 @@ void slice(Converter& c, Op op) {
 void reverse(Converter& c, Op op) {
   Network& net = c.net;
   const Layout layout = c.layout_of(op.input(0));
-  const Ints axes = positions_of(required_ints(op.input(1), "axes"), layout);
+  const Ints axes = positions_of(required_ints(op.input(1)), layout);
   const Wire minus_ones = net.ints(Ints(axes.size(), -1));
   const std::vector inputs{c.real(op.input(0), layout), minus_ones, net.ints(Ints(axes.size(), before_start)),
                            net.ints(axes), minus_ones};

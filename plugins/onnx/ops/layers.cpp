@@ -139,7 +139,6 @@ Wire weights_for_layout(Converter& c, Constant weights, const Shape& image, cons
 }
 
 void dense(Converter& c, Op op) {
-  if (!op.get(attr::weights_format).empty()) unsupported("its weights are shuffled");
   Network& net = c.net;
   const Tensor data = op.input(0);
   const Tensor weights = op.input(1);

@@ -6,14 +6,6 @@
 namespace tflpipe::onnx {
 namespace {
 
-void require_usual_form(Op op) {
-  if (op.get(attr::kernel_type) == "BASIC") unsupported("it has no LSTM of the BASIC form");
-  if (op.get(attr::diagonal_recurrent_tensors)) unsupported("its LSTM has no diagonal weights");
-  for (int index = is_lstm(op) ? 39 : 9; index < op.input_count(); ++index) {
-    if (op.input(index)) unsupported("its recurrent operators have no auxiliary input");
-  }
-}
-
 // state = activation(weights * input + recurrent_weights * state + bias)
 Wire real_rnn(const Recurrence& r) {
   const int weights = r.backwards ? 5 : 1;
@@ -100,7 +92,6 @@ Term Recurrence::activated(Term x) const {
 
 bool convert_recurrence(Converter& c, Op op) {
   if (!is_recurrent(op)) return false;
-  require_usual_form(op);
   const Recurrence forwards(c, op, false);
   const Layout& layout = forwards.layout();
   const bool is_int8 = op.input(0).dtype() == DType::Int8;

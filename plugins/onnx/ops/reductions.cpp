@@ -80,7 +80,7 @@ Wire reduced(Op op, Term x, const Reduction& reduction) {
 void reduce(Converter& c, Op op) {
   const Tensor input = op.input(0);
   const Layout layout = c.layout_of(input);
-  Ints axes = required_ints(op.input(1), "axes");
+  Ints axes = required_ints(op.input(1));
   if (input.shape().rank() == 0) axes.clear();
   for (std::int64_t& axis : axes) axis = input.shape().normalize(axis);
   std::ranges::sort(axes);
@@ -102,7 +102,7 @@ void reduce(Converter& c, Op op) {
 void index_of_extreme(Converter& c, Op op, const char* type) {
   const Tensor input = op.input(0);
   const Layout layout = c.layout_of(input);
-  const int axis = input.shape().normalize(required_ints(op.input(1), "axis").at(0));
+  const int axis = input.shape().normalize(required_ints(op.input(1)).at(0));
   const Wire x = c.real(input, layout);
   const Wire index = c.net.add(type, {x}, {{"axis", position_of(axis, layout)}, {"keepdims", 0}});
   c.define_stored(op.output(), c.net.cast(index, op.output().dtype()), without_axes(layout, {axis}));
@@ -133,7 +133,7 @@ void normalize(Converter& c, Op op) {
 
 void cumulative_sum(Converter& c, Op op) {
   const Layout layout = c.layout_of(op.input(0));
-  const int position = position_of(required_ints(op.input(1), "axis").at(0), layout);
+  const int position = position_of(required_ints(op.input(1)).at(0), layout);
   const std::vector inputs{c.real(op.input(0), layout), c.net.scalar(position, DType::Int64)};
   const Value::Map attributes{{"exclusive", op.get(attr::exclusive) ? 1 : 0},
                               {"reverse", op.get(attr::reverse) ? 1 : 0}};

@@ -77,8 +77,8 @@ Wire move_blocks(Term x, const char* type, std::int64_t block) {
 // With the batch where the channels would be, these are SpaceToDepth and DepthToSpace.
 void move_between_space_and_batch(Converter& c, Op op) {
   Network& net = c.net;
-  const Ints block = required_ints(op.input(1), "block sizes");
-  const Ints borders = required_ints(op.input(2), "borders");
+  const Ints block = required_ints(op.input(1));
+  const Ints borders = required_ints(op.input(2));
   if (block.size() != 2 || block[0] != block[1]) unsupported("its blocks must be square");
   const Layout layout{3, 0, 1, 2};
   const Wire image = c.real(op.input(0), layout);

@@ -11,7 +11,7 @@ namespace {
 /// For a result with several unknown sizes, which only the operator's own arguments can give.
 Wire reshape_at_run_time(Converter& c, Op op) {
   const Wire x = c.real(op.input(0));
-  if (op.is(OpCode::ExpandDims)) return c.net.unsqueeze(x, required_ints(op.input(1), "axis"));
+  if (op.is(OpCode::ExpandDims)) return c.net.unsqueeze(x, required_ints(op.input(1)));
   if (op.is(OpCode::Squeeze)) {
     const Ints axes = op.get(attr::squeeze_dims);
     return axes.empty() ? c.net.add("Squeeze", {x}) : c.net.squeeze(x, axes);
@@ -47,7 +47,6 @@ void transpose(Converter& c, Op op) {
 
 /// One that changes only the scale.
 void bitcast(Converter& c, Op op) {
-  if (op.input(0).dtype() != op.output().dtype()) unsupported("it has no such operator");
   const Layout layout = c.layout_of(op.input(0));
   c.define_stored(op.output(), c.stored(op.input(0), layout), layout);
 }
@@ -69,7 +68,7 @@ void pack(Converter& c, Op op) {
 /// SPLIT_V's sizes, with the one that may be -1 worked out.
 Wire split_sizes(Converter& c, Op op, Wire x, int position) {
   Network& net = c.net;
-  Ints sizes = required_ints(op.input(1), "sizes");
+  Ints sizes = required_ints(op.input(1));
   const auto rest = std::ranges::find(sizes, -1);
   if (rest == sizes.end()) return net.ints(sizes);
   const Dim length = c.layout_of(op.input(0)).apply(op.input(0).shape()).dim(position);
@@ -129,7 +128,7 @@ void pad(Converter& c, Op op) {
 
 // ONNX has no mirror that repeats the edge, so the borders are gathered. Negative indices count from the end.
 void pad_symmetrically(Converter& c, Op op) {
-  const Ints amounts = required_ints(op.input(1), "amounts");
+  const Ints amounts = required_ints(op.input(1));
   const Layout layout = c.layout_of(op.input(0));
   Wire x = c.real(op.input(0), layout);
   for (int position = 0; position < layout.rank(); ++position) {
@@ -176,8 +175,8 @@ bool convert_reshaping(Converter& c, Op op) {
     case OpCode::Bitcast: bitcast(c, op); break;
     case OpCode::Concatenation: concatenate(c, op); break;
     case OpCode::Pack: pack(c, op); break;
-    case OpCode::Split: split(c, op, op.input(1), required_ints(op.input(0), "axis").at(0)); break;
-    case OpCode::SplitV: split(c, op, op.input(0), required_ints(op.input(2), "axis").at(0)); break;
+    case OpCode::Split: split(c, op, op.input(1), required_ints(op.input(0)).at(0)); break;
+    case OpCode::SplitV: split(c, op, op.input(0), required_ints(op.input(2)).at(0)); break;
     case OpCode::Unpack: split(c, op, op.input(0), op.get(attr::axis)); break;
     case OpCode::Pad:
     case OpCode::PadV2: pad(c, op); break;

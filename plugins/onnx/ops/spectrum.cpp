@@ -9,7 +9,7 @@ namespace {
 
 Wire fourier_transform(Converter& c, Op op) {
   Network& net = c.net;
-  const Ints lengths = required_ints(op.input(1), "lengths");
+  const Ints lengths = required_ints(op.input(1));
   const Shape& shape = op.input(0).shape();
   const int rank = shape.rank();
   // The input is cut or filled with zeros to the lengths.

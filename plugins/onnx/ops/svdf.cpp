@@ -50,6 +50,8 @@ Wire stored_integer_svdf(const Recurrence& r) {
 
   Term sums = sum_by_unit(op, memory * whole_numbers(r.c, op.input(TimeWeights)));
   if (op.input(Bias)) sums = sums + whole_numbers(r.c, op.input(Bias));
+  // The runtimes' sum has 32 bits, and int16 weights can make it wrap around.
+  sums = sums.as(DType::Int32).as(DType::Int64);
   const Quantization& result = op.output().quantization();
   const Term steps = rescaled(sums, scale(Memory) * scale(TimeWeights) / result.scale()) + result.zero_point();
   return saturated(steps, range_of(DType::Int8)).as(DType::Int8);

@@ -33,6 +33,8 @@ struct Leeway {
   double relative = 0;
   /// The runtime's floats end here, so nothing is promised of a larger value.
   float largest = 1e30F;
+  /// For the mean size of the errors of an integer tensor, where a few may be far larger than most.
+  double usual_steps = 1e30;
 };
 
 /// Thrown by `ProductCheck::run` with the reason, such as "no C compiler is at hand". The run goes on with a warning,
