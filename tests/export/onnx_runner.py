@@ -1,7 +1,8 @@
 """ONNX's checker and ONNX Runtime as outside judges. Importing this file imports neither."""
 
 import numpy as np
-from judge import in_child, interpreter, invoke
+from harness import JUDGE_MISSING
+from judge import in_child, interpreter, invoke, mismatches, run_tensorflow, sample_inputs
 
 
 def read_onnx(folder, stem="m"):
@@ -25,6 +26,14 @@ def runner(model):
 
 def run_onnx(model, inputs):
     return runner(model)(inputs)
+
+
+def judged(model, folder, kernels=None, resize_to=0, **limits):
+    """How ONNX Runtime differs from TensorFlow on seeded inputs. Without them, the export's own check must do."""
+    if JUDGE_MISSING:
+        return []
+    inputs = sample_inputs(model, resize_to=resize_to)
+    return mismatches(run_tensorflow(model, inputs, kernels), run_onnx(read_onnx(folder), inputs), **limits)
 
 
 def run_stream(folder, calls, stem="m"):

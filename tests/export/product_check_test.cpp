@@ -110,6 +110,14 @@ TEST_F(ProductChecks, LeewayDoesNotHideAWrongZeroPoint) {
   EXPECT_THAT(failure_of(requantising), HasSubstr("off by +1.00 steps on average"));
 }
 
+TEST_F(ProductChecks, WideLeewayForAFewElementsIsNotForAll) {
+  leeway = {.steps = 255, .mean_steps = 255, .usual_steps = 4};
+  fault = [](const auto&, auto& results) { results[0].template mutable_view<std::int8_t>()[0] ^= 64; };
+  EXPECT_EQ(entry_of(run(requantising))["status"], Value("passed"));
+  fault = [](const auto&, auto& results) { std::ranges::reverse(results[0].template mutable_view<std::int8_t>()); };
+  EXPECT_THAT(failure_of(requantising), HasSubstr("is usually"));
+}
+
 TEST_F(ProductChecks, InnerTensorsShowWhatASaturatedOutputHides) {
   gives_inner = true;
   fault = [](const auto&, auto& results) { results[1].template mutable_view<float>()[0] *= 1.01F; };

@@ -91,6 +91,11 @@ def test_what_the_runtime_cannot_run_is_refused(text, words, tmp_path):
     assert not (tmp_path / "out/m.mace").exists()
 
 
+def test_the_summary_says_that_the_file_was_run(tflpipe, tmp_path):
+    result = tflpipe("run", "mace-micro", write_model(tmp_path, "%x = input f32[4]; %y = tanh %x; output %y"))
+    assert "m.mace was read back and run as MACE Micro would" in result.stdout + result.stderr
+
+
 def test_int8_weights_that_are_labelled_uint8_stay_signed(tflpipe, tmp_path):
     text = "%x = input f32[1,2]; %y = fully_connected %x, u8[2,2]<0.5,0>(2,1,254,1), _; output %y"
     tflpipe("run", "--pass", "export-mace", write_model(tmp_path, text))

@@ -4,20 +4,27 @@ import re
 
 import numpy as np
 import pytest
-from export.onnx_runner import read_onnx, run_onnx, runner, tensorflow_stream
+from export.onnx_runner import judged, read_onnx, runner, tensorflow_stream
 from export.text_models import export, write_model
-from judge import mismatches, run_tensorflow, sample_inputs
-
-pytestmark = pytest.mark.judge
+from harness import JUDGE_MISSING
+from judge import mismatches
 
 
 @pytest.fixture
-def agrees(tflpipe, tmp_path):
-    """Checks a model on the inputs of some calls, to the last bit."""
+def agrees(tmp_path):
+    """Has the export checked on the inputs of some calls. The judges must then agree on them to the last bit."""
 
-    def check(text, *calls):
+    def check(text, *calls, checked=True):
         model = write_model(tmp_path, text)
-        tflpipe("run", "--pass", "export-onnx", model)
+        (tmp_path / "data").mkdir()
+        for number, inputs in enumerate(calls):
+            np.savez(tmp_path / f"data/{number:03}.npz", **{f"input_{i}": [value] for i, value in enumerate(inputs)})
+        # Samples must be finite, and have elements.
+        is_data = all(value.size and np.isfinite(value).all() for inputs in calls for value in inputs)
+        data = {"verify.data": tmp_path / "data", "verify.samples": len(calls)} if is_data else {}
+        export("export-onnx", model, tmp_path, checked=checked, **data)
+        if JUDGE_MISSING:
+            return
         run = runner(read_onnx(tmp_path))
         for inputs, expected in zip(calls, tensorflow_stream(model, calls), strict=True):
             assert mismatches(expected, run(inputs), steps=0, tolerance=0) == [], inputs
@@ -73,9 +80,10 @@ def test_each_type_runs_and_agrees(name, type, agrees):
     dtype, scale = re.fullmatch(r"(\w+)(.*)", type).groups()
     text, rng = re.sub(r"\bT(\[.*?\])", rf"{dtype}\1{scale}", BY_TYPE[name][0]), np.random.default_rng(0)
     declared = re.findall(r"input (\w+)\[(.*?)\]", text)
-    agrees(
-        text + "; output %y", [whole_range(t, [int(n) for n in sizes.split(",") if n], rng) for t, sizes in declared]
-    )
+    inputs = [whole_range(t, [int(n) for n in sizes.split(",") if n], rng) for t, sizes in declared]
+    # The evaluator has no kernel for these.
+    is_known = name != "raw_product" and not (name.startswith("floor_") and scale)
+    agrees(text + "; output %y", inputs, checked=is_known)
 
 
 @pytest.mark.parametrize("type", ["u8", "i16", "i32"])
@@ -178,5 +186,4 @@ def test_a_weight_is_written_once_for_all_its_readers(weights, size, tmp_path):
     model = write_model(tmp_path, READERS.replace("WEIGHTS", weights))
     export("onnx", model, tmp_path)
     assert (tmp_path / "out/m.onnx").stat().st_size < 1.2 * size
-    inputs = sample_inputs(model)
-    assert mismatches(run_tensorflow(model, inputs), run_onnx(read_onnx(tmp_path), inputs), tolerance=1e-3) == []
+    assert judged(model, tmp_path, tolerance=1e-3) == []

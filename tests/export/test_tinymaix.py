@@ -14,6 +14,13 @@ from judge import in_child, interpreter, invoke, run_evaluator
 GOLDENS = table("tinymaix/GOLDENS.tsv")
 EXAMPLES = SHARED / "models/tinyml/tinymaix"
 
+CONVOLUTION = "%x = input f32[1,16,8,1]; %y = conv_2d %x, f32[2,{},1](1), _ {{fused_activation_function={}}}; output %y"
+RESIDUAL = """
+%x = input i8[1,8,8,4]<0.05,7>; %w = const i8[4,3,3,4]<[0.002,0.002,0.002,0.002],[0],0>
+%a = conv_2d %x, %w, _ : i8[1,8,8,4]<0.02,-9>; %b = conv_2d %a, %w, _ : i8[1,8,8,4]<0.01,2>
+%y = add %a, %b : i8[1,8,8,4]<0.03,0>; output %y
+"""
+
 
 def golden_id(row):
     return row["file"] if isinstance(row, dict) else None
@@ -35,18 +42,17 @@ def test_compatible_mode_gives_the_original_converters_bytes(row, tmp_path):
     assert hashlib.sha256((tmp_path / "out" / f"{model.stem}.tmdl").read_bytes()).hexdigest() == row["sha256"]
 
 
-@pytest.mark.corpus
 @pytest.mark.parametrize(
-    ("model", "faults"),
+    ("text", "faults"),
     [
-        ("mnist_resnet_q", ["scales of its operands are swapped", "MDL_BUF_LEN is 3528"]),
-        ("vww96_f", ["RELU6 runs as RELU"]),
-        ("mnist_rect_q", ["TM_MAX_KSIZE raised from 25 to 45"]),
-        ("mnist_valid_q", []),
+        (RESIDUAL, ["scales of its operands are swapped", "MDL_BUF_LEN is"]),
+        (CONVOLUTION.format("3,3", "RELU6"), ["RELU6 runs as RELU"]),
+        (CONVOLUTION.format("15,3", "RELU"), ["TM_MAX_KSIZE raised from 25 to 45"]),
+        (CONVOLUTION.format("3,3", "RELU"), []),
     ],
 )
-def test_compatible_mode_warns_of_the_faults_that_it_keeps(model, faults, tmp_path):
-    warnings = warnings_of(export("tinymaix", EXAMPLES / f"{model}.tflite", tmp_path, compatible=True))
+def test_compatible_mode_warns_of_the_faults_that_it_keeps(text, faults, tmp_path):
+    warnings = warnings_of(export("tinymaix", write_model(tmp_path, text), tmp_path, compatible=True))
     assert all(fault in warnings for fault in faults) and bool(warnings) == bool(faults)
 
 
@@ -244,3 +250,13 @@ def test_the_header_holds_the_file_and_checks_the_runtimes_limits(tmp_path):
     assert compiles("-DTM_MAX_KSIZE=(7*7)")
     assert not compiles("-DTM_MAX_KSIZE=(5*5)") and not compiles()
     assert not compiles("-DTM_MAX_KSIZE=49", "-DTM_MAX_KCSIZE=97")
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+@pytest.mark.parametrize("type", ["fp32", "fp16", "fp8_143", "fp8_152"])
+def test_each_type_and_byte_order_is_read_back(type, big_endian, tmp_path):
+    text = IMAGE + "%w = const f32[4,2,2,4]; %c = conv_2d %x, %w, _ {fused_activation_function=RELU6,"
+    text += "dilation_h_factor=2}; %m = mean %c, [1,2]; %y = softmax %m; output %y"
+    report = export("tinymaix", write_model(tmp_path, text), tmp_path, type=type, big_endian=big_endian)
+    # Only the builds of one byte clamp at 6 themselves.
+    assert report["steps"][-1]["details"]["layers"] == (3 if "fp8" in type else 5)

@@ -22,10 +22,18 @@ def write_model(folder, text, name="m"):
     return folder / f"{name}.tflite"
 
 
-def export(pipeline, model, folder, status=0, verify="builtin", **params):
-    """The report. Products are in `folder / "out"`."""
-    settings = [word for name, value in params.items() for word in ("--set", f"{name}={json.dumps(value)}")]
-    return run_report(pipeline, model, "-o", folder / "out", "--verify", verify, *settings, status=status)
+def as_typed(value):
+    return value if isinstance(value, Path) else json.dumps(value)
+
+
+def export(pipeline, model, folder, status=0, verify="builtin", checked=True, **params):
+    """The report. Products are in `folder / "out"`. One that is written must have passed its check."""
+    settings = [word for name, value in params.items() for word in ("--set", f"{name}={as_typed(value)}")]
+    steps = ["--pass", pipeline] if pipeline.startswith("export-") else [pipeline]
+    report = run_report(*steps, model, "-o", folder / "out", "--verify", verify, *settings, status=status)
+    if checked and status == 0 and verify != "off" and not params.get("compatible"):
+        assert [product["status"] for product in report["verification"]["products"]] == ["passed"], report["warnings"]
+    return report
 
 
 def warnings_of(report):
