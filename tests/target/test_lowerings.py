@@ -69,6 +69,16 @@ CASES = [
     ),
     ("mean-as-pool", "MEAN: false", "f32[1,4,5,3]", "mean %x, [-2,1]"),
     (
+        "lower-average-pool",
+        "AVERAGE_POOL_2D: false",
+        "f32[1,4,6,3]",
+        "average_pool_2d %x {filter_height=2, filter_width=3, padding=VALID}",
+    ),
+    ("clamp-with-relu", "RELU_N1_TO_1: false, MAXIMUM: false, MINIMUM: false", "f32[1,64]", "relu_n1_to_1 %x"),
+    ("logistic-to-softmax", "LOGISTIC: false, EXP: false", "f32[1,1]", "logistic %x"),
+    ("pad-to-concatenation", "PAD: false", "f32[2,3]", "pad %x, [[0,1],[2,0]]"),
+    ("resize-to-concatenation", "RESIZE_NEAREST_NEIGHBOR: false", "f32[1,2,3,4]", "resize_nearest_neighbor %x, [4,9]"),
+    (
         "pool-as-mean",
         "AVERAGE_POOL_2D: false",
         "f32[1,4,5,3]",
