@@ -60,7 +60,6 @@ steps:
     when: ${calibration}
   - uint8-to-int8:
       io: uint8
-  - fuse-quantized
   - quantize:
       mode: int8
       calibration: ${calibration}

@@ -132,9 +132,23 @@ def test_functions_of_one_byte_merge_into_one_table(tmp_path):
     text = """%x = input i8[1,50]<0.05,3>
         %gate = logistic %x
         %swish = mul %x, %gate : i8[1,50]<0.03,-100>
-        %y = quantize %swish : u8[1,50]<0.04,20>
+        %real = dequantize %swish
+        %wave = sin %real
+        %sum = add %real, %wave
+        %y = quantize %sum : u8[1,50]<0.04,20>
         output %y"""
     assert compile_and_compare(tmp_path, text, "portable", "host")["steps"][-1]["details"]["constant_bytes"] == 256
+    assert "sinf" not in (tmp_path / "out/model.c").read_text()
+
+
+def test_the_pipeline_keeps_the_rounding_of_a_float_operator_between_integers(tmp_path):
+    # The integer kernel would round twice, and so be a step off for many of these inputs.
+    text = "%x = input i8[256]<1,0>\n%real = dequantize %x\n%leaked = leaky_relu %real {alpha=0.3}\n"
+    text += "%y = quantize %leaked : i8[256]<1.37,0>\noutput %y\n"
+    compile_and_compare(tmp_path, text, "portable", "host", pipeline="c")
+    x = np.arange(-128, 128).astype(np.int8)
+    [[result]] = outputs_of(tmp_path / "out/model.c", [[x]], flags=["-O0"])
+    assert result == np.round(np.where(x > 0, x, 0.3 * x) / 1.37).astype(np.int8).tobytes()
 
 
 def test_dynamic_range_weights_stay_in_8_bits(tmp_path):

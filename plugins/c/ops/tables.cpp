@@ -19,11 +19,9 @@ struct ByteFunction {
   Array results;
 };
 
-bool has_plain_bytes(Tensor tensor) { return bit_width(tensor.dtype()) == 8 && !tensor.quantization().is_per_axis(); }
-
-/// With `depth` left, it takes in the operators that serve only this one.
+/// With `depth` left, it takes in the operators that serve only this one, and those with results of other types.
 std::optional<ByteFunction> as_byte_function(Op op, int depth) {
-  if (!has_trait(op, Trait::Elementwise) || !has_plain_bytes(op.output())) return std::nullopt;
+  if (!has_trait(op, Trait::Elementwise) || op.output().quantization().is_per_axis()) return std::nullopt;
   Tensor argument;
   std::vector<Array> inputs;
   for (const Tensor input : op.inputs()) {
@@ -33,11 +31,12 @@ std::optional<ByteFunction> as_byte_function(Op op, int depth) {
       inputs.push_back(input.value());
       continue;
     }
-    if (input.is_constant() || !has_plain_bytes(input) || count != op.output().shape().element_count())
+    if (input.is_constant() || input.quantization().is_per_axis() || count != op.output().shape().element_count())
       return std::nullopt;
     std::optional<ByteFunction> inner;
-    if (depth > 0 && input.use_count() == 1) inner = as_byte_function(input.producer(), depth - 1);
-    if (!inner && !is_integer(input.dtype())) return std::nullopt;
+    const bool has_bytes = input.dtype() == DType::Int8 || input.dtype() == DType::UInt8;
+    if (depth > 0 && (input.use_count() == 1 || !has_bytes)) inner = as_byte_function(input.producer(), depth - 1);
+    if (!inner && !has_bytes) return std::nullopt;
     if (!inner) inner = {input, every_byte(input.dtype())};
     if (argument && argument != inner->argument) return std::nullopt;
     argument = inner->argument;
@@ -81,6 +80,7 @@ Node table_node(Op op, Tensor input, const Array& table) {
 }
 
 bool add_table_node(Op op, Program& program) {
+  if (!op.output() || bit_width(op.output().dtype()) != 8) return false;
   const std::optional<ByteFunction> function = as_byte_function(op, most_merged_operators - 1);
   if (function) program.add(table_node(op, function->argument, function->results));
   return function.has_value();
