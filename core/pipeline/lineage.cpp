@@ -208,7 +208,8 @@ class Lineage::GraphMatch {
         starts, {}, [&](Tensor start) { return start.producer() ? order_[start.producer().id()] : -1; });
     for (const Tensor output : op.outputs()) place(output, latest);
     // One that computes does part of the work of the next layer. One that only converts serves the last.
-    if (op.output() && !has_trait(op, Trait::MovesData) && op.output().dtype() == op.input(0).dtype()) {
+    if (op.output() && !has_trait(op, Trait::MovesData) &&
+        op.output().dtype() == varying_inputs_of(op, later_varies_)[0].dtype()) {
       const std::vector<Op> next = following(latest);
       const auto served =
           std::ranges::find_if(next, [&](Op other) { return is_free(other) && !only_rearranges(other); });

@@ -47,7 +47,7 @@ std::vector<Figure> headline_figures(const Value& report) {
 
 std::string arena_remark(const Figure& arena) {
   const std::int64_t bytes = arena.after.value_or(0);
-  const std::string exact = count_text(bytes) + " bytes to reserve";
+  std::string exact = count_text(bytes) + " bytes to reserve";
   if (!arena.budget) return exact;
   return fmt::format("{}, {} the budget of {}", exact, bytes <= *arena.budget ? "within" : "over",
                      size_text(*arena.budget));

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "pipeline/reserved_arena.h"
+#include "support/files/stem.h"
 #include "targets/placement/arena.h"
 #include "tflpipe/error.h"
 #include "view/accuracy_summary.h"
@@ -179,7 +180,9 @@ Value graph_section(const std::vector<ExploredModel>& models, const OperatorInde
 Value::List missing_models(const Value& report, const Model* before, const Model* after) {
   Value::List missing;
   if (before == nullptr && !report["before"].is_null()) missing.emplace_back("original");
-  if (after == nullptr && !report["after"].is_null()) missing.emplace_back("result");
+  // A run that was asked for one exported file wrote no model.
+  const bool wrote_model = !report["output"].is_null() && files::has_model_extension(report["output"].as_string());
+  if (after == nullptr && wrote_model) missing.emplace_back("result");
   return missing;
 }
 
