@@ -89,7 +89,7 @@ def test_a_classifier_is_judged_by_its_answers(tmp_path):
 def test_top_one_agreement_comes_with_its_sample_count(tflpipe, tmp_path):
     job = Job(tmp_path, classifier(3), normal(100, 32))
     printed = tflpipe("run", "int8", job.model, "--set", f"calibration={job.calibration}").stdout
-    assert "on 12 samples, with the same top class on" in printed
+    assert "% with the same top class on 12 samples" in printed
 
 
 def test_nearly_level_choices_are_not_taken_for_ruin(tmp_path):
