@@ -8,5 +8,5 @@ steps:
       shapes: ${shapes}
     when: ${shapes}
   - include: float32
-  - lower-mace
+  - repeat: [lower-mace]
   - export-mace
