@@ -12,7 +12,7 @@ operators:
   ASSIGN_VARIABLE:
   ATAN2: &real {types: [float32]}
   AVERAGE_POOL_2D: &pool {types: [float32, int8, int16], without: [requantizing]}
-  BATCH_MATMUL: {types: [float32, int8, int16, int16*int8], without: [per_axis_scales, block_scales]}
+  BATCH_MATMUL: {types: [float32, int8, int16, int16*int8]}
   BROADCAST_TO: &shaped
     types: &stored [float32, int8, uint8, int16, uint16, int32, uint32, int64, bool, complex64]
     constant_inputs: [1]
@@ -29,7 +29,7 @@ operators:
   DEPTH_TO_SPACE: &moves {types: *stored}
   DEQUANTIZE: {types: [int8, uint8, int16, int32], without: [per_axis_scales, block_scales]}
   DIV: *arithmetic
-  DYNAMIC_UPDATE_SLICE: {types: *stored, constant_inputs: [2]}
+  DYNAMIC_UPDATE_SLICE: {types: *numbers}
   ELU: &function {types: [float32, int8, uint8, int16]}
   EQUAL: &comparison {types: *numbers}
   EXP: *function
@@ -42,6 +42,7 @@ operators:
     types: [float32, int8, int8>int16, int8*int4, int16, int16*int8, int16*int4]
     options: {weights_format: DEFAULT}
   GATHER: {types: *numbers}
+  GATHER_ND: {types: *numbers}
   GELU: *function
   GREATER: *comparison
   GREATER_EQUAL: *comparison

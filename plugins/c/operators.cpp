@@ -7,6 +7,7 @@
 #include "ops/copies.h"
 #include "ops/definition.h"
 #include "ops/tables.h"
+#include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 
@@ -39,8 +40,10 @@ void check_operands(Op op) {
   for (int index = 0; index < op.output_count(); ++index) {
     const Tensor output = op.output(index);
     if (output.is_variable()) refuse("it writes a variable tensor");
-    if (index < std::ssize(shapes) && shapes[index].sizes() != output.shape().sizes() && !has_trait(op, Trait::Reshapes)) {
-      refuse(fmt::format("its result is stored as {} but comes out as {}", to_string(output.shape()), to_string(shapes[index])));
+    if (index < std::ssize(shapes) && shapes[index].sizes() != output.shape().sizes() &&
+        !has_trait(op, Trait::Reshapes)) {
+      refuse(fmt::format("its result is stored as {} but comes out as {}", to_string(output.shape()),
+                         to_string(shapes[index])));
     }
   }
   for (const Tensor input : op.inputs()) {
@@ -61,11 +64,12 @@ void translate_operator(Op op, const Translations& table, Program& program) {
 /// For an operator on constants that has no kernel, such as a DEQUANTIZE of half floats.
 std::function<std::string(Places&)> copy_of_known_results(Op op) {
   const auto is_known = [](Tensor input) { return !input || input.is_constant(); };
-  if (op.has_effects() || op.is(OpCode::Custom) || !std::ranges::all_of(op.inputs(), is_known)) return {};
-  return [op](Places& places) {
+  const Tensor packed = lowering::constant_behind(op.output());
+  if (op.has_effects() || op.is(OpCode::Custom) || !(packed || std::ranges::all_of(op.inputs(), is_known))) return {};
+  return [op, packed](Places& places) {
     std::string text;
     int output = 0;
-    for (const Array& value : evaluate(op)) {
+    for (const Array& value : packed&& op.is(OpCode::Dequantize) ? std::vector{packed.real_value()} : evaluate(op)) {
       text += move_statement(places.source(), places.start(op.output(output++)), places.source().constant(value),
                              std::ssize(value.bytes())) +
               "\n";
@@ -101,7 +105,9 @@ Program translate(Graph graph, Family family) {
       translate_operator(op, table, program);
     } catch (const ModelError& reason) {
       reasons[op] = reason.what();
-      program.add(whole_node(op, copy_of_known_results(op)));
+      Node node = whole_node(op, copy_of_known_results(op));
+      if (node.print) node.reads.clear();
+      program.add(std::move(node));
     }
   }
   drop_unread_nodes(program);

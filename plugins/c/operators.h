@@ -20,6 +20,7 @@ void add_comparisons(Translations& table);
 void add_conversions(Translations& table);
 void add_copies(Translations& table);
 void add_functions(Translations& table);
+/// After the copies, which know an update only at a constant place.
 void add_gathers(Translations& table);
 void add_recurrent_layers(Translations& table);
 void add_reductions(Translations& table);

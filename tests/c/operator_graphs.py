@@ -141,7 +141,11 @@ def add_movement(g, kind):
     g.output(f"broadcast_to {corner}, [2,3,1,10]")
     g.output(f"depth_to_space {x} {{block_size=2}}")
     g.output(f"space_to_depth {narrow} {{block_size=2}}")
-    g.output(f"dynamic_update_slice {x}, {narrow}, [0,0,0,5]")
+    start = g.define(f"arg_max {g.define(f'reshape {x}, [4,72]')}, 1 {{output_type=INT32}}")
+    patch = g.define(f"slice {x}, [0,0,0,0], [1,2,3,{g.pick(1, 5, 12)}]")
+    g.output(f"dynamic_update_slice {x}, {patch}, {g.define(f'floor_mod {start}, [2,-3,5,12]')}")
+    pairs = g.define(f"floor_mod {g.define(f'reshape {start}, [2,2]')}, [4,8]")
+    g.output(f"gather_nd {g.define(f'reshape {x}, [4,8,9]')}, {pairs}")
     g.output(f"gather {x}, [[3,0],[1,1]] {{axis={g.pick(1, 2, 3)}}}")
     for name in "resize_nearest_neighbor", "resize_bilinear", "resize_bilinear":
         options = g.pick("", " {align_corners=true}", " {half_pixel_centers=true}")
@@ -159,6 +163,10 @@ def add_products(g, kind):
         b = g.input(kind, [3, *([4, depth] if adj_y else [depth, 4])], 1)
         options = f"{{adj_x={str(adj_x).lower()}, adj_y={str(adj_y).lower()}}}"
         g.output(f"batch_matmul {a}, {b} {options}", g.type(kind, [2, 3, 3, 4]))
+    is_turned = g.pick(False, True)
+    known = g.weights(kind, [1, 6, 9] if is_turned else [9, 6])
+    options = f"{{adj_y={str(is_turned).lower()}}}"
+    g.output(f"batch_matmul {g.input(kind, [2, 3, 9], 1)}, {known} {options}", g.type(kind, [2, 3, 6]))
     scales = ("", "") if kind == "f32" else (f"<{2 / SPANS[kind][1]:.9g},{5 * (kind == 'i8')}>", "<0.0078125,0>")
     x = g.define(f"input {kind}[3,9]{scales[0]}")
     computed = g.define(f"input {'f32' if kind == 'f32' else 'i8'}[4,9]{scales[1]}")
@@ -167,8 +175,8 @@ def add_products(g, kind):
 
     for padding in "SAME", "VALID":
         sizes, taps, strides = (g.random.integers(1, most, 2) for most in (5, 5, 4))
-        image = g.define(f"input {kind}[{g.pick(1, 1, 2)},{sizes[0]},{sizes[1]},3]{scales[0]}")
-        batch = g.lines[-1].split("[")[1][0]
+        batch = g.pick(1, 1, 2)
+        image = g.define(f"input {kind}[{batch},{sizes[0]},{sizes[1]},3]{scales[0]}")
         made = sizes * strides + (np.maximum(taps - strides, 0) if padding == "VALID" else 0)
         shape = [batch, *made, 5]
         weights = f"f32[5,{taps[0]},{taps[1]},3]" if kind == "f32" else f"i8[5,{taps[0]},{taps[1]},3]{scales[1]}"
@@ -233,7 +241,8 @@ def add_others(g):
     g.output(f"logical_or {g.define(f'logical_not {above}')}, {g.output(f'logical_and {above}, {below}')}")
     g.output(f"reduce_all {below}, [0]")
     g.output(f"select {g.output(f'reduce_any {above}, [1,2]')}, {x}, {large}")
-    g.output(f"add {x}, {g.define('dequantize f16[10]', 'f32[10]')}")
+    halves = g.define("densify f16[10]")
+    g.output(f"add {x}, {g.define(f'dequantize {halves}', 'f32[10]')}")
 
 
 def elementwise(g):

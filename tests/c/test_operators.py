@@ -97,6 +97,7 @@ def test_a_recurrent_layer_remembers_until_the_next_init(tmp_path):
     ("operator", "statuses"),
     [
         ("gather [5,6], %x", ["1", "0", "0", "1"]),
+        ("gather_nd [5,6], %x", ["1", "0", "0", "1"]),
         ("div 6, %x", ["0", "1", "0", "0"]),
         ("rsqrt %steps", ["1", "0", "0", "0"]),
     ],
@@ -115,7 +116,10 @@ def test_a_call_fails_where_the_runtimes_do(tmp_path, operator, statuses):
         ("%y = sum %x, %i : f32[]", "SUM 'y': its axes are not constant"),
         ("%y = gather %x, [2]", "GATHER 'y': index 2 is out of range"),
         ("%y = div %i, 0", "DIV 'y': it divides by zero"),
-        ("%y = relu %x : f32[2,3]", "RELU 'y' cannot be compiled to C: its result is stored as [2,3] but comes out as [2,2]"),
+        (
+            "%y = relu %x : f32[2,3]",
+            "RELU 'y' cannot be compiled to C: its result is stored as [2,3] but comes out as [2,2]",
+        ),
         ("%s = variable f32[2,2]\n%y = add %x, %s", "it reads a variable tensor that is not its own state"),
         ("%h = var_handle : resource[]\n%y = read_variable %h : f32[2]", "nothing has been assigned"),
         (

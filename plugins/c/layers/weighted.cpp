@@ -1,4 +1,4 @@
-// CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED.
+// CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED, and BATCH_MATMUL with one constant matrix.
 
 #include "layers/weighted.h"
 
@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "operators.h"
+#include "targets/source.h"
 
 namespace tflpipe::c {
 namespace {
@@ -16,8 +17,8 @@ constexpr std::int64_t least_odd_width = 15;
 
 /// Float weights stay in 8 bits where the model stores them so.
 Tensor stored_weights(Tensor weights) {
-  const Tensor stored = weights.producer().is(OpCode::Dequantize) ? weights.producer().input(0) : weights;
-  if (!stored.is_constant()) throw Unsupported("its weights are not constant");
+  const Tensor stored = lowering::constant_behind(weights);
+  if (!stored) throw Unsupported("its weights are not constant");
   return stored;
 }
 
@@ -34,13 +35,13 @@ WeightedLayer layer_of(Op op) {
   if (!op.get(attr::weights_format).empty()) throw Unsupported("its weights are shuffled");
   const Tensor weights = stored_weights(op.input(numbers.layout.weights));
   const Tensor bias = op.input(numbers.layout.bias);
-  const int output_axis = numbers.layout.output_channel_axis;
+  const int output_axis = op.is(OpCode::BatchMatMul) ? weights.shape().normalize(op.get(attr::adj_y) ? -2 : -1)
+                                                     : numbers.layout.output_channel_axis;
   const std::int64_t outputs = weights.shape()[output_axis];
   if (weights.shape().element_count() == 0) throw Unsupported("it has no weights");
   const std::int64_t depth = weights.shape().element_count() / outputs;
 
-  const ImageWalk walk =
-      op.is(OpCode::FullyConnected) ? ImageWalk::of_dense(op, depth) : ImageWalk::of_window(op, true);
+  const ImageWalk walk = window_of(op) ? ImageWalk::of_window(op, true) : ImageWalk::of_dense(op, depth);
   WeightedLayer layer{walk, numbers, weights.value()};
   layer.output_type = op.output().dtype();
   layer.groups = walk.channels * walk.taps() / depth;
@@ -54,8 +55,9 @@ WeightedLayer layer_of(Op op) {
   }
   if (bit_width(layer.weights.dtype()) < 8)
     layer.weights = Array::from_ints(DType::Int8, weights.shape(), layer.weights.to_ints());
-  layer.weights = output_axis == 0 ? layer.weights.reshaped({outputs, depth})
-                                   : layer.weights.reshaped({depth, outputs}).transposed({1, 0});
+  layer.weights = output_axis < weights.shape().rank() - 1
+                      ? layer.weights.reshaped({outputs, depth})
+                      : layer.weights.reshaped({depth, outputs}).transposed({1, 0});
   if (bias) layer.bias = is_float(bias.dtype()) ? stored_weights(bias).real_value() : stored_weights(bias).value();
   return layer;
 }

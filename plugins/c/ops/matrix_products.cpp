@@ -1,4 +1,4 @@
-// BATCH_MATMUL, and FULLY_CONNECTED with computed weights or bias.
+// BATCH_MATMUL and FULLY_CONNECTED, where they are not layers with known weights.
 
 #include <fmt/core.h>
 
@@ -34,7 +34,8 @@ std::string product_fields(Op op, const ResolvedLayer& layer) {
     return fmt::format(".min_float = {}, .max_float = {}", c_float(layer.real_clamp.min),
                        c_float(layer.real_clamp.max));
   }
-  if (layer.output.multipliers.size() != 1) throw Unsupported("its computed weights have a scale for each channel");
+  if (layer.output.multipliers.size() != 1)
+    throw Unsupported("its weights have several scales, but are not one constant matrix");
   for (const Tensor factor : {op.input(0), op.input(1)}) {
     if (factor.dtype() != DType::Int8 && factor.dtype() != DType::Int16) throw Unsupported::type_of(factor);
   }
@@ -92,13 +93,23 @@ void translate_computed_dense(Op op, Program& program) {
                    {{op.input(0), {}}, {op.input(1), {}}, {op.output(), {}}});
 }
 
+bool is_dense_layer(Op op) {
+  const Tensor weights = lowering::constant_behind(op.input(1));
+  if (!weights || op.input(0).is_constant()) return false;
+  if (op.is(OpCode::FullyConnected)) return !op.input(2) || lowering::constant_behind(op.input(2));
+  const Shape& shape = weights.shape();
+  const Quantization& scales = weights.quantization();
+  return !op.get(attr::adj_x) && shape.element_count() == shape[-2] * shape[-1] &&
+         (!scales.is_per_axis() || scales.axis == shape.normalize(op.get(attr::adj_y) ? -2 : -1));
+}
+
 }  // namespace
 
 void add_matrix_products(Translations& table) {
-  table[OpCode::BatchMatMul] = translate_matmul;
-  table[OpCode::FullyConnected] = [with_known_weights = table.at(OpCode::FullyConnected)](Op op, Program& program) {
-    const auto is_known = [&](int index) { return !op.input(index) || lowering::constant_behind(op.input(index)); };
-    if (is_known(1) && is_known(2)) with_known_weights(op, program);
+  const Translation as_layer = table.at(OpCode::FullyConnected);
+  table[OpCode::FullyConnected] = table[OpCode::BatchMatMul] = [as_layer](Op op, Program& program) {
+    if (is_dense_layer(op)) as_layer(op, program);
+    else if (op.is(OpCode::BatchMatMul)) translate_matmul(op, program);
     else translate_computed_dense(op, program);
   };
 }
