@@ -19,6 +19,7 @@ namespace {
 
 /// Each attempt runs the pass, so only a graph this small is cut down one operator at a time.
 constexpr int most_ops_to_whittle = 32;
+constexpr int most_whittling_attempts = 128;
 /// Longer constants are first tried with seeded values, which the text need not hold.
 constexpr std::size_t most_listed_elements = 64;
 /// Each runs both graphs once.
@@ -55,10 +56,9 @@ class Reduction {
     std::vector<Tensor> sources;
     for (const auto& input : fault.inputs()) sources.push_back(whole.counterpart(input.first));
     if (!(result && cut_out(result, sources)) && !attempt(whole)) return std::nullopt;
+    shrink_inputs();
     whittle();
-    for (const std::int64_t size : {1, 2, 4}) {
-      if (const auto small = with_small_inputs(best_->model, size); small && attempt(*small)) break;
-    }
+    shrink_inputs();
     // The last word is that of the text, as `tflpipe test` will read it.
     for (const std::size_t limit : {most_listed_elements, std::numeric_limits<std::size_t>::max()}) {
       text_ = to_text(best_->model, limit);
@@ -82,11 +82,19 @@ class Reduction {
     return false;
   }
 
+  void shrink_inputs() {
+    for (const std::int64_t size : {1, 2, 4}) {
+      if (const auto small = with_small_inputs(best_->model, size); small && attempt(*small)) return;
+    }
+  }
+
   void whittle() {
+    int attempts = 0;
     for (bool shrank = true; shrank && best_->model.main().op_count() <= most_ops_to_whittle;) {
       shrank = false;
       const Model model = best_->model;
       for (Model& smaller : smaller_graphs(model)) {
+        if (++attempts > most_whittling_attempts) return;
         shrank = attempt(std::move(smaller));
         if (shrank) break;
       }

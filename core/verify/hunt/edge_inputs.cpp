@@ -21,6 +21,7 @@ constexpr std::string_view whole_ranges = "the ranges of pixels and integers";
 constexpr int most_bits = 16;
 /// A formula has a few thresholds; beyond that, constants are tables.
 constexpr std::size_t most_constants = 12;
+constexpr std::int64_t most_constant_elements = 1 << 16;
 /// Random inputs are drawn again until they have about this many elements.
 constexpr std::size_t fewest_elements = 16;
 
@@ -63,8 +64,8 @@ std::vector<Tensor> plain_constants(std::span<const Op> ops) {
   for (const Op op : ops) {
     for (const int index : macs(op) > 0 ? std::vector<int>{} : data_inputs(op)) {
       const Tensor constant = stored_constant(op.input(index));
-      if (constant && holds_numbers(constant.type()) && constant.shape().element_count() > 0)
-        constants.push_back(constant);
+      const std::int64_t count = constant ? constant.shape().element_count() : 0;
+      if (count > 0 && count <= most_constant_elements && holds_numbers(constant.type())) constants.push_back(constant);
     }
   }
   return constants;

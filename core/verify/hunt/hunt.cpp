@@ -81,6 +81,15 @@ std::optional<std::pair<Tensor, Tensor>> exchanged_input(Tensor was, Tensor tens
   return exchanged;
 }
 
+/// Stored shapes need not fit their operators. Such a region has passed on the samples, and is left at that.
+void unless_unfit(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const ModelError&) {
+    return;
+  }
+}
+
 class Hunt {
  public:
   Hunt(const Promises& promises, const Trial& trial, const Evaluator& evaluator, const Tolerance& tolerance)
@@ -93,7 +102,7 @@ class Hunt {
         reach_(regions_, old_evaluator_, trial) {}
 
   Record run(std::span<const std::pair<Tensor, Tensor>> pairs) {
-    for (const auto& [was, tensor] : pairs) add_site(was, tensor);
+    for (const auto& pair : pairs) unless_unfit([&] { add_site(pair.first, pair.second); });
     if (kinds_.empty()) return record_;
     double inference = 0;
     for (const Graph graph : promises_.change().before().graphs()) inference += cost_of(graph.ops());
@@ -107,15 +116,17 @@ class Hunt {
       const double share = (budget - effort_.spent) / static_cast<double>(left--);
       const bool is_affordable = effort_.spent < least_budget + (most_inferences * inference);
       if (!is_affordable && count_all_values(kind.front().region.data) == 0) continue;
-      const std::optional<std::string_view> suspicion = try_site(kind.front(), share);
+      std::optional<std::string_view> suspicion;
+      unless_unfit([&] { suspicion = try_site(kind.front(), share); });
       // What reaches the region differs from place to place.
       for (const Site& site : std::span(kind).subspan(1)) {
-        if (suspicion) confirm(site, *suspicion, 0);
+        if (suspicion) unless_unfit([&] { confirm(site, *suspicion, 0); });
         else others.push_back(&site);
       }
     }
     for (const Site* site : others) {
-      if (effort_.spent + site->cost < least_budget) try_site(*site, least_budget - effort_.spent);
+      if (effort_.spent + site->cost < least_budget)
+        unless_unfit([&] { try_site(*site, least_budget - effort_.spent); });
       else ++record_.alike;
     }
     record_.inputs = std::move(effort_.inputs);
