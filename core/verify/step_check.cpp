@@ -113,7 +113,7 @@ class StepCheck {
     Trial chosen;
     int visits = 0;
     trials.for_each(promises_, [&](Trial trial) {
-      chosen = std::move(trial);
+      if (still_fits(trial)) chosen = std::move(trial);
       return !has_one_size && ++visits < 2;
     });
     return hunt::hunt_step(promises_, pairs_, chosen, evaluator_, tolerance_);

@@ -197,6 +197,10 @@ RIGHT = {
         ROW + "%e = exp %x; %t = sum %e, [1] {keep_dims=true}; %y = div %e, %t",
         "%y = softmax %x",
     ),
+    "an underflow is mended": (
+        "%x = input f32[64,8]; %e = exp %x; %t = sum %e, [1] {keep_dims=true}; %s = div %e, %t; %y = sqrt %s",
+        "%s = softmax %x",
+    ),
     "the reader hides it": (ROW + "%m = minimum %x, 50.0; %y = relu6 %m", "%y = relu6 %x"),
 }
 
@@ -232,6 +236,11 @@ def test_a_case_passes_once_the_pass_is_mended_and_goes_with_its_report(run, tmp
     run_tflpipe("test", "mended.case", *PLUGINS, cwd=tmp_path)
     run(text, "select-positive")
     assert not case.exists()
+
+
+def test_a_size_that_a_pass_has_fixed_is_not_varied(run):
+    text = "%x = input f32[?,6]; %s = shape %x; %r = relu %x; %a = reshape %r, %s : f32[?,6]; %y = gelu %a; output %y"
+    assert run(text, "legalize", "--set", "legalize.target=gpu")["verification"]["status"] == "passed"
 
 
 def test_a_text_case_is_hunted_too(tmp_path):

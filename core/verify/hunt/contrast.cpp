@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <random>
 
 #include "ops/definition.h"
@@ -31,18 +32,22 @@ bool rounds_floats(Op op) {
          !has_property(op, Property::Discontinuous) && !has_property(op, Property::Quantizes);
 }
 
+// As with EXP, a result of zero has underflowed.
+bool is_never_zero(Op op) { return has_property(op, Property::Increasing) && has_property(op, Property::NonNegative); }
+
 /// Runs 2n and 2n + 1 move each value in opposite ways, so that one of them leaves a clamp.
 class Nudges {
  public:
   explicit Nudges(int run) : random_(1 + (run / 2)), size_(run % 2 == 0 ? nudge : -nudge) {}
 
-  /// With `forgives_range`, what has overflowed, or has lost its digits to underflow, could be anything.
-  void move(Array& array, bool forgives_range = false) {
+  /// With `forgives_range`, what has overflowed could be anything, and what has underflowed any value that small.
+  void move(Array& array, bool forgives_range = false, bool zero_has_underflowed = false) {
     constexpr float anything = 1e30F;
     if (!array || array.dtype() != DType::Float32) return;
     for (float& value : array.mutable_view<float>()) {
-      const bool is_lost = forgives_range && value != 0 && !std::isnormal(value);
-      value = is_lost ? anything * size_ * draw() : value * (1 + (size_ * draw()));
+      if (!forgives_range || std::isnormal(value)) value *= 1 + (size_ * draw());
+      else if (!std::isfinite(value)) value = anything * size_ * draw();
+      else if (value != 0 || zero_has_underflowed) value = std::copysign(std::numeric_limits<float>::min(), value);
     }
   }
 
@@ -75,7 +80,7 @@ Array Contrast::run(const Version& version, const Region::Values& values, std::o
     std::vector<Array> results = evaluator.run(op, operands);
     for (Array& result : results) {
       work_.elements += static_cast<double>(result.size());
-      if (is_nudged) nudges->move(result, !strictness_.is_exact);
+      if (is_nudged) nudges->move(result, !strictness_.is_exact, is_never_zero(op));
     }
     return results;
   });
@@ -154,7 +159,7 @@ std::optional<std::string> Contrast::difference(const Region::Values& values) {
               excess(index) <= nudge_margin * distance_between(moved[index], plain[index]));
     });
   };
-  for (int number = 0; number < most_nudged_runs; ++number) {
+  for (int number = 0; number < (strictness_.is_preliminary ? 2 : most_nudged_runs); ++number) {
     excuse(before_, values, old, number);
     if (strictness_.minds_small_values) excuse(after_, own, now, number);
   }

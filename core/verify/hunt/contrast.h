@@ -22,6 +22,8 @@ struct Strictness {
   bool is_exact = false;
   /// An error counts against its own element however small that is, as it must before a logarithm.
   bool minds_small_values = false;
+  /// A difference will be looked into further, so one pair of nudged runs is enough.
+  bool is_preliminary = false;
   /// The size that the result is known to reach. It grows with what is seen.
   double magnitude = 0;
 };

@@ -143,6 +143,8 @@ class Hunt {
     /// Where the old side starts, if not at tensors that survive.
     std::vector<Tensor> stops;
     double cost;
+
+    bool is_part() const { return region.after.result != tensor; }
   };
   using Kind = std::vector<Site>;
 
@@ -179,18 +181,18 @@ class Hunt {
   }
 
   // Any difference in a part may matter to the operator that reads it.
-  Search search_of(const Site& site, const Region& region, Approach approach, Reach* reach) {
+  Search search_of(const Site& site, const Region& region, Approach approach, Reach* reach, bool is_preliminary) {
     std::vector<Tensor> originals;
     for (const Tensor source : region.after.sources) originals.push_back(promises_.original(source));
     const Strictness strictness{tolerance_, promises_.claims().fidelity == Fidelity::Exact,
-                                region.after.result != site.tensor || data::is_steep_at_zero(site.was)};
+                                region.after.result != site.tensor || data::is_steep_at_zero(site.was), is_preliminary};
     Contrast contrast({region.before, old_evaluator_}, {region.after, evaluator_}, std::move(originals), strictness);
     return {region, std::move(approach), reach, trial_, std::move(contrast), old_evaluator_};
   }
 
   /// Returns the kind of input on which the region differs, if none that reaches it does.
   std::optional<std::string_view> try_site(const Site& site, double share) {
-    Search search = search_of(site, site.region, {{}, site.region.data, site.region.fixed}, nullptr);
+    Search search = search_of(site, site.region, {{}, site.region.data, site.region.fixed}, nullptr, site.is_part());
     if (!search) return std::nullopt;
     effort_.allowed = effort_.spent + share;
     const std::optional<Finding> suspicion = search.at_small_sizes(effort_);
@@ -203,11 +205,11 @@ class Hunt {
     return std::nullopt;
   }
 
-  std::optional<Finding> find_within_reach(const Site& site, const Region& region, std::string_view kind,
-                                           double share) {
+  std::optional<Finding> find_within_reach(const Site& site, const Region& region, std::string_view kind, double share,
+                                           bool is_preliminary) {
     std::optional<Approach> approach = reach_.approach(region);
     if (!approach) return std::nullopt;
-    Search search = search_of(site, region, std::move(*approach), &reach_);
+    Search search = search_of(site, region, std::move(*approach), &reach_, is_preliminary);
     if (!search) return std::nullopt;
     // Only the first of its kind has a share, but a cheap region is not cleared by one input alone.
     constexpr double fewest_inputs = 32;
@@ -219,10 +221,11 @@ class Hunt {
   void confirm(const Site& site, std::string_view kind, double share) {
     ++record_.tried;
     ++record_.harmless;
-    std::optional<Finding> finding = find_within_reach(site, site.region, kind, share);
-    const bool is_part = finding && site.region.after.result != site.tensor;
-    const std::optional<Region> whole = is_part ? runnable_region(site.was, site.tensor, site.stops) : std::nullopt;
-    if (whole) finding = find_within_reach(site, *whole, finding->kind, std::max(share, least_budget));
+    const std::optional<Region> whole =
+        site.is_part() ? runnable_region(site.was, site.tensor, site.stops) : std::nullopt;
+    std::optional<Finding> finding = find_within_reach(site, site.region, kind, share, whole.has_value());
+    if (finding && whole)
+      finding = find_within_reach(site, *whole, finding->kind, std::max(share, least_budget), false);
     if (!finding) return;
 
     const Region& region = whole ? *whole : site.region;
