@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 #include <onnx.pb.h>
 
+#include <array>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <unordered_map>
 
 #include "tflpipe/error.h"
@@ -12,6 +15,34 @@ namespace tflpipe::onnx {
 namespace {
 
 using ::onnx::AttributeProto;
+
+/// A message in parts, which protobuf reads as one once they are joined. So the weights are copied only into the file:
+/// each further copy is fresh memory, whose page faults cost more than all else.
+using Pieces = std::vector<Bytes>;
+
+Bytes serialized(const google::protobuf::MessageLite& message) { return Bytes::copy_of(message.SerializeAsString()); }
+
+std::size_t size_of(const Pieces& pieces) {
+  return std::transform_reduce(pieces.begin(), pieces.end(), std::size_t{0}, std::plus(), std::mem_fn(&Bytes::size));
+}
+
+void append_field(Pieces& message, std::uint32_t number, const Pieces& contents) {
+  using google::protobuf::io::CodedOutputStream;
+  constexpr std::uint32_t has_length = 2;
+  std::array<std::uint8_t, 16> head{};
+  std::uint8_t* end = CodedOutputStream::WriteTagToArray((number << 3) | has_length, head.data());
+  end = CodedOutputStream::WriteVarint64ToArray(size_of(contents), end);
+  message.push_back(Bytes::copy_of(std::as_bytes(std::span(head.data(), end))));
+  message.insert(message.end(), contents.begin(), contents.end());
+}
+
+Bytes joined(const Pieces& pieces) {
+  if (size_of(pieces) > std::numeric_limits<int>::max()) throw ModelError("an ONNX file holds at most 2 GiB");
+  Array file = Array::uninitialized(DType::UInt8, {static_cast<std::int64_t>(size_of(pieces))});
+  std::byte* next = file.mutable_bytes().data();
+  for (const Bytes& piece : pieces) next = std::copy_n(piece.data(), piece.size(), next);
+  return file.bytes();
+}
 
 class Writer {
  public:
@@ -28,15 +59,19 @@ class Writer {
     for (const Node& node : body.nodes) write(node, *graph.add_node());
   }
 
-  void write(Wire wire, const Array& value, ::onnx::TensorProto& tensor) {
+  Pieces initializer(Wire wire, const Array& value) {
+    ::onnx::TensorProto tensor;
     tensor.set_name(name_of(wire));
     tensor.set_data_type(element_type(value.dtype()));
     for (const std::int64_t size : value.shape().sizes()) tensor.add_dims(size);
-    if (value.dtype() != DType::String) {
-      tensor.set_raw_data(value.bytes().data(), TensorType{value.dtype(), value.shape()}.byte_size());
-      return;
+    if (value.dtype() == DType::String) {
+      for (const std::string& text : value.to_strings()) tensor.add_string_data(text);
+      return {serialized(tensor)};
     }
-    for (const std::string& text : value.to_strings()) tensor.add_string_data(text);
+    Pieces pieces{serialized(tensor)};
+    const Bytes elements = value.bytes().slice(0, TensorType{value.dtype(), value.shape()}.byte_size());
+    append_field(pieces, ::onnx::TensorProto::kRawDataFieldNumber, {elements});
+    return pieces;
   }
 
   std::vector<std::string> names() && { return std::move(names_); }
@@ -104,22 +139,30 @@ class Writer {
 }  // namespace
 
 OnnxFile write_onnx(const Network& network, const Body& main) {
+  // The fields go in the order of their numbers, as protobuf would write them.
+  Writer writer(network, main);
+  ::onnx::GraphProto nodes;
+  writer.write(main, nodes);
+  ::onnx::GraphProto ports;
+  ports.mutable_input()->Swap(nodes.mutable_input());
+  ports.mutable_output()->Swap(nodes.mutable_output());
+  Pieces graph{serialized(nodes)};
+  const std::vector<bool> used = wires_in_use(main, network.wire_count());
+  for (const auto& [id, value] : network.constants()) {
+    if (used[id]) append_field(graph, ::onnx::GraphProto::kInitializerFieldNumber, writer.initializer(Wire{id}, value));
+  }
+  graph.push_back(serialized(ports));
+
   constexpr int ir_version = 8;
   ::onnx::ModelProto model;
   model.set_ir_version(ir_version);
   model.set_producer_name("tflpipe");
+  Pieces file{serialized(model)};
+  append_field(file, ::onnx::ModelProto::kGraphFieldNumber, graph);
+  model.Clear();
   model.add_opset_import()->set_version(opset);
-  ::onnx::GraphProto& graph = *model.mutable_graph();
-
-  Writer writer(network, main);
-  writer.write(main, graph);
-  const std::vector<bool> used = wires_in_use(main, network.wire_count());
-  for (const auto& [id, value] : network.constants()) {
-    if (used[id]) writer.write(Wire{id}, value, *graph.add_initializer());
-  }
-  if (model.ByteSizeLong() > std::numeric_limits<int>::max()) throw ModelError("an ONNX file holds at most 2 GiB");
-  const auto bytes = std::make_shared<const std::string>(model.SerializeAsString());
-  return {{bytes, std::as_bytes(std::span(*bytes))}, std::move(writer).names()};
+  file.push_back(serialized(model));
+  return {joined(file), std::move(writer).names()};
 }
 
 }  // namespace tflpipe::onnx

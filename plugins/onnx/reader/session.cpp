@@ -1,6 +1,7 @@
 #include "reader/session.h"
 
 #include <fmt/core.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <onnx.pb.h>
 
 #include <algorithm>
@@ -14,16 +15,26 @@ namespace {
 
 constexpr std::size_t for_ever = SIZE_MAX;
 
-/// It takes the elements out of the message, which saves a copy of all weights.
-Array take_array(::onnx::TensorProto& tensor) {
-  const Shape shape = Shape::of(Integers(tensor.dims().begin(), tensor.dims().end()));
-  const DType dtype = dtype_numbered(tensor.data_type());
-  if (dtype == DType::String)
-    return Array::from_strings(shape,
-                               std::vector<std::string>(tensor.string_data().begin(), tensor.string_data().end()));
-  const auto raw = std::make_shared<const std::string>(std::move(*tensor.mutable_raw_data()));
-  require(std::ssize(*raw) == TensorType{dtype, shape}.byte_size(), "a constant's bytes do not fit its shape");
-  return {dtype, shape, Bytes(raw, std::as_bytes(std::span(*raw)))};
+/// Parses a message but for one field, whose values it returns as views. Protobuf would copy all weights.
+std::vector<Bytes> parse_without(int field, const Bytes& bytes, google::protobuf::MessageLite& message) {
+  using google::protobuf::internal::WireFormatLite;
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  std::vector<Bytes> views;
+  std::string rest;
+  for (int start = 0; start < std::ssize(bytes); start = stream.CurrentPosition()) {
+    const std::uint32_t tag = stream.ReadTag();
+    int length = 0;
+    if (tag == WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED)) {
+      require(stream.ReadVarintSizeAsInt(&length) && stream.Skip(length), "it is cut short");
+      views.push_back(bytes.slice(stream.CurrentPosition() - length, length));
+    } else {
+      require(WireFormatLite::SkipField(&stream, tag), "it is no ONNX file");
+      rest += bytes.text().substr(start, stream.CurrentPosition() - start);
+    }
+  }
+  require(message.ParseFromString(rest), "it is no ONNX file");
+  return views;
 }
 
 TensorType declared_type(const ::onnx::ValueInfoProto& info) {
@@ -60,9 +71,29 @@ Session::Session(const Bytes& file) {
   for (const auto family : {elementwise_kernels, movement_kernels, axis_kernels, layer_kernels})
     kernels_.merge(family());
   ::onnx::ModelProto model;
-  require(model.ParseFromArray(file.data(), static_cast<int>(file.size())), "it is no ONNX file");
+  const std::vector<Bytes> graphs = parse_without(::onnx::ModelProto::kGraphFieldNumber, file, model);
   require(model.opset_import_size() == 1 && model.opset_import(0).version() == 17, "it is not of opset 17");
-  main_ = load(*model.mutable_graph(), true);
+  require(graphs.size() == 1, "it must have one main graph");
+  ::onnx::GraphProto graph;
+  for (const Bytes& tensor : parse_without(::onnx::GraphProto::kInitializerFieldNumber, graphs[0], graph))
+    load_constant(tensor);
+  main_ = load(graph, true);
+}
+
+void Session::load_constant(const Bytes& message) {
+  ::onnx::TensorProto tensor;
+  const std::vector<Bytes> raw = parse_without(::onnx::TensorProto::kRawDataFieldNumber, message, tensor);
+  const TensorType type{dtype_numbered(tensor.data_type()),
+                        Shape::of(Integers(tensor.dims().begin(), tensor.dims().end()))};
+  const Slot slot = define(tensor.name());
+  needed_until_[slot] = for_ever;
+  if (type.dtype == DType::String) {
+    values_[slot] = Array::from_strings(
+        type.shape, std::vector<std::string>(tensor.string_data().begin(), tensor.string_data().end()));
+    return;
+  }
+  require(raw.size() == 1 && std::ssize(raw[0]) == type.byte_size(), "a constant's bytes do not fit its shape");
+  values_[slot] = {type.dtype, type.shape, raw[0]};
 }
 
 Session::Slot Session::define(const std::string& name) {
@@ -80,21 +111,14 @@ Session::Slot Session::read(const std::string& name) {
   return found->second;
 }
 
-Session::Program Session::load(::onnx::GraphProto& graph, bool is_main) {
-  const auto keep = [&](Slot slot) { needed_until_[slot] = for_ever; };
+Session::Program Session::load(const ::onnx::GraphProto& graph, bool is_main) {
   Program program;
-  for (::onnx::TensorProto& tensor : *graph.mutable_initializer()) {
-    const Slot slot = define(tensor.name());
-    values_[slot] = take_array(tensor);
-    keep(slot);
-  }
   for (const auto& input : graph.input()) program.inputs.push_back({define(input.name()), declared_type(input)});
-  for (::onnx::NodeProto& node : *graph.mutable_node()) {
+  for (const auto& node : graph.node()) {
     Step step{node.op_type(), node.name()};
     for (const std::string& name : node.input()) step.inputs.push_back(read(name));
-    for (::onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g())
-        step.bodies[attribute.name()] = std::make_shared<Program>(load(*attribute.mutable_g(), false));
+    for (const auto& attribute : node.attribute()) {
+      if (attribute.has_g()) step.bodies[attribute.name()] = std::make_shared<Program>(load(attribute.g(), false));
       else step.attributes.set(attribute.name(), attribute_value(attribute));
     }
     for (const std::string& name : node.output()) step.outputs.push_back(define(name));
@@ -102,7 +126,7 @@ Session::Program Session::load(::onnx::GraphProto& graph, bool is_main) {
     if (is_main && step.bodies.empty() &&
         std::ranges::all_of(step.inputs, [&](Slot slot) { return slot == 0 || values_[slot]; })) {
       execute(step);
-      std::ranges::for_each(step.outputs, keep);
+      for (const Slot slot : step.outputs) needed_until_[slot] = for_ever;
       continue;
     }
     program.steps.push_back(std::move(step));

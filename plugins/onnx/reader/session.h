@@ -44,7 +44,8 @@ class Session {
     std::map<std::string, std::shared_ptr<Program>> bodies{};
   };
 
-  Program load(::onnx::GraphProto& graph, bool is_main);
+  void load_constant(const Bytes& message);
+  Program load(const ::onnx::GraphProto& graph, bool is_main);
   Slot define(const std::string& name);
   Slot read(const std::string& name);
 
