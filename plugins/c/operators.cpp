@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "ops/copies.h"
 #include "ops/definition.h"
@@ -56,7 +57,8 @@ void translate_operator(Op op, const Translations& table, Program& program) {
   const auto translation = table.find(op.code());
   if (translation == table.end()) throw Unsupported("it has no kernel");
   const auto is_empty = [](Tensor tensor) { return tensor.shape().element_count() == 0; };
-  if (op.output() && !op.has_effects() && std::ranges::all_of(op.outputs(), is_empty))
+  const bool acts_only_on_outputs = !op.has_effects() || has_property(op, Property::Recurrent);
+  if (op.output() && acts_only_on_outputs && std::ranges::all_of(op.outputs(), is_empty))
     program.add(whole_node(op, [](Places&) { return ""; }));
   else if (!add_table_node(op, program)) translation->second(op, program);
 }
@@ -69,7 +71,8 @@ std::function<std::string(Places&)> copy_of_known_results(Op op) {
   return [op, packed](Places& places) {
     std::string text;
     int output = 0;
-    for (const Array& value : packed&& op.is(OpCode::Dequantize) ? std::vector{packed.real_value()} : evaluate(op)) {
+    const bool expands = op.is(OpCode::Dequantize) && packed.exists();
+    for (const Array& value : expands ? std::vector{packed.real_value()} : evaluate(op)) {
       text += move_statement(places.source(), places.start(op.output(output++)), places.source().constant(value),
                              std::ssize(value.bytes())) +
               "\n";
@@ -100,7 +103,7 @@ Program translate(Graph graph, Family family) {
   program.source().use("base.h");
   std::unordered_map<Op, std::string> reasons;
   for (const Op op : graph.ops()) {
-    if (table.contains(op.code())) check_operands(op);
+    check_operands(op);
     try {
       translate_operator(op, table, program);
     } catch (const ModelError& reason) {

@@ -8,7 +8,8 @@
 namespace tflpipe::c {
 
 /// Copies bytes between two C pointers.
-std::string move_statement(Source& source, const std::string& to, const std::string& from, std::int64_t bytes, bool is_in_loop = false);
+std::string move_statement(Source& source, const std::string& to, const std::string& from, std::int64_t bytes,
+                           bool is_in_loop = false);
 
 /// The copies that fill `output`, if its producer only moves data and reads nothing of that output.
 std::optional<Copies> copies_into(Tensor output);

@@ -118,8 +118,8 @@ Node elementwise_node(Op op, const Formula& formula) {
     const Loops::Axis run = loops.take_innermost(1);
     const bool has_runs = !loops.axes().empty();
     const Loops::Axis runs = loops.take_innermost(0);
-    std::vector<std::string> arguments;
-    for (int index = 0; index < std::ssize(operands); ++index) arguments.push_back(loops.pointer(places, index));
+    std::vector<std::string> arguments(operands.size());
+    for (int index = 0; index < std::ssize(operands); ++index) arguments[index] = loops.pointer(places, index);
     arguments.push_back(run.length());
     if (has_runs) arguments.push_back(runs.length());
     Source& source = places.source();

@@ -65,8 +65,8 @@ struct Int16Formula {
   Formula operator()(const Int16Sigmoid& form) const {
     const auto [multiplier, shift] = form.input;
     const auto steps = [&](std::string_view suffix, const std::string& x) {
-      return fmt::format("tp_{0}_16{1}(table, tp_sigmoid_position{1}({2}, {3}, {4}))", form.is_tanh ? "tanh" : "logistic",
-                         suffix, x, form.input.multiplier, form.input.shift);
+      return fmt::format("tp_{0}_16{1}(table, tp_sigmoid_position{1}({2}, {3}, {4}))",
+                         form.is_tanh ? "tanh" : "logistic", suffix, x, form.input.multiplier, form.input.shift);
     };
     Formula formula = looked_up("sigmoid.h", array_of<std::uint16_t>(sigmoid_table),
                                 steps("", fmt::format("(int16_t)({{0}} - ({}))", by.input_zero_point)));

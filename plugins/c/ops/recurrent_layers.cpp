@@ -136,8 +136,8 @@ void translate_lstm(Op op, Program& program) {
   const LstmInputs at(op);
   require_plain_lstm(op, at);
   const auto of_gates = [&](int (LstmInputs::*index)(Gate) const) {
-    std::vector<Tensor> tensors;
-    for (const Gate gate : all_gates) tensors.push_back(op.input((at.*index)(gate)));
+    std::vector<Tensor> tensors(all_gates.size());
+    for (const Gate gate : all_gates) tensors[gate] = op.input((at.*index)(gate));
     return tensors;
   };
   const std::int64_t cells = op.output().shape()[-1];
