@@ -190,7 +190,8 @@ std::vector<Lowering> all_lowerings() {
 
 Legalized legalize(Model& model, const Target& target, const std::function<bool(std::string_view)>& is_enabled) {
   Legalized result;
-  if (find_problems(model, target).empty()) return result;
+  // A target with fixed shapes trusts the stored ones axis by axis, and converters leave some with the wrong rank.
+  if (target.dynamic_shapes != DynamicShapes::Refused && find_problems(model, target).empty()) return result;
 
   if (is_enabled(settle_shapes_name) &&
       settle_shapes(model.main(), target.dynamic_shapes != DynamicShapes::Allowed) > 0) {

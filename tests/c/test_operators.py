@@ -155,6 +155,11 @@ def test_the_pipeline_keeps_the_rounding_of_a_float_operator_between_integers(tm
     assert result == np.round(np.where(x > 0, x, 0.3 * x) / 1.37).astype(np.int8).tobytes()
 
 
+def test_a_result_that_is_stored_with_another_rank_is_taken(tmp_path):
+    text = "%x = input f32[1,4]\n%t = tanh %x : f32[4]\n%y = fully_connected %t, f32[3,4], _ : f32[1,1,3]\noutput %y\n"
+    compile_and_compare(tmp_path, text, "portable", "host", pipeline="c")
+
+
 def test_dynamic_range_weights_stay_in_8_bits(tmp_path):
     text = "%x = input f32[1,64]\n%y = fully_connected %x, i8[64,64]<0.01,0>, _ : f32[1,64]\noutput %y\n"
     report = compile_and_compare(tmp_path, text, "portable", "host", pipeline="c")
