@@ -183,6 +183,7 @@ class Hunt {
   // Any difference in a part may matter to the operator that reads it.
   Search search_of(const Site& site, const Region& region, Approach approach, Reach* reach, bool is_preliminary) {
     std::vector<Tensor> originals;
+    originals.reserve(region.after.sources.size());
     for (const Tensor source : region.after.sources) originals.push_back(promises_.original(source));
     const Strictness strictness{tolerance_, promises_.claims().fidelity == Fidelity::Exact,
                                 region.after.result != site.tensor || data::is_steep_at_zero(site.was), is_preliminary};
