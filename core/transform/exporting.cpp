@@ -79,7 +79,8 @@ void lower_for(PassContext& context, const Target& target, std::string_view runt
 
 }  // namespace
 
-Pass lowering_pass(std::string name, std::string_view runtime, std::function<std::string(const PassContext&)> profile) {
+Pass lowering_pass(std::string name, std::string_view runtime,
+                   const std::function<std::string(const PassContext&)>& profile) {
   Pass pass{.name = std::move(name),
             .summary = fmt::format(
                 "Rewrites operators into those that {} computes correctly; repeat it if the batch is dynamic", runtime),

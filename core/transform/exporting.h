@@ -13,7 +13,8 @@
 namespace tflpipe::targets {
 
 /// A pass that legalizes for a runtime with fixed shapes. `profile` names the target, which may depend on the options.
-Pass lowering_pass(std::string name, std::string_view runtime, std::function<std::string(const PassContext&)> profile);
+Pass lowering_pass(std::string name, std::string_view runtime,
+                   const std::function<std::string(const PassContext&)>& profile);
 
 /// Throws ModelError with all that the target has against the operator. `runtime` is its name in messages.
 void require_accepted(Op op, const Target& target, std::string_view runtime);

@@ -51,16 +51,16 @@ void ProductComparison::compare_call(const ProductInput& input, const std::vecto
       operands.push_back(tensor && (!tensor.is_variable() || tensor.is_graph_input()) ? values[tensor.id()] : Array{});
       if (tensor && ++reads[tensor.id()] == tensor.use_count()) values[tensor.id()] = {};
     }
-    std::vector<Array> computed = evaluator_.run(op, operands);
+    const std::vector<Array> computed = evaluator_.run(op, operands);
     terms_ = sums_its_data(op) ? operands.at(weight_layout(op.code()).value_or(WeightLayout()).data) : Array();
     for (std::size_t index = 0; const Tensor tensor : op.outputs()) {
-      if (tensor) values[tensor.id()] = settle(tensor, std::move(computed[index]), input, results);
+      if (tensor) values[tensor.id()] = settle(tensor, computed[index], input, results);
       ++index;
     }
   }
 }
 
-Array ProductComparison::settle(Tensor tensor, Array expected, const ProductInput& input,
+Array ProductComparison::settle(Tensor tensor, const Array& expected, const ProductInput& input,
                                 const std::vector<Array>& results) {
   const Array* given = nullptr;
   for (const std::size_t place : places_[tensor.id()]) {
@@ -71,7 +71,7 @@ Array ProductComparison::settle(Tensor tensor, Array expected, const ProductInpu
     if (!fault.empty()) throw CheckError(fmt::format("on {}, {} {}", input.name, watched.name, fault));
     watched.was_compared = true;
   }
-  return given != nullptr ? *given : std::move(expected);
+  return given != nullptr ? *given : expected;
 }
 
 std::string ProductComparison::mismatch(Watched& watched, const Array& expected, const Array& actual, bool is_varied) {

@@ -41,7 +41,7 @@ class ProductComparison {
   };
 
   /// Returns the value to go on from.
-  Array settle(Tensor tensor, Array expected, const ProductInput& input, const std::vector<Array>& results);
+  Array settle(Tensor tensor, const Array& expected, const ProductInput& input, const std::vector<Array>& results);
   /// These return what is wrong, or nothing.
   std::string mismatch(Watched& watched, const Array& expected, const Array& actual, bool is_varied);
   std::string float_mismatch(Watched& watched, const Array& expected, const Array& actual);

@@ -121,7 +121,7 @@ Values pad_to_concatenation(Op pad, const Builder& builder, const Limits&) {
 Values resize_to_concatenation(Op resize, const Builder& builder, const Limits&) {
   if (!can_be_joined(resize) || resize.get(attr::align_corners)) return {};
   const Tensor x = resize.input(0);
-  const Shape from = x.shape();
+  const Shape from = x.shape().fixed();
   const Shape to = resize.output().shape();
   if (to[1] % from[1] != 0 || to[2] % from[2] != 0) return {};
   const Tensor rows = builder.reshape(builder.concatenate(std::vector(to[2] / from[2], x), 3), from.with(2, to[2]));

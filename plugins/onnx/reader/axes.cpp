@@ -143,6 +143,7 @@ Results resize(const Operands& in) {
     if (from == to) continue;
     require(from > 0, "its input is empty");
     Reals sources;
+    sources.reserve(to);
     for (std::int64_t cell = 0; cell < to; ++cell)
       sources.push_back(std::clamp<double>(source_of(cell, from, to, coordinates), 0, static_cast<double>(from - 1)));
     x = along<double>(x, axis, to, x.dtype(), [&](Reals& line) {
@@ -166,6 +167,7 @@ Results fourier_transform(const Operands& in) {
   const Shape result = shape.with(1, in.integer("onesided", 0) != 0 ? (length / 2) + 1 : length).with(-1, 2);
   const std::int64_t stride = shape.with(0, 1).with(1, 1).with(-1, 1).element_count();
   std::vector<std::complex<double>> turns;
+  turns.reserve(length);
   for (std::int64_t step = 0; step < length; ++step)
     turns.push_back(std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(step) / static_cast<double>(length)));
 
