@@ -8,5 +8,5 @@ steps:
       shapes: ${shapes}
     when: ${shapes}
   - include: float32
-  - repeat: [lower-mace]
+  - lower-mace
   - export-mace

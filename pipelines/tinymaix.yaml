@@ -32,11 +32,10 @@ steps:
     unless: ${compatible}
   - include: optimize
     unless: ${compatible}
-  - repeat:
-      - lower-tinymaix:
-          type: ${type}
-          # An activation of its own costs a layer. A dense layer that has one is better made a convolution.
-          disable: [unfuse-activation]
+  - lower-tinymaix:
+      type: ${type}
+      # An activation of its own costs a layer. A dense layer that has one is better made a convolution.
+      disable: [unfuse-activation]
     unless: ${compatible}
   - export-tinymaix:
       type: ${type}

@@ -8,7 +8,6 @@
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
-#include "transform/fixed_shapes.h"
 #include "transform/legalize.h"
 
 namespace tflpipe::targets {
@@ -50,24 +49,14 @@ std::string_view listed_name(std::string_view name) {
   return name == "dense-as-convolution" ? "dense-to-convolution" : name;
 }
 
-/// Returns whether there was one.
-bool fix_dynamic_batch(PassContext& context, Graph graph) {
-  std::vector<Tensor> inputs = graph.inputs();
-  std::erase_if(inputs, [](Tensor input) { return input.shape().is_static(); });
-  if (inputs.empty() || settle_shapes(graph, true) == 0) return false;
-  for (const Tensor input : inputs)
-    context.note(fmt::format("{} is now {}", describe(input), to_string(input.shape())));
-  context.record(settle_shapes_name, changed());
-  context.set_fidelity(Fidelity::ReshapesInterface);
-  return true;
-}
-
 void lower_for(PassContext& context, const Target& target, std::string_view runtime) {
   const Graph graph = context.model().main();
   require_fixed_sizes(graph, runtime);
-  // A change of interface is verified in another way than a lowering, so it is a round of its own.
-  if (fix_dynamic_batch(context, graph)) return;
   unpack_weights(graph);
+  for (const Tensor input : graph.inputs()) {
+    if (input.shape().is_static()) continue;
+    context.note(fmt::format("{} is fixed at {}", describe(input), to_string(input.shape().fixed())));
+  }
   const Legalized result = legalize(context.model(), target, [&](std::string_view name) {
     return name != narrow_indices_name && context.is_enabled(listed_name(name));
   });
@@ -81,11 +70,11 @@ void lower_for(PassContext& context, const Target& target, std::string_view runt
 
 Pass lowering_pass(std::string name, std::string_view runtime,
                    const std::function<std::string(const PassContext&)>& profile) {
-  Pass pass{.name = std::move(name),
-            .summary = fmt::format(
-                "Rewrites operators into those that {} computes correctly; repeat it if the batch is dynamic", runtime),
-            .fidelity = Fidelity::Close,
-            .run = [=](PassContext& context) { lower_for(context, load_target(profile(context)), runtime); }};
+  Pass pass{
+      .name = std::move(name),
+      .summary = fmt::format("Rewrites operators into those that {} computes correctly, as legalize does", runtime),
+      .fidelity = Fidelity::Close,
+      .run = [=](PassContext& context) { lower_for(context, load_target(profile(context)), runtime); }};
   for (const Lowering& lowering : all_lowerings())
     pass.rewrites.push_back(
         {std::string(listed_name(lowering.name)), std::string(lowering.summary), lowering.roots, {}});
