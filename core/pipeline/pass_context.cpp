@@ -23,6 +23,8 @@ int PassContext::jobs() const { return state_->run.jobs; }
 
 const RunOptions& PassContext::run_options() const { return state_->run; }
 
+std::string PassContext::users_name_of(Op op) const { return op.output() ? state_->known_as(op.output().name()) : ""; }
+
 const Value& PassContext::value_of(const OptionSpec& option) const {
   if (std::ranges::count(state_->pass.options, option.name, &OptionSpec::name) == 0) {
     throw Error(fmt::format("it reads the option '{}', which it does not declare", option.name));

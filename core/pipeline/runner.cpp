@@ -197,6 +197,7 @@ class Run {
           pass,           step.options, options_, model_, Firings(*snapshot_, omissions.sites()), omissions.rewrites(),
           {pass.fidelity}};
       state.check_product = std::bind_front(&Verifier::check_product, &verifier_);
+      state.known_as = std::bind_front(&UserNames::known_as, UserNames(result_.original, {&*snapshot_}));
       const double milliseconds = attempt(state);
       const Settled settled = settle(state, milliseconds, omissions);
       if (settled == Settled::TryAgain) continue;

@@ -40,6 +40,8 @@ struct detail::StepState {
   Value details{};
   std::vector<Product> products{};
   std::function<void(const ProductCheck&, PassContext&)> check_product{};
+  /// From the name of a result to the name that the user knows.
+  std::function<std::string(const std::string&)> known_as = std::identity();
 };
 
 /// Runs the state's pass on its model.

@@ -23,10 +23,10 @@ class UserNames {
   /// Does so for notes and warnings. A list in the details may hold layers, each with a `name` and a `type`: there the
   /// made-up name moves to `result`.
   void apply_to(detail::StepState& step);
-
- private:
   /// `name` itself if the user's model has it, or nothing is known of it.
   std::string known_as(const std::string& name);
+
+ private:
   Value in_layers(const Value& detail);
 
   Bytes original_;

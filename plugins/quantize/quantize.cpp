@@ -76,7 +76,7 @@ void check_size(const Model& model, ByteSize limit) {
 
 void quantize_model(PassContext& context, const Settings& settings) {
   Model& model = context.model();
-  const OpSet excluded = excluded_ops(model, settings);
+  const OpSet excluded = excluded_ops(context, settings);
   if (std::ranges::none_of(all_ops(model), works_in_float) && integer_ports(model, settings).empty()) {
     context.note("the model has no float operators to quantise");
     if (settings.size) check_size(model, *settings.size);

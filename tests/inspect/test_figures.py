@@ -183,3 +183,9 @@ def test_an_exported_file_that_was_checked_is_part_of_the_verdict(run):
     assert f"the .c file {finding}" in result.terminal.split("verification:")[1]
     assert "nothing to compare" not in result.terminal + result.page.text()
     assert f"{arena_in_header(result.folder / 'out/m.h'):,} bytes to reserve" in result.page.text()
+
+
+def test_a_layer_is_excluded_by_the_name_that_the_report_shows(run):
+    result = run(GATED, "int8", "--set=calibration=x.npy", "--set=exclude=bent")
+    left = result.report["steps"][-1]["details"]["left_in_float"]
+    assert [(layer["type"], layer["name"]) for layer in left if "#" in layer.get("result", "")] == [("TANH", "bent")]

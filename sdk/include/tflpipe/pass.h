@@ -45,6 +45,9 @@ class TFLPIPE_API PassContext {
   /// How the run was asked for (pipeline.h).
   const RunOptions& run_options() const;
 
+  /// What the user's model calls an operator that the pass has found, though an earlier step may have made it anew.
+  std::string users_name_of(Op op) const;
+
   template <class T>
   T get(const Option<T>& option) const {  ///< The checked value of an option that the pass declares.
     return detail::OptionType<T>::read(value_of(option));
