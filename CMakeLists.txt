@@ -4,6 +4,7 @@ project(tflpipe VERSION 1.0.0 LANGUAGES C CXX
 
 option(TFLPIPE_TESTS "Build the tests and benchmarks" OFF)
 option(TFLPIPE_DAEMON "Build tflpiped, which needs Linux" ON)
+option(TFLPIPE_UNITY "Compile each folder as one file: quicker from cold, slower after one edit" ON)
 option(TFLPIPE_WERROR "Treat warnings as errors" OFF)
 set(TFLPIPE_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
 

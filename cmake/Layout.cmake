@@ -16,6 +16,22 @@ function(tflpipe_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Compiles each folder of a target as one file, which takes less than half the time. So names in the anonymous
+# namespaces of one folder must differ.
+function(tflpipe_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TFLPIPE_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(NORMAL_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  # GCC takes a type of an anonymous namespace in any included file for a header's.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
 function(tflpipe_add_each_subdirectory parent)
   file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
   foreach(list IN LISTS lists)
@@ -42,6 +58,7 @@ function(tflpipe_floor name)
     list(FILTER sources EXCLUDE REGEX "/${source}$")
   endforeach()
   add_library(core_${name} OBJECT ${sources})
+  tflpipe_join_sources(core_${name})
   target_link_libraries(core_${name} PRIVATE tflpipe_${name} fmt::fmt ${arg_LIBRARIES})
   if(NOT arg_OUTSIDE_ENGINE)
     # The programs and shipped plugins call more of the engine than the SDK declares.
@@ -55,6 +72,7 @@ endfunction()
 function(tflpipe_shipped_plugin name)
   tflpipe_sources(sources .)
   tflpipe_add_plugin(${name}_plugin ${sources})
+  tflpipe_join_sources(${name}_plugin)
   target_include_directories(${name}_plugin PRIVATE .)
   target_link_libraries(${name}_plugin PRIVATE fmt::fmt ${ARGN})
   set_target_properties(${name}_plugin PROPERTIES

@@ -17,7 +17,7 @@ foreach(level IN LISTS levels)
   set(output ${folder}/standard_headers.h.gch/${level})
   add_custom_command(
     OUTPUT ${output}
-    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -${level} -DNDEBUG -DFMT_SHARED -fPIC
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -${level} -DNDEBUG -DFMT_SHARED -fPIC -ffp-contract=off
             -fvisibility-inlines-hidden -x c++-header ${folder}/standard_headers.h -o ${output}
     DEPENDS ${folder}/standard_headers.h ${CMAKE_CXX_COMPILER})
   list(APPEND precompiled ${output})

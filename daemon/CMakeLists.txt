@@ -3,6 +3,7 @@ find_package(SQLite3 REQUIRED)
 
 tflpipe_sources(sources .)
 add_executable(tflpiped ${sources})
+tflpipe_join_sources(tflpiped)
 target_include_directories(tflpiped PRIVATE .)
 target_link_libraries(tflpiped PRIVATE
   tflpipe core_commands tflpipe_commands core_view tflpipe_view Boost::filesystem fmt::fmt spdlog::spdlog SQLite::SQLite3

@@ -70,7 +70,7 @@ int run_bench(const Arguments& arguments) {
 
 Command bench_command() {
   return {"bench",
-          "Count a model's instructions, RAM and flash as C on an emulated Cortex-M",
+          "Count instructions, RAM and flash on an emulated Cortex-M",
           {{"MODEL", "", "The model", Count::Required},
            {"--set", "PARAM=VALUE", "A param of the pipeline c; cpu is cortex-m4 unless set", Count::Any},
            plugin_path_parameter(),

@@ -9,8 +9,6 @@
 namespace tflpipe {
 namespace {
 
-using enum OpCode;
-
 bool has_scales_along_an_axis(Tensor tensor) {
   return tensor && (tensor.quantization().is_per_axis() || tensor.block_quantization());
 }
@@ -26,7 +24,7 @@ bool operands_allow(Op op, Trait trait) {
     case Trait::Elementwise:
     case Trait::Broadcasts:
       // SELECT may also choose whole rows by a vector.
-      if (op.is(Select) && op.input(0).shape().rank() != op.output().shape().rank()) return false;
+      if (op.is(OpCode::Select) && op.input(0).shape().rank() != op.output().shape().rank()) return false;
       return std::ranges::none_of(op.inputs(), has_scales_along_an_axis) && !has_scales_along_an_axis(op.output());
     case Trait::MovesData: return op.get(attr::activation) == Activation::None && keeps_encoding(op);
     // The kernels for plain integers differ in whether they clamp.
@@ -42,7 +40,7 @@ bool has_trait(OpCode code, Trait trait) { return definition_of(code).traits.con
 
 bool has_trait(Op op, Trait trait) {
   if (!op || !op.input(0) || !op.output()) return false;
-  if (op.is(LeakyRelu) && trait == Trait::Monotonic) return op.get(attr::alpha) >= 0;
+  if (op.is(OpCode::LeakyRelu) && trait == Trait::Monotonic) return op.get(attr::alpha) >= 0;
   return has_trait(op.code(), trait) && operands_allow(op, trait);
 }
 
@@ -57,15 +55,15 @@ std::vector<int> data_inputs(Op op) {
 
 std::optional<Activation> as_activation(OpCode code) {
   switch (code) {
-    case Relu: return Activation::Relu;
-    case Relu6: return Activation::Relu6;
-    case ReluN1To1: return Activation::ReluN1To1;
+    case OpCode::Relu: return Activation::Relu;
+    case OpCode::Relu6: return Activation::Relu6;
+    case OpCode::ReluN1To1: return Activation::ReluN1To1;
     default: return std::nullopt;
   }
 }
 
 std::optional<OpCode> as_operator(Activation activation) {
-  for (const OpCode code : {Relu, Relu6, ReluN1To1}) {
+  for (const OpCode code : {OpCode::Relu, OpCode::Relu6, OpCode::ReluN1To1}) {
     if (as_activation(code) == activation) return code;
   }
   return std::nullopt;

@@ -8,6 +8,7 @@
 
 #include "ir/storage.h"
 #include "pipeline/described_interface.h"
+#include "targets/placement/arena.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
@@ -44,8 +45,7 @@ std::vector<std::string> review_step(const std::string& pass, Fidelity fidelity,
   const bool loses_plan = detail::Access::data(before).memory_plan && !detail::Access::data(after).memory_plan;
   std::vector<std::string> warnings = keep_described(pass, fidelity, before, after);
   if (!loses_plan) return warnings;
-  for (const Graph graph : after.graphs()) {
-    if (std::ranges::count(graph.ops(), "ethos-u", &Op::custom_name) == 0) continue;
+  if (placement::is_compiled_by_vela(after)) {
     throw ModelError(fmt::format(
         "{} changes the graph, but the ethos-u operator's code depends on its memory plan; run tflpipe before Vela",
         pass));

@@ -9,20 +9,20 @@
 namespace tflpipe::view {
 namespace {
 
-using kainjow::mustache::data;
+using Datum = kainjow::mustache::data;
 
-data as_data(const Value& value) {
+Datum as_data(const Value& value) {
   switch (value.kind()) {
     case Value::Kind::Null: return false;
     case Value::Kind::Bool: return value.as_bool();
-    case Value::Kind::String: return value.as_string().empty() ? data(false) : data(value.as_string());
+    case Value::Kind::String: return value.as_string().empty() ? Datum(false) : Datum(value.as_string());
     case Value::Kind::List: {
-      data list(data::type::list);
+      Datum list(Datum::type::list);
       for (const Value& item : value.as_list()) list.push_back(as_data(item));
       return list;
     }
     case Value::Kind::Map: {
-      data object;
+      Datum object;
       for (const auto& [key, item] : value.as_map()) object.set(key, as_data(item));
       return object;
     }
@@ -39,7 +39,7 @@ std::string page_file(const std::string& name) {
 std::string fill_template(const std::string& name, const Value& fields) {
   kainjow::mustache::mustache page(page_file(name));
   if (!page.is_valid()) throw Error(name + ": " + page.error_message());
-  data context = as_data(fields);
+  Datum context = as_data(fields);
   context.set(
       "linked", kainjow::mustache::partial([] {
         return R"({{#parts}}{{#address}}<a href="#{{address}}">{{text}}</a>{{/address}}{{^address}}{{text}}{{/address}}{{/parts}})";

@@ -82,18 +82,18 @@ std::string kinds_table(const Statistics& totals) {
 }
 
 std::string costliest_table(const Model& model, std::int64_t total_macs) {
-  struct Layer {
+  struct PlacedOp {
     std::string place;
     Op op;
     std::int64_t macs;
   };
-  std::vector<Layer> layers;
+  std::vector<PlacedOp> layers;
   for (const Graph graph : model.graphs()) {
     int index = 0;
     for (const Op op : graph.ops()) layers.push_back({number_text(graph, index++), op, macs(op)});
   }
-  std::erase_if(layers, [](const Layer& layer) { return layer.macs == 0; });
-  std::ranges::stable_sort(layers, std::greater{}, &Layer::macs);
+  std::erase_if(layers, [](const PlacedOp& layer) { return layer.macs == 0; });
+  std::ranges::stable_sort(layers, std::greater{}, &PlacedOp::macs);
   layers.resize(std::min(layers.size(), most_listed));
   Table table("costliest layers", "><<<>><");
   for (const auto& [place, op, cost] : layers) {

@@ -6,7 +6,7 @@
 namespace tflpipe::daemon {
 namespace {
 
-constexpr Duration pause_between_looks = std::chrono::milliseconds(250);
+constexpr Duration pause_between_polls = std::chrono::milliseconds(250);
 
 }  // namespace
 
@@ -49,7 +49,7 @@ void JobProcess::await_start() {
     listener_.on_pending();
     await_start();
   };
-  step_ = loop_.after(pause_between_looks, [this, proceed] {
+  step_ = loop_.after(pause_between_polls, [this, proceed] {
     step_ = loop_.in_background([workspace = task_.workspace] { return is_ticket_taken(workspace); }, proceed);
   });
 }

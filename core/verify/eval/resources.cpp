@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "ops/definition.h"
 #include "tflpipe/error.h"
 #include "verify/eval/prepared_op.h"
 
@@ -67,7 +68,7 @@ std::vector<Array> Resources::run(Op op, std::span<const Array> inputs) {
     if (index >= inputs.size() || !inputs[index]) throw ModelError(fmt::format("input {} is absent", index));
     return inputs[index];
   };
-  if (!op.output() && !op.is_any({OpCode::AssignVariable, OpCode::HashtableImport})) {
+  if (!op.output() && !has_property(op, Property::WritesResource)) {
     throw ModelError("it has no output");
   }
   switch (op.code()) {

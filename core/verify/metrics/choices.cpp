@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "format/custom_options.h"
 #include "ops/definition.h"
 
 namespace tflpipe::metrics {
 namespace {
 
-bool chooses(Op op) {
-  return has_property(op, Property::Chooses) || op.custom_name() == "TFLite_Detection_PostProcess";
-}
+bool chooses(Op op) { return has_property(op, Property::Chooses) || op.custom_name() == custom_ops::Detection::name; }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ops/definition.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
 #include "tflpipe/facts.h"
@@ -14,7 +15,7 @@ namespace {
 constexpr int most_moves = 64;
 constexpr std::int64_t most_traced_elements = std::int64_t{1} << 24;
 
-bool keeps_order(Op op) { return has_trait(op, Trait::Reshapes) || op.is_any({OpCode::Quantize, OpCode::Dequantize}); }
+bool keeps_order(Op op) { return has_trait(op, Trait::Reshapes) || has_property(op, Property::Converts); }
 
 Tensor before_reshapes(Tensor tensor) {
   while (keeps_order(tensor.producer())) tensor = tensor.producer().input(0);

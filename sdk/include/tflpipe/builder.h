@@ -27,7 +27,7 @@ class TFLPIPE_API Builder {
   Tensor ints(const std::vector<std::int64_t>& values) const;
   Tensor index(std::int64_t value) const;
 
-  /// An operator with one result, of the inferred shape and the encoding of its first data input.
+  /// An operator with one result, typed as the text form types it.
   Tensor op(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes = {}) const;
   /// An operator with one result of the given type.
   Tensor op(OpCode code, const std::vector<Tensor>& inputs, Attributes attributes, TensorType result) const;

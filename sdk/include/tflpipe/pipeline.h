@@ -80,7 +80,8 @@ struct Product {
 };
 
 struct RunResult {  ///< What came of one model.
-  /// As the program's. Unless it is 0 there is no model and no product, and `report["error"]` says why.
+  /// As the program's. Unless it is 0, `report["error"]` says why, there is no model, and no product but
+  /// `.failure.case`.
   int exit_status = 0;
   /// As `<stem>.report.json`.
   Value report{};
