@@ -60,7 +60,10 @@ function(tflpipe_floor name)
   add_library(core_${name} OBJECT ${sources})
   tflpipe_join_sources(core_${name})
   target_link_libraries(core_${name} PRIVATE tflpipe_${name} fmt::fmt ${arg_LIBRARIES})
-  if(NOT arg_OUTSIDE_ENGINE)
+  if(arg_OUTSIDE_ENGINE)
+    # They parse and print, and -O2 would take half as long again to compile.
+    target_compile_options(core_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  else()
     # The programs and shipped plugins call more of the engine than the SDK declares.
     set_target_properties(core_${name} PROPERTIES CXX_VISIBILITY_PRESET default)
     target_compile_options(core_${name} PRIVATE -fno-semantic-interposition)
