@@ -10,6 +10,7 @@
 #include "ops/definition.h"
 #include "ops/operand_error.h"
 #include "ops/releases.h"
+#include "ops/result_types.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 #include "verify/model_change.h"
@@ -75,10 +76,26 @@ void check_types(Op op) {
   if (indices && !is_integer(indices.dtype())) throw ModelError("its indices must be integers");
 }
 
+// These hold for the rarer encodings too.
+void check_float_result(Op op) {
+  if (!op.output()) return;
+  const DType result = op.output().dtype();
+  if (op.is(OpCode::Dequantize) && !is_float(result)) throw ModelError("its result must be a float");
+  if (!has_trait(op.code(), Trait::Elementwise) || op.is(OpCode::Cast) || has_property(op, Property::Converts)) return;
+  const auto is_plain_float = [](Tensor input) {
+    return input && input.dtype() == DType::Float32 && has_settled_rules(input);
+  };
+  const std::optional<TensorType> expected = result_encoding(op, 0);
+  if (std::ranges::all_of(op.inputs(), is_plain_float) && expected && !has_settled_rules(op.output()) &&
+      result != expected->dtype && result != DType::Float32)
+    throw ModelError(fmt::format("its result must be {}", to_string(expected->dtype)));
+}
+
 void check_operands(Op op) {
   const OpDefinition* definition = known_definition(op);
   if (definition == nullptr) return;
   check_counts(op);
+  check_float_result(op);
   const std::vector<Tensor> inputs = op.inputs();
   const std::vector<Tensor> outputs = op.outputs();
   if (!std::ranges::all_of(inputs, has_settled_rules) || !std::ranges::all_of(outputs, has_settled_rules)) return;

@@ -14,6 +14,8 @@ MALFORMED = {
     "needs 4 dimensions": "%x = input f32[1,8,4]\n%w = const f32[4,3,3,4]\n%c = conv_2d %x, %w, _ : f32[1,8,8,4]\n"
     "%m = mul %c, f32[4](2)\n%y = conv_2d %x, %w, _ : f32[1,8,8,4]\noutput %m, %y",
     "do not broadcast": BRANCHES + "%b = mul %a, f32[0]() : f32[2]\noutput %b",
+    "must be float32": "%a = input f32[2]\n%b = div 1.0, %a : bf16[2]\noutput %b",
+    "must be a float": "%a = input f16[2]\n%b = dequantize %a : variant[2]\noutput %b",
     "must be bool": BRANCHES + "%b = less %a, 2.0 : f32[2]\noutput %b",
     "has 1 inputs, but takes 2": BRANCHES.replace(", %x {", " {") + "%b = mul %a, 2.0\noutput %b",
     "has 3 inputs, but takes 2": "%x = input f32[4,8]\n%l = fully_connected %x, f32[4,8], f32[4]\n"
