@@ -6,6 +6,9 @@ params:
   ram:
     help: The most that the arena may take, such as 64KiB, or min for the least at some cost in speed
     default: null
+  shapes:
+    help: "New shapes by input, such as {image: [1,96,96,3]}"
+    default: null
   calibration:
     help: Typical inputs, as a file or folder of arrays, pictures, sound, CSV or raw samples, to quantise to int8 first
     default: null
@@ -52,6 +55,9 @@ params:
     help: What the identifiers start with; by default the file's name
     default: null
 steps:
+  - set-input-shape:
+      shapes: ${shapes}
+    when: ${shapes}
   - include: optimize
     with:
       target: c

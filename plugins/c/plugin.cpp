@@ -34,15 +34,20 @@ struct Options {
 
 void require_one_fixed_graph(const Model& model) {
   for (const Signature& signature : model.signatures()) {
-    if (signature.graph != model.main()) {
-      throw ModelError(fmt::format("only one signature can be compiled, and the model also has '{}'; keep one first",
-                                   printable(signature.key)));
-    }
+    if (signature.graph == model.main()) continue;
+    throw ModelError(fmt::format(
+        "only one signature can be compiled, and the model also has '{}'; choose one with the pass select-signature",
+        printable(signature.key)));
   }
   for (const Tensor tensor : model.main().tensors()) {
-    if (tensor.producer() && tensor.dtype() != DType::Resource && !tensor.shape().is_static())
-      throw ModelError(fmt::format("the size of {} is not fixed; `legalize` with the target c fixes those that can be",
-                                   describe(tensor)));
+    if (tensor.producer() && tensor.dtype() != DType::Resource && !tensor.shape().is_static()) {
+      throw ModelError(fmt::format(
+          "the size of {} is not fixed; if it follows from the inputs' sizes, give those with --set shapes=...",
+          describe(tensor)));
+    }
+    const bool has_value = tensor.producer() || tensor.is_constant() || tensor.is_variable() || tensor.is_graph_input();
+    if (!has_value && (!tensor.uses().empty() || tensor.is_graph_output()) && tensor.shape().element_count() > 0)
+      throw ModelError(fmt::format("{} has no value", describe(tensor)));
   }
 }
 

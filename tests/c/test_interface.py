@@ -138,6 +138,17 @@ def test_code_that_computes_something_else_is_not_published(tmp_path):
     assert not (tmp_path / "out/model.c").exists()
 
 
+def test_shapes_fixes_an_open_size(tmp_path):
+    export(tmp_path, DOUBLING.replace("f32[1,2]", "f32[?,2]"), "shapes={x: [2,2]}")
+    [[result]] = outputs_of(tmp_path / "out/model.c", [[np.float32([1, 2, 3, 4])]])
+    assert result == np.float32([3, 5, 7, 9]).tobytes()
+
+
+def test_a_tensor_with_no_value_is_refused(tmp_path):
+    text = "%x = input f32[2]\n%k = tensor f16[2]\n%w = dequantize %k\n%y = add %x, %w\noutput %y\n"
+    assert "'k' has no value" in export(tmp_path, text, status=3)["error"]
+
+
 def test_too_large_a_tensor_is_refused(tmp_path):
     report = export(tmp_path, "%x = input f32[1,8192,8192,1]\n%y = relu %x\noutput %y\n", status=3)
     assert "'x' takes over 64.0 MiB" in report["error"]
