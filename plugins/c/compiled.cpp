@@ -112,8 +112,8 @@ std::string chain_statements(Program& program, const Chain& chain) {
     return fmt::format("  for (uint32_t row = 0; row < {}; row += {}) {}\n", head.rows, head.band,
                        layer_call(head, chain.first, "row", head.band));
   }
-  std::vector<std::int64_t> turns;
-  for (const int node : chain.calls) turns.push_back(node - chain.first);
+  std::vector<std::int64_t> turns(chain.calls.begin(), chain.calls.end());
+  for (std::int64_t& node : turns) node -= chain.first;
   std::string cases;
   for (int node = chain.first; node <= chain.last; ++node) {
     cases += fmt::format("      case {0}: {1} done[{0}] += {2}; break;\n", node - chain.first,

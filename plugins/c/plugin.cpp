@@ -17,6 +17,7 @@ constexpr std::int64_t most_arena_bytes = 1 << 30;
 
 std::vector<std::string> cpu_names() {
   std::vector<std::string> names;
+  names.reserve(cpus.size());
   for (const Cpu& cpu : cpus) names.emplace_back(cpu.name);
   return names;
 }

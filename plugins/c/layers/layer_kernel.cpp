@@ -123,6 +123,7 @@ LayerKernel integer_kernel(const WeightedLayer& layer, Family family) {
 
   const std::int64_t parts = choice.is_depthwise ? 1 : layer.groups;
   std::vector<Filters<std::int64_t>> filters;
+  filters.reserve(parts);
   for (std::int64_t part = 0; part < parts; ++part)
     filters.push_back(
         {std::ssize(folded.biases) / parts, layer.weights.shape()[1], part_of(folded.weights, part, parts)});
