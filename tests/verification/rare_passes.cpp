@@ -103,6 +103,10 @@ TFLPIPE_PLUGIN(registry) {
     registry.add({.name = rewrite.name, .summary = "A rewrite", .rewrites = {rewrite}});
 
   const Option<std::vector<std::string>> lines("lines", "The new formula");
+  registry.add({.name = "respell-exactly",
+                .summary = "Computes a tensor in another way, and claims to be exact",
+                .options = {lines},
+                .run = [lines](PassContext& context) { respell(context, context.get(lines)); }});
   registry.add({.name = "respell",
                 .summary = "Computes a tensor in another way",
                 .fidelity = Fidelity::Close,

@@ -211,6 +211,26 @@ def test_a_right_rewrite_passes(respell, graph, formula):
     assert (verification["status"], verification["hunt"]["tried"]) == ("passed", 1)
 
 
+# The old operators, a spelling that is wrong on a tie, and one that is right.
+TIES = {
+    "a difference": ("%s = sub %x, 0.3; %y = greater %s, 0.0", "%y = greater_equal %x, 0.3", "%y = greater %x, 0.3"),
+    "LOGISTIC": ("%s = logistic %x; %y = greater %s, 0.5", "%y = greater_equal %x, 0.0", "%y = greater %x, 0.0"),
+    "halves": ("%s = add %x, 0.5; %y = floor %s", "%y = round %x", "%h = sub %x, -0.5; %y = floor %h"),
+    "a search": (
+        "%s = mul %x, 0.5; %y = arg_max %s, 1 {output_type=INT32}",
+        "%r = reverse_v2 %x, [1]; %p = arg_max %r, 1 {output_type=INT32}; %y = sub 7, %p",
+        "%y = arg_max %x, 1 {output_type=INT32}",
+    ),
+}
+
+
+@pytest.mark.parametrize(("operators", "wrong", "right"), TIES.values(), ids=TIES)
+def test_arithmetic_before_a_tie_does_not_excuse_an_exact_pass(run, operators, wrong, right):
+    for formula, status in (wrong, 4), (right, 0):
+        lines = f"respell-exactly.lines={json.dumps(formula.split('; '))}"
+        run(ROW + operators + "; output %y", "respell-exactly", "--set", lines, status=status)
+
+
 def test_the_report_says_what_was_tried(run, respell):
     hunt = run(ROW + "%y = relu %x; output %y", "select-positive")["verification"]["hunt"]
     assert (hunt["regions"], hunt["tried"], hunt["not_tried"]) == (1, 1, 0)

@@ -60,6 +60,22 @@ class Nudges {
 
 double distance_between(double a, double b) { return std::isfinite(a - b) ? std::abs(a - b) : HUGE_VAL; }
 
+/// As 0, 3 or -0.375: a value that data really takes, unlike the neighbours between which rounding decides.
+bool is_round_number(float value) {
+  int exponent = 0;
+  const float digits = std::ldexp(std::frexp(value, &exponent), 12);
+  return value == 0 || (digits == std::round(digits) && exponent > -10 && exponent <= 16);
+}
+
+bool is_constant_of(std::span<const Op> ops, float value) {
+  return std::ranges::any_of(ops, [&](Op op) {
+    return std::ranges::any_of(op.inputs(), [&](Tensor input) {
+      return input && input.is_constant() && input.dtype() == DType::Float32 && input.shape().element_count() == 1 &&
+             std::abs(input.value().view<float>()[0]) == std::abs(value);
+    });
+  });
+}
+
 }  // namespace
 
 Contrast::Contrast(Version before, Version after, std::vector<Tensor> originals, const Strictness& strictness)
@@ -113,6 +129,21 @@ std::vector<double> Contrast::allowances(const Array& expected, std::span<const 
   return allowed;
 }
 
+bool Contrast::jumps_on_plain_values(const Region::Values& values, std::size_t index, std::size_t count) const {
+  const std::vector<Op>& ops = before_.side.ops;
+  const bool jumps = !holds_reals(before_.side.result.type()) ||
+                     std::ranges::any_of(ops, [](Op op) { return has_property(op, Property::Discontinuous); });
+  if (!jumps || layers_ > 0) return false;
+  const bool is_elementwise = std::ranges::all_of(ops, [](Op op) { return has_trait(op, Trait::Elementwise); });
+  return std::ranges::all_of(before_.side.sources, [&](Tensor source) {
+    const auto given = values.find(source);
+    if (given == values.end() || !given->second || given->second.dtype() != DType::Float32) return true;
+    const std::span<const float> all = given->second.view<float>();
+    return std::ranges::all_of(is_elementwise && all.size() == count ? all.subspan(index, 1) : all,
+                               [&](float value) { return is_round_number(value) || is_constant_of(ops, value); });
+  });
+}
+
 std::optional<std::string> Contrast::difference(const Region::Values& values) {
   const TensorType& was = before_.side.result.type();
   const TensorType& type = after_.side.result.type();
@@ -148,6 +179,12 @@ std::optional<std::string> Contrast::difference(const Region::Values& values) {
     if (strictness_.is_exact && !std::isfinite(old[index]) && std::isfinite(now[index]))
       return tell(index) + ", which only a pass of fidelity `close` may do";
   }
+
+  // A nudge breaks a tie, and so would excuse any answer to one.
+  const auto tie = std::ranges::find_if(suspects, [&](std::size_t index) {
+    return strictness_.is_exact && jumps_on_plain_values(values, index, old.size());
+  });
+  if (tie != suspects.end()) return tell(*tie);
 
   const auto excuse = [&](const Version& version, const Region::Values& given, const std::vector<double>& plain,
                           int number) {

@@ -55,6 +55,9 @@ class Contrast {
   /// With a number, it is that one of the nudged runs.
   Array run(const Version& version, const Region::Values& values, std::optional<int> nudged_run = {});
   Region::Values for_new_side(const Region::Values& values) const;
+  /// Whether the result is a choice, such as a comparison, and element `index` of its `count` follows from round
+  /// numbers and the old side's own constants alone.
+  bool jumps_on_plain_values(const Region::Values& values, std::size_t index, std::size_t count) const;
   std::vector<double> allowances(const Array& expected, std::span<const double> numbers) const;
 
   Version before_;
