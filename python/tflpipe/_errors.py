@@ -28,6 +28,8 @@ class CheckError(Error):
     """Verification, a floor or a budget failed."""
 
     exit_status = 4
+    case: str | None = None
+    """If a pass was wrong: the smallest graph and input that show it, as a text case for `tflpipe test`."""
 
 
 class Decline(Exception):
@@ -45,6 +47,7 @@ for _kind in (Error, UsageError, ModelError, CheckError, Decline, PipelineWarnin
 
 def in_python_words(message: str) -> str:
     """The program's advice to `--set` something, as `run` takes it."""
+    message = re.sub(r"[^ ]*\.failure\.case, beside the report,", "This error's `case`", message)
     message = re.sub(r"--set (\w[\w-]*\.\w+)=(\.\.\.|[^\s,;]*[^\s,;.])", r"options={'\1': '\2'}", message)
     return re.sub(r"--set (?=[\w.-]+[=:])", "", message)
 

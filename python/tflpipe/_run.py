@@ -13,7 +13,7 @@ from typing import Any, Literal, SupportsFloat
 
 import numpy as np
 
-from ._errors import PipelineWarning, UsageError, error_for, in_python_words
+from ._errors import CheckError, PipelineWarning, UsageError, error_for, in_python_words
 from ._message import Message
 from ._model import Contents, FilePath, Model, load, path_bytes, source_of
 from ._pass_runner import PassRunner
@@ -99,7 +99,10 @@ def run(
     for warning in report["warnings"]:
         warnings.warn(in_python_words(warning), PipelineWarning, stacklevel=2)
     if report["exit_status"] != 0:
-        raise error_for(report["exit_status"], report["error"], report) from cause
+        error = error_for(report["exit_status"], report["error"], report)
+        if isinstance(error, CheckError) and (case := dict(outcome["products"]).get(".failure.case")):
+            error.case = case.decode()
+        raise error from cause
     read = [os.path.abspath(path) for path in [*outcome["read"], *filter(None, [source.get("path")])]]
     # A model from memory has no place, so it is given one where no file can be.
     place = read[-1] if "path" in source and stem is None else os.path.join(b"/dev/null", outcome["stem"] + b".tflite")

@@ -71,6 +71,9 @@ def test_quantised_values():
     k.real_value = [3, -1000, 0.6]
     assert k.value.tolist() == [7, -128, 2]
     assert model.predict([[1.0, 1.0, 1.0]]).tolist() == [[4, -63.5, 1.5]]
+    assert model.predict([[1, 1, 1]]).tolist() == [[4, -63.5, 1.5]]
+    with pytest.raises(tflpipe.UsageError, match="takes real values"):
+        model.predict(np.uint8([[1, 1, 1]]))
     for wrong in ([1, 2, 300], [0.5, 1, 2], [1, 2]):
         with pytest.raises(tflpipe.UsageError):
             k.value = wrong

@@ -65,6 +65,16 @@ def test_wrong_passes_are_caught():
             tflpipe.run(wrong, tflpipe.parse(text), **options)
 
 
+def test_the_error_holds_the_case_that_shows_a_wrong_pass():
+    @tflpipe.rewrite("MINIMUM")
+    def drop(op):
+        op.replace_with(op.inputs[0])
+
+    with pytest.raises(tflpipe.CheckError, match="This error's `case` shows it") as caught:
+        tflpipe.run(drop, tflpipe.parse("%x = input f32[4]\n%m = minimum %x, 50.0\n%y = neg %m\noutput %y"))
+    assert "# pass: drop" in caught.value.case and "minimum" in caught.value.case
+
+
 def test_a_pass_that_breaks_the_graph_or_never_settles_fails():
     @tflpipe.rewrite("FULLY_CONNECTED", fidelity="lossy")
     def misfit(op):

@@ -67,8 +67,14 @@ Array in_type_of(Tensor tensor, const Array& given) {
 }
 
 Array encoded_for(Tensor tensor, const Array& reals) {
-  if (!tensor.type().is_quantized() || !is_float(reals.dtype())) return in_type_of(tensor, reals);
-  return quantize(dequantize(reals, {}), tensor.dtype(), tensor.quantization());
+  if (!tensor.type().is_quantized() || reals.dtype() == tensor.dtype()) return in_type_of(tensor, reals);
+  // The same values as a float model would take.
+  if (!is_float(reals.dtype()) && reals.dtype() != DType::Int64) {
+    throw UsageError(fmt::format("{} takes real values, or stored ones as {}, but not {}", describe(tensor),
+                                 to_string(tensor.dtype()), to_string(reals.dtype())));
+  }
+  return quantize(Array::from_floats(DType::Float32, reals.shape(), reals.to_floats()), tensor.dtype(),
+                  tensor.quantization());
 }
 
 }  // namespace tflpipe::python
