@@ -88,9 +88,12 @@ void add_loss(AccuracySummary& summary, const Value& report) {
     summary.figures.push_back({decibels_text(ratio), "signal over noise"});
     brief.push_back(decibels_text(ratio));
   }
-  if (const Value& agreement = verification["top1_agreement"]; !agreement.is_null()) {
-    summary.figures.push_back({percent_text(agreement), "same top class"});
-    if (task.is_null()) brief.push_back(percent_text(agreement) + " with the same top class");
+  const bool is_own_agreement = verification["top1_agreement"].is_null();
+  if (const Value& agreement = is_own_agreement ? own["agreement"] : verification["top1_agreement"];
+      !agreement.is_null()) {
+    const std::string words = "same top class" + (is_own_agreement ? of_own : "");
+    summary.figures.push_back({percent_text(agreement), words});
+    if (task.is_null()) brief.push_back(fmt::format("{} with the {}", percent_text(agreement), words));
   }
   const bool is_own_accuracy = verification["accuracy"].is_null();
   if (const Value& accuracy = is_own_accuracy ? own["accuracy"] : verification["accuracy"]; !accuracy.is_null()) {

@@ -22,6 +22,7 @@ void export_mace(PassContext& context) {
   context.note(fmt::format("MACE Micro: {} float32 operators; RAM for the model {}, the arena {} and scratch {}",
                            net.operators.size(), to_string(ByteSize{std::ssize(file)}),
                            to_string(ByteSize{net.arena_bytes}), to_string(ByteSize{net.scratch_bytes()})));
+  context.report("total_bytes", std::ssize(file) + net.arena_bytes + net.scratch_bytes());
   context.report("arena_bytes", net.arena_bytes);
   context.report("scratch_bytes", net.scratch_bytes());
   context.add_product(".mace", Bytes::copy_of(file));

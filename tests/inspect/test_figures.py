@@ -99,6 +99,18 @@ def test_accuracy_is_the_products_with_its_floor(run):
         assert "relative error" not in page.text() and "no gate" not in page.text()
 
 
+def test_a_floor_on_the_top_class_has_its_figure_beside_it(run):
+    result = run(
+        "%x = input f32[1,4,12,12]\n%y = fully_connected %x, f32[5,576], _\noutput %y",
+        "int8",
+        "--set=calibration=x.npy",
+        "--set=min_agreement=0.5",
+    )
+    [scored] = [step["details"]["result"] for step in result.report["steps"] if step["pass"] == "quantize"]
+    shown = re.search(r"([\d.]+)% with the same top class.*; the floor is 50%", result.terminal)[1]
+    assert float(shown) == pytest.approx(100 * scored["agreement"], abs=0.05)
+
+
 def test_random_inputs_are_called_so(run):
     for arguments in (["optimize"], ["float16", "--set=verify.min_sqnr_db=20"]):
         result = run(GATED.replace("f32[4,1,1,4]", "f32[4,3,3,4]"), *arguments)
