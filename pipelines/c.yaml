@@ -1,7 +1,7 @@
 description: Plain C for a microcontroller, with no interpreter, for the least time, RAM and flash
 params:
   cpu:
-    help: The core, one of cortex-m4, cortex-m7, cortex-m33, cortex-m55 or cortex-m85; or portable for any other
+    help: The core, one of cortex-m4, cortex-m7, cortex-m33, cortex-m55 or cortex-m85; or portable for any other of 32 bits or more
     default: portable
   ram:
     help: The most that the arena may take, such as 64KiB, or min for the least at some cost in speed

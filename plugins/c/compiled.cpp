@@ -34,7 +34,8 @@ constexpr std::string_view header_form =
 extern "C" {{
 #endif
 
-/* Call it first, and again to reset the model's state. Gives 0, unless the arena is null or not aligned. */
+/* Call it first, and again to reset the model's state; it also clears the inputs.
+   Gives 0, unless the arena is null or not aligned. */
 int {name}_init(void* arena);
 /* Gives 0 on success. {sharing} */
 int {name}_invoke(void* arena);
@@ -146,6 +147,8 @@ std::string state_statements(Program& program, const Plan& plan) {
 struct Accessors {
   std::string declarations;
   std::string definitions;
+  /// Statements that end a call.
+  std::string copies;
 };
 
 Accessors accessors_of(Program& program, const Plan& plan, const std::string& name) {
@@ -156,8 +159,14 @@ Accessors accessors_of(Program& program, const Plan& plan, const std::string& na
       const std::string function = fmt::format("{}_{}_{}", name, role, index);
       const std::string type = fmt::format("{}{}_t*", qualifier, function);
       accessors.declarations += fmt::format("{} {}(void* arena);\n", type, function);
-      accessors.definitions += fmt::format("{0} {1}(void* arena) {{ return (void)arena, ({0}){2}; }}\n", type, function,
-                                           places.start(tensors[index]));
+      std::string pointer = places.start(tensors[index]);
+      if (const auto own = role == "output" ? program.own_place_of(tensors[index]) : std::nullopt) {
+        accessors.copies +=
+            fmt::format("  memcpy({}, {}, {});\n", places.state(*own), pointer, tensors[index].type().byte_size());
+        pointer = places.state(*own);
+      }
+      accessors.definitions +=
+          fmt::format("{0} {1}(void* arena) {{ return (void)arena, ({0}){2}; }}\n", type, function, pointer);
     }
   };
   add(program.graph().inputs(), "input", "");
@@ -182,7 +191,7 @@ Compiled print_program(Program& program, const Plan& plan, const std::string& na
       arg("outputs", targets::tensor_macros(graph.outputs(), name + "_output")),
       arg("accessors", accessors.declarations),
       arg("sharing",
-          graph.inputs().size() > 1
+          program.keeps_inputs()
               ? "The inputs keep their values."
               : "It writes over the input, and the outputs may lie there:\n   fill the input for each call, and "
                 "only once you have read the outputs of the last."));
@@ -196,7 +205,7 @@ Compiled print_program(Program& program, const Plan& plan, const std::string& na
   for (const Chain& chain : plan.chains) calls += chain_statements(program, chain);
   const std::string entries =
       fmt::format(entries_form, arg("name", name), arg("alignment", arena_alignment), arg("arena", compiled.arena),
-                  arg("calls", calls), arg("states", state_statements(program, plan)));
+                  arg("calls", calls + accessors.copies), arg("states", state_statements(program, plan)));
   compiled.source = compiled.header + program.source().text() + layers + entries + accessors.definitions;
   compiled.constant_bytes = program.source().constant_bytes();
   return compiled;

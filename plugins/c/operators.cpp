@@ -55,6 +55,7 @@ void check_operands(Op op) {
 
 void translate_operator(Op op, const Translations& table, Program& program) {
   const auto translation = table.find(op.code());
+  if (op.is(OpCode::While)) throw Unsupported("loops are not compiled; in Keras, give recurrent layers unroll=True");
   if (translation == table.end()) throw Unsupported("it has no kernel");
   const auto is_empty = [](Tensor tensor) { return tensor.shape().element_count() == 0; };
   const bool acts_only_on_outputs = !op.has_effects() || has_property(op, Property::Recurrent);

@@ -2,6 +2,7 @@
 
 // A graph as the nodes that compute it, before they have an order of rows or a place in the arena.
 
+#include <optional>
 #include <unordered_map>
 
 #include "cpu.h"
@@ -26,6 +27,11 @@ class Program {
   /// same state. Returns its number, for `Places::state`.
   int state(const std::string& key, const Array& initial);
   bool has_state(const std::string& key) const { return state_numbers_.contains(key); }
+
+  /// With several inputs, firmware copies outputs back to some of them, and sets others only once.
+  bool keeps_inputs() const { return graph_.inputs().size() > 1; }
+  /// So an output that is an input's bytes is copied, to the state with this number. Ask before the arena is planned.
+  std::optional<int> own_place_of(Tensor output);
 
   const std::vector<Node>& nodes() const { return nodes_; }
   std::vector<Node>& nodes() { return nodes_; }

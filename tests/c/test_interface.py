@@ -74,8 +74,11 @@ def test_names_stay_text(tmp_path):
     assert result == np.float32([7, 9]).tobytes()
 
 
-def test_rows_are_kept_in_place_of_whole_tensors(tmp_path):
-    arena = details(compile_and_compare(tmp_path, CHAIN, "portable", "host"))["total_bytes"]
+@pytest.mark.parametrize("end", ["average_pool_2d", "max_pool_2d", "reduce_max"])
+def test_rows_are_kept_in_place_of_whole_tensors(tmp_path, end):
+    text = CHAIN.replace("average_pool_2d", end)
+    text = re.sub(r"(reduce_max %c) \{.*\}", r"\1, [1,2] {keep_dims=true}", text)
+    arena = details(compile_and_compare(tmp_path, text, "portable", "host"))["total_bytes"]
     # The input, three rows for each window of 3x3, one row for the pool, and a little scratch memory.
     assert arena <= 64 * 64 + 7 * 64 * 8 + 256
     assert f"#define MODEL_ARENA_SIZE {arena}\n" in (tmp_path / "out/model.h").read_text()
@@ -103,6 +106,28 @@ def test_with_several_inputs_each_keeps_its_value(tmp_path):
           return 0;
         }""")
     assert run_on("host", [tmp_path / "main.c", tmp_path / "out/model.c"], tmp_path) == np.float32(3).tobytes()
+
+
+def test_outputs_may_be_copied_back_to_inputs_in_any_order(tmp_path):
+    inputs = "".join(f"%{name} = input f32[1]\n" for name in ("x", "old", "older"))
+    export(tmp_path, inputs + "%y = add %old, %older\n%a = reshape %x, [1,1]\noutput %y, %a, %old\n")
+    (tmp_path / "main.c").write_text("""
+        #include "out/model.h"
+        #include "rig.h"
+        static uint8_t arena[MODEL_ARENA_SIZE] __attribute__((aligned(16)));
+        int main(void) {
+          model_init(arena);
+          for (int call = 0; call < 4; ++call) {
+            *model_input_0(arena) = call == 0;
+            model_invoke(arena);
+            rig_write(model_output_0(arena), 4);
+            *model_input_1(arena) = *model_output_1(arena);
+            *model_input_2(arena) = *model_output_2(arena);
+          }
+          return 0;
+        }""")
+    written = run_on("host", [tmp_path / "main.c", tmp_path / "out/model.c"], tmp_path)
+    assert np.frombuffer(written, np.float32).tolist() == [0, 1, 1, 0]
 
 
 def test_calibration_makes_it_int8(tmp_path):

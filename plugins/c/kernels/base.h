@@ -1,9 +1,14 @@
 /* What every kernel stands on. Define TFLPIPE_PLAIN_C to have no assembly or intrinsics. */
 #pragma once
 
+#include <limits.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
+
+#if INT_MAX < 2147483647
+#error "This model needs an int of 32 bits."
+#endif
 
 /* A kernel is TP_INLINE and takes its layer's sizes in a constant struct, so the compiler makes it for that layer. */
 #if defined(__GNUC__) && defined(__OPTIMIZE__)

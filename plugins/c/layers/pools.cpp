@@ -31,12 +31,14 @@ void translate_pool(Op op, Program& program) {
     throw Unsupported(fmt::format("its data is {}", to_string(dtype)));
   const ImageWalk walk = ImageWalk::of_window(op, false);
   const auto limits = pool_limits(op);
-  if (op.is(OpCode::AveragePool2D) && covers_the_image(walk)) {
-    return program.add(channel_sums_node(op, [=](Source& source) {
+  if (!op.is(OpCode::L2Pool2D) && covers_the_image(walk)) {
+    const bool takes_maximum = op.is(OpCode::MaxPool2D);
+    const std::string mean =
+        fmt::format(fmt::runtime(is_float(dtype) ? "sum / {}" : "tp_average(sum, {})"), walk.y.cells * walk.x.cells);
+    return program.add(channel_sums_node(op, takes_maximum, [=](Source& source) {
       source.use("pool.h");
-      return fmt::format(
-          fmt::runtime(is_float(dtype) ? "tp_clamp_float(sum / {}, {}, {})" : "tp_clamp(tp_average(sum, {}), {}, {})"),
-          walk.y.cells * walk.x.cells, limits.first, limits.second);
+      return fmt::format("tp_clamp{}({}, {}, {})", is_float(dtype) ? "_float" : "", takes_maximum ? "sum" : mean,
+                         limits.first, limits.second);
     }));
   }
   Node node = walk.node(op);

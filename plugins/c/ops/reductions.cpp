@@ -72,8 +72,9 @@ Folding folding_of(Op op, std::int64_t terms) {
 bool sums_over_pixels(Op op, const StridedView& targets) {
   const Tensor input = op.input(0);
   const bool has_kernel = input.dtype() == DType::Float32 || (has_steps(input) && input.dtype() != DType::UInt8);
-  return has_property(op, Property::Accumulates) && has_kernel && !input.is_constant() && input.shape().rank() > 1 &&
-         targets.strides.back() == 1 && op.output().shape().element_count() == input.shape()[-1];
+  return (has_property(op, Property::Accumulates) || op.is(OpCode::ReduceMax)) && has_kernel && !input.is_constant() &&
+         input.shape().rank() > 1 && targets.strides.back() == 1 &&
+         op.output().shape().element_count() == input.shape()[-1];
 }
 
 void translate_reduction(Op op, Program& program) {
@@ -87,9 +88,9 @@ void translate_reduction(Op op, Program& program) {
                                       {output, reduction_targets(input.shape(), op.input(1).value())}};
   const Folding folding = folding_of(op, terms);
   if (sums_over_pixels(op, operands[1].view)) {
-    program.add(channel_sums_node(op, [folding](Source& source) {
+    program.add(channel_sums_node(op, op.is(OpCode::ReduceMax), [=](Source& source) {
       source.use("rescale.h");
-      return folding.result;
+      return op.is(OpCode::ReduceMax) ? "sum" : folding.result;
     }));
     return;
   }

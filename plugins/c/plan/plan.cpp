@@ -140,8 +140,7 @@ placement::Problem problem_of(const Dataflow& flow, const Cut& cut, bool keeps_i
 }
 
 Plan place(const Program& program, const Dataflow& flow, const Cut& cut) {
-  // With several inputs, firmware copies outputs back to some of them, and sets others only once.
-  const placement::Problem problem = problem_of(flow, cut, program.graph().inputs().size() > 1);
+  const placement::Problem problem = problem_of(flow, cut, program.keeps_inputs());
   const placement::Placement placed = placement::place_tightly(problem);
   if (placement::find_collision(problem, placed)) throw Error("two buffers were given the same bytes of the arena");
 
@@ -202,6 +201,7 @@ Plan plan_arena(Program& program, bool is_frugal) {
       if (other.arena < best.arena) best = std::move(other);
     }
   }
+  for (const Tensor output : program.graph().outputs()) program.own_place_of(output);
   for (const Array& state : program.states()) {
     best.states.push_back(best.arena);
     best.arena += rounded_up(std::ssize(state.bytes()));
