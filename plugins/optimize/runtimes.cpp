@@ -15,27 +15,38 @@ bool takes(const Target& target, std::span<const Op> ops) {
   return std::ranges::all_of(ops, [&](Op op) { return find_problems(op, target).empty(); });
 }
 
+std::vector<Target> load_targets(const std::vector<std::string>& names) {
+  std::vector<Target> loaded;
+  for (const std::string& name : names) {
+    loaded.push_back(targets::load_target(name));
+    if (!loaded.back().has_kernel_libraries()) continue;
+    // What only CMSIS-NN refuses still ran on the reference kernels.
+    loaded.push_back(loaded.back());
+    loaded.back().kernels = placement::Kernels::Reference;
+  }
+  return loaded;
+}
+
 }  // namespace
 
 Runtimes::Runtimes(const std::optional<std::string>& target) {
-  const std::vector<std::string> usual{"tflite-micro", "xnnpack", "xnnpack-2.19", "gpu"};
-  for (const std::string& name : target ? std::vector{*target} : usual) {
-    targets_.push_back(targets::load_target(name));
-    if (!targets_.back().has_kernel_libraries()) continue;
-    // What only CMSIS-NN refuses still ran on the reference kernels.
-    targets_.push_back(targets_.back());
-    targets_.back().kernels = placement::Kernels::Reference;
-  }
+  if (target) targets_ = load_targets({*target});
+}
+
+const std::vector<Target>& Runtimes::all() const {
+  if (targets_.empty()) targets_ = load_targets({"tflite-micro", "xnnpack", "xnnpack-2.19", "gpu"});
+  return targets_;
 }
 
 std::optional<std::string> Runtimes::objection(std::span<const Op> added, std::span<const Op> replaced) const {
-  for (const Target& target : targets_) {
+  if (added.empty()) return std::nullopt;
+  for (const Target& target : all()) {
     const auto refused = std::ranges::find_if(added, [&](Op op) { return !takes(target, {&op, 1}); });
     if (refused == added.end() || !takes(target, replaced)) continue;
     return fmt::format("{} would not take the {}: {}", target.name, refused->kind(),
                        find_problems(*refused, target).front().reason);
   }
-  for (const Target& target : targets_) {
+  for (const Target& target : all()) {
     const auto is_slow_here = [&](Op op) { return is_slow(op, target); };
     const auto slow = std::ranges::find_if(added, is_slow_here);
     if (slow == added.end() || std::ranges::any_of(replaced, is_slow_here) || gains_elsewhere(added, replaced, target))
@@ -46,14 +57,14 @@ std::optional<std::string> Runtimes::objection(std::span<const Op> added, std::s
 }
 
 bool Runtimes::gains_elsewhere(std::span<const Op> added, std::span<const Op> replaced, const Target& loser) const {
-  return std::ranges::any_of(targets_, [&](const Target& target) {
+  return std::ranges::any_of(all(), [&](const Target& target) {
     if (!takes(target, added)) return false;
     return !takes(target, replaced) || (target.name != loser.name && added.size() < replaced.size());
   });
 }
 
 bool Runtimes::has_too_many_inputs(Op op) const {
-  return std::ranges::any_of(targets_, [&](const Target& target) {
+  return std::ranges::any_of(all(), [&](const Target& target) {
     const targets::Limits* limits = target.limits_for(op);
     return limits != nullptr && limits->max_inputs && op.input_count() > *limits->max_inputs;
   });

@@ -24,9 +24,11 @@ class Runtimes {
   bool has_too_many_inputs(Op op) const;
 
  private:
+  /// The usual profiles are read when first asked, since that takes longer than all else for a small, tidy model.
+  const std::vector<targets::Target>& all() const;
   bool gains_elsewhere(std::span<const Op> added, std::span<const Op> replaced, const targets::Target& loser) const;
 
-  std::vector<targets::Target> targets_;
+  mutable std::vector<targets::Target> targets_;
 };
 
 }  // namespace tflpipe::optimize
