@@ -16,8 +16,8 @@ function(tflpipe_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Compiles each folder of a target as one file, which takes less than half the time. So names in the anonymous
-# namespaces of one folder must differ.
+# Compiles each folder of a target as one file, so that headers are parsed and templates instantiated once. Names in the
+# anonymous namespaces of one folder must therefore differ.
 function(tflpipe_join_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${TFLPIPE_UNITY} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
