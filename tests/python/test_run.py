@@ -191,10 +191,13 @@ def children():
     return Path(f"/proc/self/task/{threading.get_native_id()}/children").read_text().split()
 
 
-def test_ctrl_c_ends_the_run_and_leaves_nothing(model, tmp_path, monkeypatch):
+def test_ctrl_c_ends_the_run_and_leaves_nothing(model, tmp_path, monkeypatch, request):
+    # A shell has its background jobs ignore the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     before = children()
-    Path("slow.py").write_text(f"import os, signal, time\nos.kill({os.getpid()}, signal.SIGINT)\ntime.sleep(600)\n")
+    Path("slow.py").write_text(f"import os, signal, time\nos.kill({os.getpid()}, signal.SIGINT)\ntime.sleep(60)\n")
     with pytest.raises(KeyboardInterrupt):
         tflpipe.run("int8", model, calibration=SAMPLES, plugins=["slow.py"])
     assert children() == before
