@@ -6,12 +6,15 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "cli/advice.h"
 #include "cli/publish.h"
 #include "cli/signals.h"
 #include "pipeline/python/passes.h"
 #include "support/files/name_lock.h"
 #include "support/files/stem.h"
 #include "support/host.h"
+#include "tflpipe/format.h"
+#include "view/explorer.h"
 #include "view/report_text.h"
 
 namespace tflpipe::cli {
@@ -27,7 +30,9 @@ Pipeline requested_pipeline(const Message& request, Channel& channel) {
       }};
   if (!request["steps"].is_null()) return Pipeline::of_passes(request.paths(request["steps"]), settings);
   if (!request["yaml"].is_null()) return Pipeline::from_text(request["yaml"].as_string(), settings);
-  return Pipeline::load(request.path(request["pipeline"]), settings);
+  const std::string name = request.path(request["pipeline"]);
+  refuse_if_pass(name);
+  return Pipeline::load(name, settings);
 }
 
 /// Tells Python how far the run is, but not so often that it would slow the run.
@@ -138,6 +143,11 @@ Value save_for_python(const Message& request) {
   return to_json(result.report);
 }
 
+Value explore_for_python(const Message& request) {
+  const Bytes& file = request.bytes(request["model"]);
+  return view::render_model_page(read_tflite(file), "model", std::ssize(file));
+}
+
 }  // namespace
 
 int answer_python_call() try {
@@ -146,6 +156,7 @@ int answer_python_call() try {
   channel.serve([&](const Message& request, Message& reply) {
     const std::string& name = request["call"].as_string();
     if (name == "run") return run_for_python(request, reply, channel);
+    if (name == "explore") return explore_for_python(request);
     return name == "save" ? save_for_python(request) : Value(page_of(result_held_by_python(request)));
   });
   return 0;

@@ -48,8 +48,21 @@ for _kind in (Error, UsageError, ModelError, CheckError, Decline, PipelineWarnin
 def in_python_words(message: str) -> str:
     """The program's advice to `--set` something, as `run` takes it."""
     message = re.sub(r"[^ ]*\.failure\.case, beside the report,", "This error's `case`", message)
-    message = re.sub(r"--set (\w[\w-]*\.\w+)=(\.\.\.|[^\s,;]*[^\s,;.])", r"options={'\1': '\2'}", message)
+    message = re.sub(r"`tflpipe run --pass (\S+) MODEL`", r"run(['\1'], model)", message)
+    message = message.replace("with --pass,", "with a list of passes,")
+    message = re.sub(r"(--set \S+) (?=--set )", r"\1, ", message)
+    message = re.sub(r"--set '([\w.-]+)=([^']*)'", _as_argument, message)
+    message = re.sub(r"--set ([\w.-]+)=(\.\.\.|[^\s,;)]*[^\s,;.)])", _as_argument, message)
     return re.sub(r"--set (?=[\w.-]+[=:])", "", message)
+
+
+def _as_argument(setting: re.Match[str]) -> str:
+    name, value = setting.groups()
+    if value in ("true", "false"):
+        value = value.title()
+    elif not re.fullmatch(r"[-\d.,\[\]]+|[A-Z]+", value):  # Numbers, and what stands in for the user's own value.
+        value = repr(value)
+    return f"options={{{name!r}: {value}}}" if "." in name else f"{name}={value}"
 
 
 def error_for(status: int, message: str, report: dict[str, Any] | None = None) -> Error:

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -18,6 +18,8 @@ from ._message import Message
 Link = Callable[[Message], Any]
 """The way to one model in the engine."""
 Shape = Sequence[int | None]
+Inputs: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
+"""An input's array; or, as Keras takes them, all the inputs in one list or dict."""
 RarelyNone = Any
 """Stands for None in a result, where a type checker should not demand a test for it at each use."""
 
@@ -120,14 +122,14 @@ class Graph:
         )
         return Op(self, added)
 
-    def run(self, *inputs: ArrayLike, **named: ArrayLike) -> list[NDArray[Any]]:
+    def run(self, *inputs: Inputs, **named: ArrayLike) -> list[NDArray[Any]]:
         """One call, as a runtime's reference kernels make it: arrays in the tensors' own types and shapes.
 
         Inputs go by position, or by tensor or signature name. State carries over until `Model.reset` or an edit.
         """
         return self._run(self._in_order(inputs, named), real=False)
 
-    def predict(self, *inputs: ArrayLike, **named: ArrayLike) -> Any:
+    def predict(self, *inputs: Inputs, **named: ArrayLike) -> Any:
         """Many samples, one a row, from fresh state. Floats are quantised for the graph, and results are real values.
 
         As in Keras, it gives an array for a graph with one output, and otherwise a list of them.
@@ -139,13 +141,16 @@ class Graph:
         # An input with no batch axis takes one row at a time.
         has_batch = [array.ndim <= len(shape) for array, shape in zip(arrays, shapes, strict=True)]
         rows = (shapes[0][0] or 1) if all(has_batch) else 1
+        count = len(arrays[0])
+        # A fixed batch is filled up with the last sample.
+        arrays = [np.concatenate([x, x[[-1] * (-count % rows)]]) if count % rows else x for x in arrays]
         self._link({"call": "model.reset"})
         calls = [
             self._run([x[at : at + rows] if batched else x[at] for x, batched in zip(arrays, has_batch, strict=True)])
             for at in range(0, len(arrays[0]), rows)
         ]
         outputs = [
-            np.concatenate(parts) if all(has_batch) and parts[0].shape[:1] == (rows,) else np.stack(parts)
+            np.concatenate(parts)[:count] if all(has_batch) and parts[0].shape[:1] == (rows,) else np.stack(parts)
             for parts in zip(*calls, strict=True)
         ]
         return outputs[0] if len(outputs) == 1 else outputs
@@ -156,8 +161,12 @@ class Graph:
     def _run(self, arrays: list[NDArray[Any]], real: bool = True) -> list[NDArray[Any]]:
         return [result.copy() for result in self._ask("graph.run", inputs=arrays, real=real)]
 
-    def _in_order(self, given: Sequence[ArrayLike], named: Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
+    def _in_order(self, given: Sequence[Any], named: Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
         ids = self._ask("graph.inputs")
+        if len(given) == 1 and not named and isinstance(given[0], Mapping):
+            given, named = [], given[0]
+        elif len(given) == 1 < len(ids) and not named and isinstance(given[0], list | tuple):
+            given = given[0]
         places = [*range(len(given)), *(ids.index(self._ask("graph.find_input", name=name)) for name in named)]
         if sorted(places) != list(range(len(ids))):
             raise UsageError(f"give one array for each of the inputs {[tensor.name for tensor in self.inputs]}")

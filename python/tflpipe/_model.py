@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike, NDArray
 
-from ._errors import PipelineWarning
-from ._graph import Graph, Link, Tensor
+from ._errors import Error, PipelineWarning
+from ._graph import Graph, Inputs, Link, Tensor
 from ._library import Session
+from ._notebook import framed
+from ._program import program
 
 FilePath = str | os.PathLike[str]
 Contents = bytes | bytearray | memoryview
@@ -69,11 +71,11 @@ class Model:
         """None removes the entry."""
         self._ask("set_metadata", name=name, data=None if data is None else bytes(memoryview(data)))
 
-    def run(self, *inputs: ArrayLike, **named: ArrayLike) -> list[NDArray[Any]]:
+    def run(self, *inputs: Inputs, **named: ArrayLike) -> list[NDArray[Any]]:
         """`Graph.run` of the first graph."""
         return self.graph.run(*inputs, **named)
 
-    def predict(self, *inputs: ArrayLike, **named: ArrayLike) -> Any:
+    def predict(self, *inputs: Inputs, **named: ArrayLike) -> Any:
         """`Graph.predict` of the first graph."""
         return self.graph.predict(*inputs, **named)
 
@@ -85,6 +87,11 @@ class Model:
         """Writes the file, whole or not at all. Raises ModelError if edits have left the model invalid."""
         self._write(path_bytes(path))
 
+    def html(self) -> str:
+        """The page of `tflpipe inspect --html`, on which to explore the graph. A notebook shows it by itself."""
+        with program() as channel:
+            return str(channel.call({"call": "explore", "model": bytes(self)}))
+
     def __bytes__(self) -> bytes:
         return bytes(self._write(None))
 
@@ -93,6 +100,19 @@ class Model:
 
     def __str__(self) -> str:
         return str(self._ask("text"))
+
+    def __repr__(self) -> str:
+        try:
+            graph = self.graph
+            return f"<tflpipe.Model of {len(graph.ops)} operators: {list(graph.inputs)} -> {list(graph.outputs)}>"
+        except Error:
+            return "<stale Model>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return framed(self.html(), "tflpipe graph")
+        except Error:  # There is no Graphviz, or the edits are not finished. The notebook then shows the text.
+            return None
 
     def _write(self, path: bytes | None) -> Any:
         file, remarks = self._ask("write", path=path)
@@ -104,9 +124,9 @@ class Model:
         return self._link({"call": f"model.{call}", **arguments})
 
 
-def load(model: FilePath | Contents | Model, plugins: Iterable[FilePath] = ()) -> Model:
+def load(model: FilePath | Contents | Model, plugins: FilePath | Iterable[FilePath] = ()) -> Model:
     """Reads a model from a file, an archive that holds one, or bytes. `plugins` give meaning to custom operators."""
-    return _open(plugins, **source_of(model))
+    return _open([plugins] if isinstance(plugins, str | os.PathLike) else plugins, **source_of(model))
 
 
 def parse(text: str) -> Model:

@@ -6,7 +6,7 @@ import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Concatenate, Literal, get_args
+from typing import Any, Concatenate, Literal, NoReturn, get_args
 
 from ._graph import Link, Op
 from ._message import Message
@@ -22,9 +22,13 @@ class PassContext:
 
     def __init__(self, link: Link, stem: str) -> None:
         self._link = link
-        self.model = Model(link)
         self.stem = stem
         """The name of the products without their suffixes."""
+
+    @property
+    def model(self) -> Model:
+        """To be edited in place."""
+        return Model(self._link)
 
     def warn(self, message: str) -> None:
         """Logged, and listed in the report."""
@@ -99,9 +103,11 @@ def rewrite(
 
 
 def model_pass(
-    *, name: str | None = None, fidelity: Fidelity = "exact"
+    *mistaken: NoReturn, name: str | None = None, fidelity: Fidelity = "exact"
 ) -> Callable[[Callable[Concatenate[PassContext, ...], None]], Pass]:
     """Makes a pass of a function that is called once, with a PassContext and the options that are its parameters."""
+    if mistaken:
+        raise TypeError('write @tflpipe.model_pass(), or @tflpipe.model_pass(name="my-pass")')
     return lambda function: _pass_of(function, name, fidelity, None)
 
 

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import math
 import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal, SupportsFloat
 
@@ -21,7 +21,7 @@ from ._passes import Pass
 from ._program import program
 from ._progress import ProgressLine
 from ._result import Result
-from ._samples import is_array, write_samples
+from ._samples import SampleWriter, is_array
 
 Pipeline = FilePath | Pass | Sequence[str | Pass] | Mapping[str, Any]
 
@@ -32,7 +32,7 @@ def run(
     *,
     metric: Callable[[Model], SupportsFloat] | None = None,
     options: Mapping[str, object] | None = None,
-    plugins: Iterable[FilePath | Pass] = (),
+    plugins: FilePath | Pass | Iterable[FilePath | Pass] = (),
     verify: Literal["builtin", "litert", "off"] = "builtin",
     progress: Callable[[str, int, int], object] | bool | None = None,
     stem: str | None = None,
@@ -74,12 +74,12 @@ def run(
 
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="tflpipe-"))
-        loaded = cache(lambda: load(model))
+        samples = SampleWriter(Path(scratch), lambda: load(model))
         settings = {**params, **(options or {})}
         request = {
             "call": "run",
             **steps,
-            "set": [_setting(name, value, Path(scratch), loaded) for name, value in settings.items()],
+            "set": [_setting(name, value, samples) for name, value in settings.items()],
             "plugins": [path_bytes(plugin) for plugin in plugins if not isinstance(plugin, Pass)],
             "passes": [each._describe() for each in dict.fromkeys(passes)],
             "input": source.get("path", os.fsencode(f"{stem or 'model'}.tflite")),
@@ -90,6 +90,8 @@ def run(
             "jobs": jobs and int(jobs),
             "explain": bool(explain),
         }
+        for guess in sorted(samples.guesses):
+            warnings.warn(guess, PipelineWarning, stacklevel=2)
         if progress is True or (progress is None and ProgressLine.is_watched()):
             progress = ProgressLine()
             stack.callback(progress.clear)
@@ -125,7 +127,10 @@ class _Scorer:
     def score(self, file: bytes) -> float:
         key = hashlib.sha256(file).digest()
         if key not in self._scores:
-            self._scores[key] = float(self._metric(load(file)))
+            score: Any = self._metric(load(file))
+            if not hasattr(score, "__float__") or math.prod(getattr(score, "shape", ())) != 1:
+                raise TypeError(f"the metric must return one number, not {score!r:.60}")
+            self._scores[key] = float(score.item() if isinstance(score, np.ndarray) else score)
         return self._scores[key]
 
 
@@ -178,10 +183,13 @@ def _steps_of(pipeline: Pipeline, passes: list[Pass]) -> Message:
     return {"steps": [(step if isinstance(step, str) else str(named(step))).encode() for step in steps]}
 
 
-def _setting(name: str, value: object, scratch: Path, model: Callable[[], Model]) -> bytes:
+def _setting(name: str, value: object, samples: SampleWriter) -> bytes:
     """As `--set` takes it."""
+    value = getattr(value, "as_numpy_dtype", value)  # Such as tf.int8.
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        value = np.dtype(value).name
     if value is not None and not isinstance(value, str | os.PathLike) and _holds_samples(name, value):
-        value = write_samples(value, scratch / name.replace(".", "-").replace("/", "-"), model)
+        value = samples.write(name, value)
     if not isinstance(value, str | os.PathLike):
         value = json.dumps(value, default=_plain, ensure_ascii=False)
     return os.fsencode(name) + b"=" + os.fsencode(value)
@@ -199,6 +207,8 @@ def _holds_samples(name: str, value: Any) -> bool:
 def _plain(value: Any) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value)
     if is_array(value):
         return np.asarray(value).tolist()
     raise UsageError(f"a param or option cannot be a {type(value).__name__}")

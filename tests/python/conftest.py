@@ -1,10 +1,11 @@
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 from harness import SANITIZED
 
-from python.models import PACKAGE_FOLDER
+from python.models import DENSE, PACKAGE_FOLDER
 
 sys.path.insert(0, str(PACKAGE_FOLDER))
 
@@ -16,3 +17,11 @@ def in_own_folder(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TFLPIPE_PYTHON", sys.executable)
     warnings.filterwarnings("ignore", "the model now needs runtime version")
+
+
+@pytest.fixture
+def model():
+    import tflpipe
+
+    tflpipe.parse(DENSE).save("model.tflite")
+    return Path("model.tflite")

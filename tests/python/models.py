@@ -33,6 +33,12 @@ def dense(x, first=FIRST):
     return np.maximum(x @ first.T, 0) @ SECOND.T
 
 
+def timeless(value):
+    if isinstance(value, dict):
+        return {key: timeless(item) for key, item in value.items() if key != "ms"}
+    return list(map(timeless, value)) if isinstance(value, list) else value
+
+
 def run_script(text, python=sys.executable, path=PACKAGE_FOLDER, **options):
     """What it prints. It must succeed."""
     environment = {**os.environ, "PYTHONPATH": str(path), **options.pop("env", {})}

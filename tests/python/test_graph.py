@@ -36,6 +36,13 @@ def test_the_graph_and_its_weights(model):
     assert_close(model.predict(SAMPLES), dense(SAMPLES))
 
 
+def test_predict_takes_inputs_as_keras_does_and_fills_a_fixed_batch():
+    model = tflpipe.parse("%a = input f32[8,8]\n%b = input f32[8,8]\n%y = sub %a, %b\noutput %y")
+    a, b = SAMPLES, SAMPLES[::-1]
+    for inputs in ([a, b], [[a, b]], [{"b": b, "a": a}]):
+        np.testing.assert_array_equal(model.predict(*inputs), a - b)
+
+
 def test_an_unedited_model_is_saved_as_the_program_copies_it():
     source = ROOT / "examples/models/raw_export.tflite"
     run_tflpipe("run", "copy", source, "-o", "copy.tflite")

@@ -89,7 +89,12 @@ def test_a_pass_that_breaks_the_graph_or_never_settles_fails():
     def hopeful(op):
         return op.inputs[0]
 
+    @tflpipe.model_pass()
+    def swap(context):
+        context.model = tflpipe.parse(DENSE)
+
     for wrong, text, message in (
+        (swap, SQUARES, "AttributeError"),
         (misfit, DENSE, "malformed"),
         (restless, SQUARES, "never settles"),
         (hopeful, SQUARES, "in place"),
@@ -114,7 +119,7 @@ def test_a_lossy_pass_is_measured_and_gated():
     assert result.report["verification"]["sqnr_db"] == pytest.approx(decibels, abs=0.01)
     assert result.report["steps"][0]["details"] == {"zeros": np.sum(np.abs(FIRST) < 0.1)}
     assert "prune: pruned" in str(result)
-    with pytest.raises(tflpipe.CheckError, match=r"ruined.* options=\{'verify.min_sqnr_db': '-?\d+'\}$"):
+    with pytest.raises(tflpipe.CheckError, match=r"ruined.* options=\{'verify.min_sqnr_db': -?\d+\}$"):
         tflpipe.run(prune, tflpipe.parse(DENSE), below=2, options={"verify.data": SAMPLES})
 
 

@@ -1,6 +1,5 @@
 """`tflpipe.run` against the command line, and what it does with data, errors and interrupts."""
 
-import html
 import json
 import os
 import pickle
@@ -13,95 +12,7 @@ import pytest
 import tflpipe
 from harness import run_report, run_tflpipe
 
-from python.models import DENSE, SAMPLES, dense
-
-TWO_INPUTS = "%a = input f32[1,8]\n%b = input f32[1,8]\n%t = tanh %a\n%y = sub %t, %b\noutput %y\n"
-LABELS = dense(SAMPLES).argmax(1)
-
-
-@pytest.fixture
-def model():
-    tflpipe.parse(DENSE).save("model.tflite")
-    return Path("model.tflite")
-
-
-def from_program(model, *settings, **arrays):
-    np.savez("samples.npz", **arrays)
-    words = [word for setting in ("calibration=samples.npz", *settings) for word in ("--set", setting)]
-    return run_report("int8", model, *words), Path("out/model.tflite").read_bytes()
-
-
-def timeless(value):
-    if isinstance(value, dict):
-        return {key: timeless(item) for key, item in value.items() if key != "ms"}
-    return list(map(timeless, value)) if isinstance(value, list) else value
-
-
-def reusing_its_buffer():
-    buffer = np.empty((1, 8), np.float32)
-    for sample in SAMPLES:
-        buffer[:] = sample
-        yield [buffer]
-
-
-def test_each_form_of_data_gives_the_programs_bytes(model):
-    _, expected = from_program(model, "io=int8", x=SAMPLES)
-    forms = [
-        SAMPLES,
-        SAMPLES.astype(">f8"),
-        np.asfortranarray(SAMPLES),
-        {"x": SAMPLES},
-        list(SAMPLES),
-        SAMPLES.tolist(),
-        [SAMPLES[:25], SAMPLES[25:]],
-        reusing_its_buffer,
-        reusing_its_buffer(),
-        ({"x": row} for row in SAMPLES),
-        "samples.npz",
-        Path("samples.npz"),
-    ]
-    for number, data in enumerate(forms):
-        assert tflpipe.run("int8", model, calibration=data, io="int8").model == expected, number
-    for source in (str(model), model.read_bytes(), bytearray(model.read_bytes()), tflpipe.load(model)):
-        assert tflpipe.run("int8", source, calibration=SAMPLES, io="int8").model == expected
-
-
-def test_samples_of_two_inputs():
-    tflpipe.parse(TWO_INPUTS).save("model.tflite")
-    a, b = SAMPLES, 5 * SAMPLES[::-1]
-    _, expected = from_program("model.tflite", a=a, b=b)
-    for data in (
-        [a, b],
-        (a, b),
-        {"b": b, "a": a},
-        zip(a, b, strict=True),
-        ([x[None], y[None]] for x, y in zip(a, b, strict=True)),
-    ):
-        assert tflpipe.run("int8", "model.tflite", calibration=data).model == expected
-
-
-def test_labels_come_as_keras_has_them(model):
-    report, _ = from_program(model, "min_accuracy=0.8", x=SAMPLES, labels=LABELS)
-    batches = [(SAMPLES[at : at + 20], LABELS[at : at + 20]) for at in range(0, 60, 20)]
-    for data in ((SAMPLES, LABELS), (SAMPLES, np.eye(4)[LABELS]), batches, {"x": SAMPLES, "labels": LABELS}):
-        result = tflpipe.run("int8", model, calibration=data, min_accuracy=0.8)
-        assert timeless(result.report["steps"]) == timeless(report["steps"])
-
-
-def test_targets_that_are_no_classes_are_left_out(model):
-    expected = timeless(tflpipe.run("int8", model, calibration=SAMPLES).report)
-    for targets in (dense(SAMPLES), dense(SAMPLES)[:, 0], 100 * SAMPLES):
-        assert timeless(tflpipe.run("int8", model, calibration=(SAMPLES, targets)).report) == expected
-
-
-def test_a_signatures_names_are_not_taken_for_positions():
-    """As Keras has them."""
-    tflpipe.parse(TWO_INPUTS + 'signature "serve" inputs(input_1=%a, input_2=%b) outputs(y=%y)').save("model.tflite")
-    a, b = SAMPLES, 5 * SAMPLES[::-1]
-    _, expected = from_program("model.tflite", a=a, b=b)
-    pairs = (("serve", {"input_1": x, "input_2": y}) for x, y in zip(a, b, strict=True))
-    for data in ({"input_1": a, "input_2": b}, pairs):
-        assert tflpipe.run("int8", "model.tflite", calibration=data).model == expected
+from python.models import SAMPLES, dense, timeless
 
 
 def test_what_is_saved_is_what_the_program_writes(model):
@@ -125,6 +36,15 @@ def test_saving_spares_the_input_unless_it_is_named(model):
     result.save(model)
     assert model.read_bytes() == result.model != original
     assert Path("net.tflite") in tflpipe.run("copy", original, stem="net").save(".")
+
+
+def test_what_save_would_pass_over_cannot_be_set(model):
+    result = tflpipe.run("micro", model)
+    with pytest.raises(AttributeError):
+        result.model = b""
+    with pytest.raises(TypeError):
+        result.products[".h"] = b""
+    assert pickle.loads(pickle.dumps(result)).products == result.products
 
 
 def test_products_that_name_each_other_are_not_renamed(model):
@@ -154,8 +74,21 @@ def test_each_exit_status_is_an_exception_with_the_report(model):
         tflpipe.run("int8", model, calibraton=SAMPLES)
     with pytest.raises(tflpipe.UsageError, match="give it with calibration="):
         tflpipe.run("int8", model)
+    with pytest.raises(tflpipe.UsageError, match=r"is a pass: run\(\['strip'\], model\)"):
+        tflpipe.run("strip", model)
     with pytest.raises(tflpipe.UsageError, match="gave no samples"):
         tflpipe.run("int8", model, calibration=iter([]))
+
+
+def test_advice_can_be_pasted_into_the_call():
+    model = tflpipe.parse("%x = input f32[1,4,4,3]\n%y = tanh %x\noutput %y")
+    pixels = np.arange(240, dtype=np.uint8).reshape(5, 4, 4, 3)
+    with pytest.raises(tflpipe.UsageError) as caught:
+        tflpipe.run("int8", model, calibration=pixels)
+    choices = [eval(f"dict({line}\n)") for line in str(caught.value).splitlines() if "#" in line]
+    assert {"mean": 127.5, "std": 127.5} in choices and len(choices) == 4
+    for choice in choices:
+        tflpipe.run("int8", model, calibration=pixels, **choice)
 
 
 def closeness(model):
@@ -185,6 +118,9 @@ def test_a_function_is_the_metric_of_a_floor(model):
         tflpipe.run("optimize", model, metric=lambda _: np.nan, min_score=0)
     with pytest.raises(ZeroDivisionError):
         tflpipe.run("optimize", model, metric=lambda _: 1 / 0)
+    for no_score in (None, [0.1, 0.9], np.ones(3), "0.9"):
+        with pytest.raises(TypeError, match="must return one number"):
+            tflpipe.run("optimize", model, metric=lambda _, score=no_score: score)
 
 
 def children():
@@ -238,16 +174,6 @@ def test_progress_comes_on_the_calling_thread(model, capsys):
     assert capsys.readouterr().err == ""
     tflpipe.run("optimize", model, progress=True)
     assert "tflpipe: optimize" in capsys.readouterr().err
-
-
-def test_a_notebook_gets_the_page_and_names_stay_text():
-    model = tflpipe.parse(DENSE)
-    model.graph.inputs[0].name = '"><script>alert(1)</script>'
-    result = tflpipe.run("optimize", model)
-    frame = result._repr_html_()
-    page = html.unescape(frame.split('srcdoc="')[1].removesuffix('"></iframe>'))
-    assert page == result.html()
-    assert "&lt;script&gt;alert(1)" in page and "<script>alert" not in page + frame
 
 
 def test_the_version_is_the_programs():

@@ -20,8 +20,9 @@ np.testing.assert_allclose(scores, tflpipe.load(converted).predict(x[:1]), atol=
 dataset = tf.data.Dataset.from_tensor_slices(x[:200]).batch(32)
 (name,) = tflpipe.load(converted).signatures["serving_default"].inputs
 signed = (("serving_default", {name: tf.constant(row[None])}) for row in x[:200])
-for data in (dataset, tf.constant(x[:200]), signed):
-    assert tflpipe.run("int8", converted, calibration=data, io="int8").model == int8.model
+wrapped = tf.lite.RepresentativeDataset(lambda: ([tf.constant(row, tf.float64)] for row in x[:200]))
+for data in (dataset, tf.constant(x[:200]), signed, wrapped):
+    assert tflpipe.run("int8", converted, calibration=data, io=tf.int8).model == int8.model
 """
 
 
