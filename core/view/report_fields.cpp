@@ -39,7 +39,10 @@ std::vector<Figure> headline_figures(const Value& report) {
     return Figure{short_label, label, text, of("before"), of("after")};
   };
   const std::optional<ReservedArena> arena = arena_in(report);
-  return {figure("ops", "operators", "Operators", count_text), figure("bytes", "file", "File size", size_text),
+  // Beside an exported file, a plain size would be taken for that one's.
+  const bool has_export = !report["verification"]["products"].is_null();
+  return {figure("ops", "operators", "Operators", count_text),
+          figure("bytes", has_export ? "as .tflite" : "file", has_export ? "Size as .tflite" : "File size", size_text),
           figure("macs", "MACs", "MACs", count_text),
           arena ? Figure{"arena", "Arena", size_text, arena->before, arena->bytes, true, arena->budget}
                 : figure("arena_bytes", "activations", "Activations", size_text)};

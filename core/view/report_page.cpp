@@ -30,7 +30,8 @@ Value::List figure_cards(const Value& report) {
     if (!after) card.set("was", "as given");
     if (before && after) {
       card.set("was", before == after ? "unchanged" : "was " + figure.text(*before));
-      card.set("change", change_text(*before, *after));
+      // A gain that still misses the budget is no good news.
+      if (!figure.budget || after <= figure.budget) card.set("change", change_text(*before, *after));
       card.set("trend", after < before ? "better" : "worse");
     }
     if (figure.is_arena) card.set("remark", arena_remark(figure));
@@ -62,8 +63,9 @@ Value::List product_checks(const Value& report) {
 }
 
 /// What verification tried besides its samples, on the regions that exact steps changed.
-std::string rare_inputs_text(const Value& hunt) {
-  if (hunt.is_null()) return {};
+std::string rare_inputs_text(const Value& verification) {
+  const Value& hunt = verification["hunt"];
+  if (hunt.is_null() || verification["status"] == Value("skipped")) return {};
   std::vector<std::string> others;
   for (const auto& [key, what] : {std::pair{"like_one_tried", "like one that was tried"},
                                   {"only_move_data", "only moving data"},
@@ -73,8 +75,9 @@ std::string rare_inputs_text(const Value& hunt) {
   }
   std::vector<std::string> kinds;
   for (const auto& [kind, count] : entries_of(hunt["inputs"])) kinds.push_back(printable(kind));
-  return fmt::format("{} of {} changed regions{}{}{}", to_json(hunt["tried"]), to_json(hunt["regions"]),
-                     kinds.empty() ? "" : ", with ", fmt::join(kinds, ", "), fmt::join(others, ""));
+  return fmt::format("{} of {} regions that exact steps changed{}{}{}", to_json(hunt["tried"]),
+                     to_json(hunt["regions"]), kinds.empty() ? "" : ", with ", fmt::join(kinds, ", "),
+                     fmt::join(others, ""));
 }
 
 Value verification_section(const Value& report, const OperatorIndex& index) {
@@ -98,7 +101,7 @@ Value verification_section(const Value& report, const OperatorIndex& index) {
                     {"floor", printable(summary.floor)},
                     {"reasons", linked_texts(is_said_elsewhere ? Value::List() : Value::List{summary.reason}, index)},
                     {"gaps", linked_texts(items_of(verification["gaps"]), index)},
-                    {"rare_inputs", rare_inputs_text(verification["hunt"])},
+                    {"rare_inputs", rare_inputs_text(verification)},
                     {"left_out", linked_texts(left_out, index)},
                     {"checks", product_checks(report)}};
 }
@@ -198,6 +201,9 @@ Value page_fields(const Value& report, const Model* before, const Model* after) 
     index.prefer(op);
     plot.set("peak",
              Value::Map{{"size", size_text(bytes)}, {"title", index.title_of(op)}, {"address", index.address_of(op)}});
+    const Figure shown = headline_figures(report).back();
+    const std::string placed = size_text(shown.after.value_or(shown.before.value_or(bytes)));
+    if (!shown.is_arena && placed != size_text(bytes)) plot.set("placed", placed);
   }
   Value::List interfaces;
   for (const ExploredModel& explored : models)

@@ -124,12 +124,13 @@ Value Overview::shown_of(const Job& job) const {
                            {"state", name_of(job.state)},
                            {"reason", reason_of(job, ledger_.problems())}};
   if (job.state != State::Ok && job.state != State::Failed) return shown;
-  shown.set("warnings", warnings_of(job.result));
+  Value::List warnings = warnings_of(job.result);
+  for (Value& warning : warnings) warning = "Warning: " + warning.as_string();
+  shown.set("warnings", std::move(warnings));
   if (job.state == State::Failed || job.result.summary.empty()) return shown;
   const Value summary = parse_json(job.result.summary);
   for (const view::Figure& figure : view::headline_figures(summary)) {
-    if (figure.text != view::count_text || figure.short_label == std::string_view("operators"))
-      shown.set(figure.short_label, figure_cell(figure));
+    if (figure.short_label != std::string_view("MACs")) shown.set(figure.short_label, figure_cell(figure));
   }
   const Value& accuracy = summary["accuracy"];
   shown.set("accuracy", accuracy.is_null() ? Value::Map{{"status", summary["verification"]}} : accuracy);

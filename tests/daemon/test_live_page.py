@@ -77,6 +77,7 @@ def test_history_is_paged_warnings_are_shown_and_the_focus_stays(rig, browser):
     browser.open(rig.url)
     browser.wait_for_text("#history h2", "1 to 50 of 52")
     assert "Warning: budget checks nothing" in browser.text("#history")
+    assert overview(rig, "search=warning")["history"]["total"] == 52
     assert "unchanged" in browser.text("#history .badge")
 
     focused = "document.activeElement.href"

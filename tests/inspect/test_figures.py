@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from harness import EXAMPLES
 from pages import GATED, WIDE, Page, arena_in_header, as_stored_by_first_release, kibibytes
 from quantizing import normal
 
@@ -72,6 +73,7 @@ def test_a_run_that_does_not_fit_says_by_how_much_and_where(run):
     assert f"{result.report['arena']['bytes']:,} bytes to reserve, over the budget of 5.00 KiB" in result.page.text()
     assert "#" not in result.report["error"]
     assert not result.page.text("peak")
+    assert not re.search(r"-[\d.]+% was", result.page.text())
 
 
 def test_a_report_names_one_peak(run):
@@ -84,6 +86,16 @@ def test_a_report_names_one_peak(run):
     assert peak["operator"] == f"{box['kind']} '{own_name}'"
     noted = re.search(r"fullest at (\w+ '\w+')", result.terminal)[1]
     assert [address, noted] in result.page.links
+
+
+def test_a_peak_below_the_activations_says_what_lies_between(tflpipe, tmp_path):
+    tflpipe("run", "optimize", EXAMPLES / "models/raw_export.tflite", "--html")
+    placed = json.loads((tmp_path / "out/raw_export.report.json").read_text())["after"]["arena_bytes"]
+    page = Page((tmp_path / "out/raw_export.report.html").read_text())
+    # A residual block holds three tensors of 32 x 32 x 8 floats.
+    assert "The peak is 96.0 KiB" in page.text("peak")
+    assert f"Activations {placed / 1024:.0f} KiB" in page.text()
+    assert f"the activations take {placed / 1024:.0f} KiB" in page.text("peak")
 
 
 def test_accuracy_is_the_products_with_its_floor(run):
@@ -193,6 +205,7 @@ def test_an_exported_file_that_was_checked_is_part_of_the_verdict(run):
     [check] = result.report["verification"]["products"]
     finding = {"passed": "agrees with the model", "skipped": "was not checked"}[check["status"]]
     assert f"the .c file {finding}" in result.terminal.split("verification:")[1]
+    assert "as .tflite" in result.terminal and "Size as .tflite" in result.page.texts
     assert "nothing to compare" not in result.terminal + result.page.text()
     assert f"{arena_in_header(result.folder / 'out/m.h'):,} bytes to reserve" in result.page.text()
 

@@ -120,4 +120,4 @@ def test_the_checks_of_exported_files_and_of_rare_inputs_are_shown(run, tflpipe,
     shown = Page(tflpipe("report", "r.json").stdout).text("verification")
     assert "passed .a was run, and agrees with the model on zeros, sample 1" in shown
     assert "skipped .c was not checked: there is no C compiler" in shown
-    assert "tried on 6 of 9 changed regions, with zeros, ties; 1 only moving data; 2 not tried" in shown
+    assert "on 6 of 9 regions that exact steps changed, with zeros, ties; 1 only moving data; 2 not tried" in shown

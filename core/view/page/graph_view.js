@@ -21,7 +21,17 @@ class GraphView {
       });
     this.svg.call(this.zoom).on("dblclick.zoom", null);
     this.svg.node().addEventListener("wheel", (event) => this.scroll(event), { passive: false });
-    new ResizeObserver(() => this.graph && this.draw()).observe(this.svg.node());
+    new ResizeObserver(() => this.graph && this.resize()).observe(this.svg.node());
+  }
+
+  // The middle stays in the middle. A frame, as in a notebook, may have had no size when the graph was opened.
+  resize() {
+    const [was, { width }] = [this.width, this.size()];
+    if (!width) return;
+    this.width = width;
+    if (was) this.svg.call(this.zoom.translateBy, (width - was) / 2 / this.transform.k, 0);
+    else if (this.selected) this.select(this.selected, true);
+    else this.moveToStart();
   }
 
   // In a longer page the wheel is the page's until the drawing is clicked.
@@ -44,7 +54,11 @@ class GraphView {
         [Math.max(right, x + width / 2), Math.max(bottom, y + height / 2)],
       ];
     }
-    const [x, y] = graph.boxes[0]?.place ?? [0, 0];
+    this.moveToStart();
+  }
+
+  moveToStart() {
+    const [x, y] = this.graph.boxes[0]?.place ?? [0, 0];
     const zoom = this.size().width < 500 ? 0.85 : 1;
     this.moveTo(x, y + (this.size().height / 2 - 50) / zoom, zoom);
   }
@@ -55,6 +69,7 @@ class GraphView {
 
   moveTo(x, y, zoom) {
     const { width, height } = this.size();
+    this.width = width;
     this.svg.call(this.zoom.transform, d3.zoomIdentity.translate(width / 2, height / 2).scale(zoom).translate(-x, -y));
   }
 

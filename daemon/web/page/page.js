@@ -92,7 +92,7 @@ function jobRows(section, job) {
   // On a narrow screen each cell stands under its column's heading.
   section.querySelectorAll("th").forEach((heading, at) => (cells[at].dataset.label = heading.textContent.trim()));
   const warnings = (job.shown.warnings ?? []).map((text) =>
-    element("tr", "warning", Object.assign(element("td", "wide", element("b", "", "Warning: "), text), { colSpan: cells.length })),
+    element("tr", "warning", Object.assign(element("td", "wide", text), { colSpan: cells.length })),
   );
   return element("tbody", "", element("tr", "", ...cells), ...warnings);
 }
