@@ -42,20 +42,6 @@ def kibibytes(size):
     return f"{size / 1024:.1f} KiB"
 
 
-def as_stored_by_first_release(report):
-    """Without the fields that have been added since, and with the layers' names as passes made them up."""
-    report = json.loads(json.dumps(report))
-    report.pop("arena", None)
-    for key in ("compared_on", "floor"):
-        report["verification"].pop(key, None)
-    for details in (step.get("details", {}) for step in report["steps"]):
-        for key in ("budget_bytes", "margin_bytes", "floor"):
-            details.pop(key, None)
-        for layer in details.get("layers", []):
-            layer["name"] = layer.pop("result", layer["name"])
-    return report
-
-
 class Page(HTMLParser):
     """Fails on a tag that is left open, has code in an attribute, or loads anything."""
 

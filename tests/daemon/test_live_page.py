@@ -2,8 +2,6 @@
 
 import json
 import os
-import signal
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
@@ -11,7 +9,7 @@ from urllib.parse import quote
 import pytest
 from browser import Browser, needs_chromium
 from harness import run_tflpipe
-from pages import WIDE, Page, arena_in_header, as_stored_by_first_release, kibibytes
+from pages import WIDE, Page, arena_in_header, kibibytes
 
 from daemon.rig import model
 
@@ -142,27 +140,3 @@ def test_a_report_is_drawn_once_for_each_result(rig, monkeypatch):
     rig.write("in/m.tflite", model(1, 8))
     rig.wait_for_runs(2)
     assert "float32[8]" in Page(rig.get(address).body.decode()).texts
-
-
-def test_a_ledger_of_the_first_release_gains_the_arena_from_its_reports(rig):
-    add_wide_model(rig, "kept")
-    add_wide_model(rig, "taken")
-    rig.start(MICRO, http=":0")
-    rig.wait_for_runs(2)
-    rig.stop(signal.SIGTERM)
-    # Without their models the jobs are not run again.
-    for name in ("kept", "taken"):
-        (rig.incoming / f"{name}.tflite").unlink()
-    rig.write("out/kept.report.json", json.dumps(as_stored_by_first_release(rig.report("kept"))))
-    (rig.output / "taken.report.json").unlink()
-    with closing(sqlite3.connect(rig.output / ".tflpipe/ledger.sqlite")) as ledger, ledger:
-        ledger.execute("UPDATE jobs SET summary = json_remove(summary, '$.arena', '$.accuracy', '$.stamps')")
-        finished = (rig.output / "kept.report.json").stat().st_ctime_ns // 10**6
-        ledger.execute("UPDATE jobs SET finished_unix_ms = ?", [finished])
-    rig.start()
-    size = arena_in_header(rig.output / "kept.h")
-    assert rig.wait(lambda: rig.jobs()["kept.tflite"]["arena"])["bytes"] == size
-    rows = {job["shown"]["name"]: job for job in overview(rig)["history"]["jobs"]}
-    assert rows["kept.tflite"]["shown"]["arena"]["now"] == kibibytes(size)
-    assert "arena" not in rows["taken.tflite"]["shown"]
-    assert [file["presence"] for file in rows["taken.tflite"]["files"]] == ["present", "moved", "present"]

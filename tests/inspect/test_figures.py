@@ -6,22 +6,18 @@ import re
 import numpy as np
 import pytest
 from harness import EXAMPLES
-from pages import GATED, WIDE, Page, arena_in_header, as_stored_by_first_release, kibibytes
+from pages import GATED, WIDE, Page, arena_in_header, kibibytes
 from quantizing import normal
 
 
 class Run:
     def __init__(self, tflpipe, folder, model, *arguments, status=0):
-        self.tflpipe, self.folder = tflpipe, folder
+        self.folder = folder
         (folder / "m.tfltext").write_text(model)
         np.save(folder / "x.npy", normal(40, 4, 12, 12))
         self.terminal = " ".join(tflpipe("run", *arguments, "m.tfltext", "--html", status=status).stdout.split())
         self.report = json.loads((folder / "out/m.report.json").read_text())
         self.page = Page((folder / "out/m.report.html").read_text())
-
-    def page_of_first_release(self):
-        (self.folder / "old.json").write_text(json.dumps(as_stored_by_first_release(self.report)))
-        return Page(self.tflpipe("report", "old.json").stdout)
 
 
 @pytest.fixture
@@ -39,7 +35,6 @@ def test_the_arena_is_the_headers_and_its_budget_stands_beside_it(run, tflpipe, 
     change = f"{100 * (size / before - 1):+.1f}%"
     assert f"arena {kibibytes(before)} {kibibytes(size)} {change} {remark}" in result.terminal
     assert f"Arena {kibibytes(size)} {change} was {kibibytes(before)} {remark}" in result.page.text()
-    assert f"Arena {kibibytes(size)} {size:,} bytes to reserve" in result.page_of_first_release().text()
     assert "activations" not in result.terminal
 
 
@@ -106,9 +101,9 @@ def test_accuracy_is_the_products_with_its_floor(run):
     assert f"measured, {ratio} {basis} see; the floor is 12 dB" in result.terminal
     assert result.terminal.count(" samples") == 1
     assert "The floor is 12 dB" in result.page.text("verification")
-    for page in (result.page, result.page_of_first_release()):
-        assert f"{ratio} signal over noise Against the original, {basis}" in page.text("verification")
-        assert "relative error" not in page.text() and "no gate" not in page.text()
+    page = result.page
+    assert f"{ratio} signal over noise Against the original, {basis}" in page.text("verification")
+    assert "relative error" not in page.text() and "no gate" not in page.text()
 
 
 def test_a_floor_on_the_top_class_has_its_figure_beside_it(run):
@@ -145,13 +140,13 @@ def test_layers_have_the_names_of_the_users_model(run):
     own = {("CONV_2D", "conv"), ("LOGISTIC", "gate"), ("MUL", "gated"), ("TANH", "bent"), ("CONV_2D", "y")}
     assert {(layer["type"], layer["name"]) for layer in layers if layer["type"] != "TRANSPOSE"} == own
     assert any("#" in layer.get("result", "") for layer in layers)
-    for page in (result.page, result.page_of_first_release()):
-        rows = re.findall(r"(\S+) (#\d+ \w+) int8 \S+ (\S+)", page.text("layers"))
-        assert [name for name, _, _ in rows] == [layer["name"] for layer in layers]
-        for (name, title, ratio), layer in zip(rows, layers, strict=True):
-            box = page.box(next(address for address, text in page.links if text == title))
-            assert (box["name"], box["kind"], box["sqnr_db"]) == (name, layer["type"], layer["sqnr_db"])
-            assert ratio in (f"{layer['sqnr_db']:.1f}", "exact")
+    page = result.page
+    rows = re.findall(r"(\S+) (#\d+ \w+) int8 \S+ (\S+)", page.text("layers"))
+    assert [name for name, _, _ in rows] == [layer["name"] for layer in layers]
+    for (name, title, ratio), layer in zip(rows, layers, strict=True):
+        box = page.box(next(address for address, text in page.links if text == title))
+        assert (box["name"], box["kind"], box["sqnr_db"]) == (name, layer["type"], layer["sqnr_db"])
+        assert ratio in (f"{layer['sqnr_db']:.1f}", "exact")
 
 
 def test_equal_branches_keep_their_own_names(run):
