@@ -40,6 +40,7 @@ std::string fill_template(const std::string& name, const Value& fields) {
   kainjow::mustache::mustache page(page_file(name));
   if (!page.is_valid()) throw Error(name + ": " + page.error_message());
   Datum context = as_data(fields);
+  context.set("head", kainjow::mustache::partial([] { return page_file("head.html"); }));
   context.set(
       "linked", kainjow::mustache::partial([] {
         return R"({{#parts}}{{#address}}<a href="#{{address}}">{{text}}</a>{{/address}}{{^address}}{{text}}{{/address}}{{/parts}})";
