@@ -35,10 +35,12 @@ bool rounds_floats(Op op) {
 // As with EXP, a result of zero has underflowed.
 bool is_never_zero(Op op) { return has_property(op, Property::Increasing) && has_property(op, Property::NonNegative); }
 
+std::uint32_t seed_of(int number) { return content_hash(std::as_bytes(std::span(&number, 1))); }
+
 /// Runs 2n and 2n + 1 move each value in opposite ways, so that one of them leaves a clamp.
 class Nudges {
  public:
-  explicit Nudges(int run) : random_(1 + (run / 2)), size_(run % 2 == 0 ? nudge : -nudge) {}
+  explicit Nudges(int run) : random_(seed_of(run / 2)), size_(run % 2 == 0 ? nudge : -nudge) {}
 
   /// With `forgives_range`, what has overflowed could be anything, and what has underflowed any value that small.
   void move(Array& array, bool forgives_range = false, bool zero_has_underflowed = false) {
@@ -54,7 +56,8 @@ class Nudges {
  private:
   float draw() { return (static_cast<float>(random_()) * 0x1p-31F) - 1; }
 
-  std::mt19937 random_;
+  /// Numerical Recipes' constants. A draw is one multiplication, and only its high bits count.
+  std::linear_congruential_engine<std::uint32_t, 1664525, 1013904223, 0> random_;
   float size_;
 };
 

@@ -84,7 +84,6 @@ EdgeInputs::EdgeInputs(std::vector<Slot> slots, std::span<const Tensor> constant
   elements_ = std::max<std::size_t>(slots_.front().shape.element_count(), 1);
   std::vector<Tensor> tensors;
   std::ranges::transform(slots_, std::back_inserter(tensors), &Slot::tensor);
-  add_noise(noise, 1);
   if (elementwise && count_all_values(tensors) > 0)
     add_all_values(std::ranges::any_of(constants, [](Tensor constant) { return !uniform_value(constant); }));
   else add_edges(constants);

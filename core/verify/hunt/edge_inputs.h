@@ -28,8 +28,7 @@ std::size_t count_all_values(std::span<const Tensor> tensors);
 
 class EdgeInputs {
  public:
-  /// Ordinary noise, and the kind that leaves nothing out.
-  static constexpr std::string_view noise = "noise";
+  /// The kind that leaves nothing out.
   static constexpr std::string_view all_values = "all values";
 
   /// `constants` are those of the operators that will read the slots. If those are `elementwise` and the slots have few

@@ -216,7 +216,7 @@ class Hunt {
     constexpr double fewest_inputs = 32;
     effort_.allowed = effort_.spent + std::max(share, std::min(fewest_inputs * search.cost(), least_budget / 8));
     const std::optional<Finding> finding = search.at_small_sizes(effort_, kind);
-    return finding ? search.at_real_sizes(effort_, finding->kind) : std::nullopt;
+    return finding && !is_preliminary ? search.at_real_sizes(effort_, finding->kind) : finding;
   }
 
   void confirm(const Site& site, std::string_view kind, double share) {

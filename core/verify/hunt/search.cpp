@@ -131,15 +131,12 @@ std::optional<Finding> Search::run(const std::vector<Slot>& slots, Effort& effor
   const bool is_resized = !std::ranges::equal(slots, slots_, {}, &Slot::shape, &Slot::shape);
   EdgeInputs inputs(slots, constants_, is_elementwise_);
   inputs.move_to_front(first);
-  if (is_resized) inputs.move_to_front(EdgeInputs::noise);
   const double estimate = cost_at(slots);
   double cost = estimate;
   const bool is_short = inputs.size() * slots.front().shape.element_count() <= most_exhaustive_elements;
   bool has_tried = false;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const std::string_view kind = inputs.kind(index);
-    // The samples of verification have shown what noise does at the real sizes.
-    if (kind == EdgeInputs::noise && !is_resized && first != kind) continue;
     const bool is_due = !has_tried || kind == first || (kind == EdgeInputs::all_values && is_short);
     if (!is_due && effort.spent + cost > effort.allowed) return std::nullopt;
     effort.spent += estimate;
@@ -153,11 +150,10 @@ std::optional<Finding> Search::run(const std::vector<Slot>& slots, Effort& effor
       effort.spent += std::max(cost - estimate, 0.0);
       if (difference) return Finding{kind, *difference, std::move(values)};
     } catch (const ModelError&) {
-      if (kind == EdgeInputs::noise && is_resized) throw;
+      if (is_resized && !has_tried) throw;
       // Such as an integer division by one of the zeros.
       continue;
     }
-    if (kind == EdgeInputs::noise) continue;
     has_tried = true;
     ++effort.inputs[std::string(kind)];
   }

@@ -51,7 +51,7 @@ class Search {
  private:
   std::vector<Slot> small_slots() const;
   double cost_at(const std::vector<Slot>& slots) const;
-  /// Throws ModelError if the old side refuses ordinary noise at other sizes than the real ones.
+  /// Throws ModelError if the old side refuses the first input at other sizes than the real ones.
   std::optional<Finding> run(const std::vector<Slot>& slots, Effort& effort, std::string_view first);
   /// Runs the approach. False if it gives values that no formula need bear.
   bool derive_sources(Region::Values& values) const;
