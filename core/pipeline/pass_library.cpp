@@ -83,25 +83,25 @@ void PassLibrary::load(const std::string& file) {
   } catch (...) {
     throw Error(printable(fmt::format("the plugin {} threw while declaring its passes", plugin)));
   }
-  claim_names(registrations, plugin);
+  claim_names(std::move(registrations), plugin);
 }
 
 void PassLibrary::add(const std::function<void(Registry&)>& declare, const std::string& owner) {
   detail::Registrations registrations;
   Registry registry(registrations);
   declare(registry);
-  claim_names(registrations, owner);
+  claim_names(std::move(registrations), owner);
 }
 
-void PassLibrary::claim_names(const detail::Registrations& registrations, const std::string& owner) {
-  const auto claim = [&](auto& table, std::string_view what, const std::string& name, auto item) {
+void PassLibrary::claim_names(detail::Registrations registrations, const std::string& owner) {
+  const auto claim = [&](auto& table, std::string_view what, const std::string& name, auto& item) {
     const auto [place, is_new] = table.insert({name, {std::move(item), owner}});
     if (!is_new)
       throw UsageError(
           printable(fmt::format("the {} {} is claimed by both {} and {}", what, name, place->second.plugin, owner)));
   };
-  for (const Pass& pass : registrations.passes) claim(passes_, "pass", pass.name, pass);
-  for (const auto& [name, definition] : registrations.operators) claim(operators_, "operator", name, definition);
+  for (Pass& pass : registrations.passes) claim(passes_, "pass", std::string(pass.name), pass);
+  for (auto& [name, definition] : registrations.operators) claim(operators_, "operator", name, definition);
 }
 
 const PassLibrary::Entry* PassLibrary::find(const std::string& name) const {

@@ -47,7 +47,7 @@ class PassLibrary {
     std::string plugin;
   };
   void load_folder(const std::string& folder);
-  void claim_names(const detail::Registrations& registrations, const std::string& owner);
+  void claim_names(detail::Registrations registrations, const std::string& owner);
 
   std::map<std::string, Entry> passes_;
   std::map<std::string, Operator> operators_;
