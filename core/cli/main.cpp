@@ -14,6 +14,7 @@
 #include "cli/python_call.h"
 #include "commands/standard_streams.h"
 #include "support/files/descriptor.h"
+#include "support/host.h"
 #include "support/installation.h"
 #include "tflpipe/pipeline.h"
 
@@ -107,6 +108,7 @@ int dispatch(std::span<char*> words) {
 }  // namespace cli
 
 static int run_command_line(int argc, char** argv) {
+  host::grow_heap_in_huge_pages();
   try {
     const int status = cli::dispatch({argv + 1, argv + argc});
     commands::flush_standard_output();

@@ -1,11 +1,14 @@
 #include "support/host.h"
 
 #include <link.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <optional>
@@ -33,6 +36,19 @@ void prefer_huge_pages(std::span<std::byte> memory) {
   if (memory.size() < 16 * huge_page) return;
   const std::size_t skip = -std::bit_cast<std::uintptr_t>(memory.data()) % huge_page;
   madvise(memory.data() + skip, memory.size() - huge_page, MADV_HUGEPAGE);
+}
+
+void grow_heap_in_huge_pages() {
+  // Room for two samples of a phone's detector. The threshold is glibc's greatest.
+  constexpr std::size_t reserve = std::size_t{256} << 20;
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 * reserve);
+  mallopt(M_TOP_PAD, reserve);
+  void* const start = sbrk(0);
+  void* volatile grown = std::malloc(std::size_t{1} << 20);
+  std::free(grown);
+  madvise(start, static_cast<char*>(sbrk(0)) - static_cast<char*>(start), MADV_HUGEPAGE);
+  mallopt(M_TOP_PAD, 1 << 20);
 }
 
 bool is_incomplete_library(const std::string& path) {

@@ -1,6 +1,8 @@
 """What verifying `optimize` costs: CPU time in inferences of the same model, and memory against the number of steps."""
 
+import ctypes
 import statistics
+from pathlib import Path
 
 from bench.evaluator import evaluator_seconds
 from bench.measuring import Bench, duration, megabytes, tflpipe
@@ -10,6 +12,7 @@ MOST_INFERENCES = 10
 MOST_WITH_HUNT = 1.5
 # Below this, what is left between two whole processes is noise.
 SHORTEST_INFERENCE = 200e-6
+PR_SET_THP_DISABLE = 41
 
 
 def time_in_inferences(bench: Bench) -> None:
@@ -41,6 +44,19 @@ def cost_of_hunting(bench: Bench) -> None:
     bench.ratio("the worst of them", "", "`verify.hunt=false`", max(ratios.values()), MOST_WITH_HUNT)
 
 
+def gain_by_huge_pages(bench: Bench) -> None:
+    def seconds(path: Path, refused: bool) -> float:
+        assert ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, int(refused), 0, 0, 0) == 0
+        return bench.once(tflpipe("run", "optimize", path, "-j", 1)).cpu
+
+    ratios = []
+    for path in bench.sample(corpus("raw-exports")):
+        small, huge = zip(*((seconds(path, True), seconds(path, False)) for _ in range(5)), strict=True)
+        ratios.append(statistics.median(huge) / statistics.median(small))
+    name = f"`optimize` of {len(ratios)} raw exports with the heap in huge pages"
+    bench.ratio(name, "", "small pages", statistics.geometric_mean(ratios), 1)
+
+
 def memory_by_steps(bench: Bench) -> None:
     for pairs in (5, 50):
         steps = "  - set-io-layout: {input: nchw}\n  - set-io-layout: {input: nhwc}\n" * pairs
@@ -54,4 +70,5 @@ def memory_by_steps(bench: Bench) -> None:
 def run(bench: Bench) -> None:
     time_in_inferences(bench)
     cost_of_hunting(bench)
+    gain_by_huge_pages(bench)
     memory_by_steps(bench)
