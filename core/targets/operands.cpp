@@ -23,6 +23,16 @@ bool is_convolution(Op op) { return has_property(op, Property::TakesPictures) &&
 
 bool is_transposed(Op op) { return op && weight_layout(op.code()).value_or(WeightLayout()).data != 0; }
 
+bool pads_with_value(Op op) {
+  return op && definition_of(op.code()).axes.form == Axes::Margins && !has_trait(op.code(), Trait::MovesData);
+}
+
+bool splits(Op op) {
+  // A join changes nothing with one part either, but all its inputs are data.
+  const OpDefinition& definition = definition_of(op.code());
+  return definition.no_op == NoOp::WithOnePart && definition.data.all_from > 0;
+}
+
 bool has_free_types(Op op) {
   return has_property(op, Property::Converts) || op.is(OpCode::Cast) || op.is(OpCode::Custom) ||
          !op.subgraphs().empty();
@@ -87,6 +97,12 @@ std::vector<Tensor> tensors_of(Op op) {
   std::erase(tensors, Tensor());
   for (const Tensor output : op.outputs()) tensors.push_back(output);
   return tensors;
+}
+
+int output_index(Tensor result) {
+  int index = 0;
+  while (result.producer().output(index) != result) ++index;
+  return index;
 }
 
 }  // namespace tflpipe::targets

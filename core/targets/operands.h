@@ -16,6 +16,10 @@ Tensor weights_of(Op op);
 bool is_convolution(Op op);
 /// A transposed convolution, which takes the size of its result before its data.
 bool is_transposed(Op op);
+/// It pads its data with one value, rather than with copies of its elements.
+bool pads_with_value(Op op);
+/// It cuts its data along one axis into results of the same rank.
+bool splits(Op op);
 /// A conversion, a cast, a call or a custom operator: the type of its result says nothing of its operands'.
 bool has_free_types(Op op);
 /// Float activations with integer weights, for which the kernel rounds the activations as it goes.
@@ -36,5 +40,7 @@ std::optional<int> depth_multiplier(Op op);
 std::vector<int> int64_index_inputs(Op op);
 /// The inputs that are present, then the results.
 std::vector<Tensor> tensors_of(Op op);
+/// Which of its producer's results it is.
+int output_index(Tensor result);
 
 }  // namespace tflpipe::targets

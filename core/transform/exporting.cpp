@@ -49,36 +49,19 @@ std::string_view listed_name(std::string_view name) {
   return name == "dense-as-convolution" ? "dense-to-convolution" : name;
 }
 
-void lower_for(PassContext& context, const Target& target, std::string_view runtime) {
-  const Graph graph = context.model().main();
-  require_fixed_sizes(graph, runtime);
-  unpack_weights(graph);
-  for (const Tensor input : graph.inputs()) {
-    if (input.shape().is_static()) continue;
-    context.note(fmt::format("{} is fixed at {}", describe(input), to_string(input.shape().fixed())));
-  }
-  const Legalized result = legalize(context.model(), target, [&](std::string_view name) {
-    return name != narrow_indices_name && context.is_enabled(listed_name(name));
-  });
-  for (const std::string_view name : result.applied) context.record(listed_name(name), changed());
-  if (result.is_lossy) context.set_fidelity(Fidelity::Lossy);
-  else if (std::ranges::count(result.applied, settle_shapes_name) > 0)
-    context.set_fidelity(Fidelity::ReshapesInterface);
-}
-
 }  // namespace
 
 Pass lowering_pass(std::string name, std::string_view runtime,
                    const std::function<std::string(const PassContext&)>& profile) {
-  Pass pass{
-      .name = std::move(name),
-      .summary = fmt::format("Rewrites operators into those that {} computes correctly, as legalize does", runtime),
-      .fidelity = Fidelity::Close,
-      .run = [=](PassContext& context) { lower_for(context, load_target(profile(context)), runtime); }};
-  for (const Lowering& lowering : all_lowerings())
-    pass.rewrites.push_back(
-        {std::string(listed_name(lowering.name)), std::string(lowering.summary), lowering.roots, {}});
-  return pass;
+  return {.name = std::move(name),
+          .summary = fmt::format("Rewrites operators into those that {} computes correctly, as legalize does", runtime),
+          .fidelity = Fidelity::Close,
+          .rewrites = listed_lowerings(listed_name),
+          .run = [=](PassContext& context) {
+            require_fixed_sizes(context.model().main(), runtime);
+            unpack_weights(context.model().main());
+            run_legalize(context, load_target(profile(context)), listed_name);
+          }};
 }
 
 void require_accepted(Op op, const Target& target, std::string_view runtime) {

@@ -1,5 +1,6 @@
 #include "transform/legalize.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <unordered_map>
 
@@ -143,8 +144,7 @@ class Legalizer {
       const Tensor result = results[index];
       const Op producer = value.producer();
       if (producer && additions.holds(value)) {
-        const std::vector<Tensor> outputs = producer.outputs();
-        producer.set_output(static_cast<int>(std::ranges::find(outputs, value) - outputs.begin()), result);
+        producer.set_output(output_index(value), result);
         forward(value, result);
       } else if (result.is_graph_output()) {
         const Builder builder(op.graph());
@@ -169,6 +169,21 @@ class Legalizer {
   bool may_lose_ = false;
   bool may_quantize_later_ = false;
 };
+
+/// Callers must hear of an input or output whose type or shape has changed.
+void report_changed_ports(PassContext& context, const Model& before) {
+  std::vector<Tensor> ports = context.model().main().inputs();
+  std::ranges::copy(context.model().main().outputs(), std::back_inserter(ports));
+  for (const Tensor port : ports) {
+    const TensorType& old = before.counterpart(port).type();
+    if (old == port.type()) continue;
+    context.set_fidelity(Fidelity::ReshapesInterface);
+    const std::string change =
+        fmt::format("{} was {} and is now {}", describe(port), to_string(old), to_string(port.type()));
+    if (old.dtype != port.dtype()) context.warn(change);
+    else context.note(change);
+  }
+}
 
 }  // namespace
 
@@ -217,6 +232,29 @@ Legalized legalize(Model& model, const Target& target, const std::function<bool(
     result.is_lossy |= lowering->is_lossy;
   }
   return result;
+}
+
+std::vector<Rewrite> listed_lowerings(const ListedName& listed) {
+  std::vector<Rewrite> rewrites;
+  for (const Lowering& lowering : all_lowerings())
+    rewrites.push_back({std::string(listed(lowering.name)), std::string(lowering.summary), lowering.roots, {}});
+  return rewrites;
+}
+
+void run_legalize(PassContext& context, const Target& target, const ListedName& listed) {
+  const Model before = context.model();
+  const Legalized result =
+      legalize(context.model(), target, [&](std::string_view name) { return context.is_enabled(listed(name)); });
+  for (const std::string_view name : result.applied) context.record(listed(name), changed());
+  report_changed_ports(context, before);
+  if (result.is_lossy) {
+    context.set_fidelity(Fidelity::Lossy);
+    context.note("some quantised operators now run in float32 or with wider sums, and so round differently");
+  }
+  for (const Problem& problem : find_problems(context.model(), target)) {
+    context.record("legalize", decline(problem.op ? problem.reason : describe(problem.tensor) + ": " + problem.reason),
+                   problem.op);
+  }
 }
 
 }  // namespace tflpipe::targets

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tflpipe/model.h"
+#include "tflpipe/pass.h"
 #include "transform/lowerings/lowering.h"
 
 namespace tflpipe::targets {
@@ -31,5 +31,13 @@ struct Legalized {
 
 /// A float operator that the target has only in int8 counts as acceptable here, so that `quantize` can follow.
 Legalized legalize(Model& model, const Target& target, const std::function<bool(std::string_view)>& is_enabled);
+
+/// What a pass calls a lowering, in its help, its report and its option `disable`.
+using ListedName = std::function<std::string_view(std::string_view name)>;
+
+std::vector<Rewrite> listed_lowerings(const ListedName& listed = std::identity());
+
+/// `legalize` as the work of a pass: it records what it did and left, and sets the fidelity.
+void run_legalize(PassContext& context, const Target& target, const ListedName& listed = std::identity());
 
 }  // namespace tflpipe::targets

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "targets/placement/options.h"
-#include "targets/problems.h"
 #include "tflpipe/format.h"
 #include "transform/legalize.h"
 #include "transform/verdict.h"
@@ -41,41 +40,6 @@ Pass check_target_pass(const TargetOptions& options) {
           }};
 }
 
-std::vector<Tensor> ports_of(Graph graph) {
-  std::vector<Tensor> ports = graph.inputs();
-  for (const Tensor output : graph.outputs()) ports.push_back(output);
-  return ports;
-}
-
-/// Callers must hear of an input or output whose type or shape has changed.
-void report_changed_ports(PassContext& context, const Model& before) {
-  for (const Tensor port : ports_of(context.model().main())) {
-    const TensorType& old = before.counterpart(port).type();
-    if (old == port.type()) continue;
-    context.set_fidelity(Fidelity::ReshapesInterface);
-    const std::string change =
-        fmt::format("{} was {} and is now {}", describe(port), to_string(old), to_string(port.type()));
-    if (old.dtype != port.dtype()) context.warn(change);
-    else context.note(change);
-  }
-}
-
-void run_legalize(PassContext& context, const Target& target) {
-  const Model before = context.model();
-  const Legalized result =
-      legalize(context.model(), target, [&](std::string_view name) { return context.is_enabled(name); });
-  for (const std::string_view name : result.applied) context.record(name, changed());
-  report_changed_ports(context, before);
-  if (result.is_lossy) {
-    context.set_fidelity(Fidelity::Lossy);
-    context.note("some quantised operators now run in float32 or with wider sums, and so round differently");
-  }
-  for (const Problem& problem : find_problems(context.model(), target)) {
-    context.record("legalize", decline(problem.op ? problem.reason : describe(problem.tensor) + ": " + problem.reason),
-                   problem.op);
-  }
-}
-
 Pass legalize_pass(const TargetOptions& options) {
   std::vector<Rewrite> rewrites{{std::string(settle_shapes_name),
                                  "Fix dynamic sizes where the target needs that, and fold shape arithmetic",
@@ -85,9 +49,7 @@ Pass legalize_pass(const TargetOptions& options) {
                                  "Make the int64 result of ARG_MAX or ARG_MIN int32, even if it is an output",
                                  {},
                                  {}}};
-  for (const Lowering& lowering : all_lowerings()) {
-    rewrites.push_back({std::string(lowering.name), std::string(lowering.summary), lowering.roots, {}});
-  }
+  std::ranges::move(listed_lowerings(), std::back_inserter(rewrites));
   return {.name = "legalize",
           .summary = "Rewrites the operators that a target lacks into ones that it has",
           .fidelity = Fidelity::Close,
