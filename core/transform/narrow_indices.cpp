@@ -9,7 +9,7 @@ namespace tflpipe::targets {
 namespace {
 
 bool wants_int32(Op op, const Target& target) {
-  if (!op.is_any({OpCode::ArgMax, OpCode::ArgMin}) || !op.output() || op.output().dtype() != DType::Int64) return false;
+  if (!is_integer(op.get(attr::output_type)) || !op.output() || op.output().dtype() != DType::Int64) return false;
   const Limits* limits = target.limits_for(op);
   return limits != nullptr && !limits->types.empty() &&
          std::ranges::all_of(limits->types, [](const TypePattern& pattern) { return pattern.output == DType::Int32; });

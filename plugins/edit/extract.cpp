@@ -7,6 +7,7 @@
 #include "interface.h"
 #include "ops/definition.h"
 #include "passes.h"
+#include "targets/operands.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::edit {
@@ -76,10 +77,8 @@ void require_value(Tensor tensor, std::string_view role) {
 }
 
 void detach_from_producer(Tensor tensor) {
-  const Op producer = tensor.producer();
-  for (int index = 0; producer && index < producer.output_count(); ++index) {
-    if (producer.output(index) == tensor) producer.set_output(index, tensor.graph().add_tensor(tensor.type()));
-  }
+  if (const Op producer = tensor.producer())
+    producer.set_output(targets::output_index(tensor), tensor.graph().add_tensor(tensor.type()));
 }
 
 void keep_only_signatures_of(Graph graph, PassContext& context) {

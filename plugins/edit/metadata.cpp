@@ -4,6 +4,7 @@
 
 #include "format/metadata/attachments.h"
 #include "format/metadata/document.h"
+#include "format/tflite/lifted_metadata.h"
 #include "interface.h"
 #include "passes.h"
 #include "support/files/read.h"
@@ -25,7 +26,7 @@ void put(Entries& entries, Metadata entry) {
 }
 
 void put_entry(Entries& entries, const std::string& name, Bytes data) {
-  if (name == "OfflineMemoryAllocation" || name == "model_control_dependencies" || name == "COMPRESSION_METADATA") {
+  if (name == tflite::plan_name || name == tflite::dependencies_name || name == tflite::compression_name) {
     throw UsageError(fmt::format("'{}' points into the graph, so it cannot be set by hand", name));
   }
   put(entries, {name, std::move(data)});

@@ -9,6 +9,7 @@
 #include "resolver.h"
 #include "support/ctext.h"
 #include "targets/header_macros.h"
+#include "targets/operands.h"
 #include "targets/placement/head.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
@@ -76,7 +77,7 @@ bool needs_reference_kernels(const Model& model) {
     return offsets.contains(a) && offsets.contains(b) && offsets[a] < offsets[b] + placement::runtime_bytes(b);
   };
   return std::ranges::any_of(model.main().ops(), [&](Op op) {
-    if (!window_of(op) && !op.is_any({OpCode::Pad, OpCode::PadV2})) return false;
+    if (!window_of(op) && !targets::pads_with_value(op)) return false;
     return starts_below_end_of(op.input(0), op.output()) && starts_below_end_of(op.output(), op.input(0));
   });
 }

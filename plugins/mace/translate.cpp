@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "net_builder.h"
+#include "ops/axis_map.h"
 #include "targets/source.h"
-#include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "transform/exporting.h"
 
@@ -183,10 +183,9 @@ class Translator {
 
   // One run of neighbouring axes at a time, as the kernel knows only a few patterns of axes.
   Reference reduce(Op op, Reduction reduction) {
-    const std::vector<std::int64_t> axes = op.input(1).value().to_ints();
     const Shape shape = runtime_shape(op.input(0));
     std::vector<bool> reduced(shape.rank() + 1);
-    for (const std::int64_t axis : axes) reduced[shape.normalize(axis)] = true;
+    for (const std::int64_t axis : named_axes(op).value_or(std::vector<std::int64_t>())) reduced[axis] = true;
 
     Reference value = input(op);
     for (int first = 0, end = 0; end <= shape.rank(); ++end) {

@@ -5,6 +5,7 @@
 
 #include "ops/axis_map.h"
 #include "sweep.h"
+#include "targets/operands.h"
 #include "targets/placement/operands.h"
 
 namespace tflpipe::memory {
@@ -61,7 +62,7 @@ class Finder {
     if (!has_trait(op, Trait::MovesData)) return;
     if (has_trait(op, Trait::Reshapes)) {
       if (runtime_bytes(op.output()) == runtime_bytes(op.input(0))) offer_inside(op.output(), op.input(0), 0);
-    } else if (op.is_any({OpCode::Split, OpCode::SplitV})) {
+    } else if (targets::splits(op)) {
       offer_parts(op.outputs(), op.input(data_index(op)));
     } else if (const auto start = start_of_run(op)) {
       offer_inside(op.output(), op.input(0), *start);

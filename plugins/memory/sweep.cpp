@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "targets/operands.h"
 #include "targets/placement/head.h"
 #include "targets/placement/operands.h"
 #include "tflpipe/builder.h"
@@ -49,14 +50,14 @@ std::int64_t Sweep::lead() const {
 
 std::optional<Sweep> sweep_of(Op op) {
   const Tensor input = op.input(0);
-  const Tensor output = placement::result_of(op);
+  const Tensor output = op.output();
   if (!is_image(input) || !is_image(output) || input.shape()[0] != output.shape()[0]) return std::nullopt;
   const auto pixel_bytes = [](Tensor image) { return image.shape()[3] * bit_width(image.dtype()) / 8; };
   Sweep sweep{{{{input.shape()[1], output.shape()[1]}, {input.shape()[2], output.shape()[2]}}},
               pixel_bytes(input),
               pixel_bytes(output)};
 
-  if (op.is_any({OpCode::Pad, OpCode::PadV2})) {
+  if (targets::pads_with_value(op)) {
     const auto amounts = constant_ints(op.input(1));
     if (!amounts || amounts->size() != 8 || std::ranges::min(*amounts) < 0) return std::nullopt;
     for (int axis = 0; axis < 4; ++axis) {
@@ -69,7 +70,7 @@ std::optional<Sweep> sweep_of(Op op) {
   }
 
   const std::optional<Window2D> window = window_of(op);
-  if (!window || op.is(OpCode::TransposeConv)) return std::nullopt;
+  if (!window || targets::is_transposed(op)) return std::nullopt;
   sweep.axes[0].window = window->height;
   sweep.axes[1].window = window->width;
   if (!std::ranges::all_of(sweep.axes, is_consistent)) return std::nullopt;

@@ -104,7 +104,7 @@ void RoundingGuard::search() {
       is_protected_[op.output().id()] = true;
       is_active_ = true;
     }
-    const bool hands_over = op.is(OpCode::AssignVariable) || !op.subgraphs().empty();
+    const bool hands_over = has_property(op, Property::WritesResource) || !op.subgraphs().empty();
     ahead = hands_over ? worst_ : std::max(ahead, discontinuity_at(op));
     for (const Tensor input : op.inputs()) {
       if (input) leads_to[input.id()] = std::max(leads_to[input.id()], ahead);

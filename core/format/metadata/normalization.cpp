@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "format/metadata/descriptions.h"
 #include "format/metadata/document.h"
 #include "tflpipe/error.h"
 
@@ -28,21 +29,12 @@ std::optional<Normalization> input_normalization(Tensor input) {
   const Model& model = input.graph().model();
   const Metadata* entry = find_entry(model);
   if (entry == nullptr) return std::nullopt;
-  const std::optional<Document> document = decode(entry->data);
-  if (!document) {
+  if (!decode(entry->data)) {
     throw ModelError("TFLITE_METADATA is damaged, so it cannot say how inputs are scaled; give `mean` and `std`");
   }
-  const std::vector<Graph> graphs = model.graphs();
-  const Value::List described_graphs = items(document->root["subgraph_metadata"]);
-  const auto graph = std::ranges::find(graphs, input.graph()) - graphs.begin();
-  if (graph >= std::ssize(described_graphs)) return std::nullopt;
-
-  const std::vector<Tensor> inputs = input.graph().inputs();
-  const Value::List described = items(described_graphs[graph]["input_tensor_metadata"]);
-  const auto place = std::ranges::find(inputs, input);
-  // Descriptions go by position, so with another count none can be trusted.
-  if (place == inputs.end() || described.size() != inputs.size()) return std::nullopt;
-  return normalization_in(described[place - inputs.begin()]);
+  Descriptions descriptions(model);
+  const TensorDescription* description = descriptions.find(Side::Input, input);
+  return description != nullptr ? normalization_in(description->fields()) : std::nullopt;
 }
 
 }  // namespace tflpipe::metadata

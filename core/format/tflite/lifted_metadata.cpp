@@ -13,10 +13,6 @@ namespace {
 using detail::Access;
 using detail::ModelFields;
 
-constexpr std::string_view plan_name = "OfflineMemoryAllocation";
-constexpr std::string_view dependencies_name = "model_control_dependencies";
-constexpr std::string_view compression_name = "COMPRESSION_METADATA";
-
 std::vector<Tensor> all_tensors(const Model& model) {
   std::vector<Tensor> tensors;
   for (const Graph graph : model.graphs()) std::ranges::copy(graph.tensors(), std::back_inserter(tensors));

@@ -9,6 +9,10 @@
 
 namespace tflpipe::tflite {
 
+inline constexpr std::string_view plan_name = "OfflineMemoryAllocation";
+inline constexpr std::string_view dependencies_name = "model_control_dependencies";
+inline constexpr std::string_view compression_name = "COMPRESSION_METADATA";
+
 /// Gives a freshly read model its metadata. Throws ModelError for an entry that points into it in a way we cannot
 /// follow.
 void lift_metadata(Model& model, const std::vector<Metadata>& entries);

@@ -52,7 +52,7 @@ Sliding resolve_sliding(Op op) {
   if (layout) windows = network::sized(windows, op.input(layout->weights).shape());
   const Shape& data = op.input(layout ? layout->data : 0).shape();
   const Shape& result = op.output().shape();
-  const bool is_transposed = op.is_any({OpCode::TransposeConv, OpCode::Conv3DTranspose});
+  const bool is_transposed = layout && layout->data != 0;
   return is_transposed ? network::sliding_over(windows, result, data) : network::sliding_over(windows, data, result);
 }
 

@@ -153,12 +153,6 @@ std::int64_t checked_index(std::int64_t index, std::int64_t size) {
   return index;
 }
 
-std::int64_t volume(const Shape& shape, int first, int last) {
-  std::uint64_t product = 1;
-  for (int axis = first; axis < last; ++axis) product *= shape[axis];
-  return static_cast<std::int64_t>(product);
-}
-
 Shape axes_between(const Shape& shape, int first, int last) {
   if (first < 0 || first > last || last > shape.rank()) reject("shape {} has too few axes", to_string(shape));
   return Shape(std::vector<Dim>(shape.dims().begin() + first, shape.dims().begin() + last));

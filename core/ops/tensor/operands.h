@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ops/definition.h"
+#include "ops/shapes.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::tensor_ops {
@@ -77,8 +78,6 @@ std::int64_t integer(const Array& operand, std::string_view what);
 /// `index`, which must be from 0 to `size - 1`.
 std::int64_t checked_index(std::int64_t index, std::int64_t size);
 
-/// The product of the sizes from axis `first` up to, but not including, `last`.
-std::int64_t volume(const Shape& shape, int first, int last);
 /// The axes from `first` up to, but not including, `last`.
 Shape axes_between(const Shape& shape, int first, int last);
 Shape operator+(const Shape& front, const Shape& back);

@@ -57,8 +57,7 @@ Form sigmoid(Op op, const RealFunction& real) {
   const DType dtype = op.output().dtype();
   if (dtype == DType::Int16) return Int16Sigmoid{is_tanh, SigmoidInput::of(in_scale)};
   // TFLite Micro takes the usual output scale for granted. With another, only LiteRT's table is right.
-  const bool is_usual =
-      op.output().quantization() == Quantization::per_tensor(is_tanh ? 1.0F / 128 : 1.0F / 256, is_tanh ? 0 : -128);
+  const bool is_usual = op.output().quantization() == fixed_output_quantization(op.code(), dtype);
   return dtype == DType::Int8 && is_usual ? sigmoid_int8(in_scale, is_tanh) : tabulated(op, real);
 }
 

@@ -20,12 +20,12 @@ struct Geometry {
   };
 
   Geometry(Op op, Tensor input)
-      : height{extent(input, 1), extent(result_of(op), 1), extent(op.input(1), 1), std::max(op.get(attr::stride_h), 1),
+      : height{extent(input, 1), extent(op.output(), 1), extent(op.input(1), 1), std::max(op.get(attr::stride_h), 1),
                op.get(attr::dilation_h)},
-        width{extent(input, 2), extent(result_of(op), 2), extent(op.input(1), 2), std::max(op.get(attr::stride_w), 1),
+        width{extent(input, 2), extent(op.output(), 2), extent(op.input(1), 2), std::max(op.get(attr::stride_w), 1),
               op.get(attr::dilation_w)},
         channels(extent(input, 3)),
-        output_channels(extent(result_of(op), 3)) {}
+        output_channels(extent(op.output(), 3)) {}
 
   std::int64_t patch() const { return product({height.taps, width.taps, channels}); }
   bool is_dilated() const { return height.dilation != 1 || width.dilation != 1; }
@@ -113,8 +113,8 @@ void adjust_dense(Op op, bool helium, KernelNeeds& needs) {
   needs.scratch.clear();
   if (!has_type(op.input(0), DType::Int8) || !has_type(op.input(1), DType::Int8)) return;
   const std::int64_t depth = extent(op.input(1), -1);
-  const std::int64_t units = extent(result_of(op), -1);
-  if (rank_of(result_of(op)) > 2 && depth % 4 == 0) {
+  const std::int64_t units = extent(op.output(), -1);
+  if (rank_of(op.output()) > 2 && depth % 4 == 0) {
     if (!op.input(1).quantization().is_per_axis()) needs.scratch.push_back(8 * units);
     if (!helium) needs.scratch.push_back(4 * depth);
   } else if (helium) {
@@ -151,7 +151,7 @@ void adjust_for_cmsis_nn(Op op, bool helium, KernelNeeds& needs) {
     case OpCode::Softmax: needs.state += 8; break;
     case OpCode::BatchMatMul:
       needs.state += 24;
-      if (helium && is_int8) needs.scratch = {4 * extent(result_of(op), -1)};
+      if (helium && is_int8) needs.scratch = {4 * extent(op.output(), -1)};
       break;
     case OpCode::Svdf:
       needs.state += 12;

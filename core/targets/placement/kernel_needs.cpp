@@ -9,6 +9,7 @@
 #include "targets/placement/cmsis_nn.h"
 #include "targets/placement/head.h"
 #include "targets/placement/operands.h"
+#include "tflpipe/facts.h"
 #include "tflpipe/format.h"
 
 namespace tflpipe::placement {
@@ -55,7 +56,7 @@ bool is_int8_or_int16(Tensor tensor) { return has_type(tensor, DType::Int8) || h
 
 void add_weighted(Op op, KernelNeeds& needs) {
   const Tensor weights = op.input(1);
-  std::int64_t channels = extent(weights, op.is(DepthwiseConv2D) ? 3 : 0);
+  std::int64_t channels = extent(weights, weight_layout(op.code())->output_channel_axis);
   if (op.is(FullyConnected) && !(weights && weights.quantization().is_per_axis())) channels = 0;
   if (channels > 0) needs.tables = {4 * channels, 4 * channels};
   if (has_type(weights, DType::Int4)) needs.scratch.push_back(elements(weights));
@@ -63,8 +64,8 @@ void add_weighted(Op op, KernelNeeds& needs) {
 
 void add_transposed_convolution(Op op, KernelNeeds& needs) {
   add_weighted(op, needs);
-  if (has_type(op.input(2), DType::Int8)) needs.scratch = {4 * elements(result_of(op))};
-  if (has_type(op.input(2), DType::Int16)) needs.scratch = {8 * elements(result_of(op))};
+  if (has_type(op.input(2), DType::Int8)) needs.scratch = {4 * elements(op.output())};
+  if (has_type(op.input(2), DType::Int16)) needs.scratch = {8 * elements(op.output())};
   if (has_type(op.input(3), DType::Int16)) needs.scratch.push_back(8 * elements(op.input(3)));
 }
 
@@ -76,18 +77,18 @@ void add_matrix_product(Op op, KernelNeeds& needs) {
   };
   if (op.get(attr::adj_x)) add_copy(op.input(0));
   if (!op.get(attr::adj_y)) add_copy(op.input(1));
-  needs.tables.push_back(dimension_list_bytes(result_of(op)));
+  needs.tables.push_back(dimension_list_bytes(op.output()));
 }
 
 void add_reduction(Op op, KernelNeeds& needs) {
   if (has_property(op, Property::Accumulates) && is_int8_or_int16(op.input(0)))
-    needs.scratch = {4 * elements(result_of(op))};
+    needs.scratch = {4 * elements(op.output())};
   needs.scratch.insert(needs.scratch.end(), {4 * rank_of(op.input(0)), 4 * elements(op.input(1))});
 }
 
 void add_svdf(Op op, KernelNeeds& needs) {
   needs.scratch = {product({4, extent(op.input(0), 0), extent(op.input(1), 0)})};
-  if (has_type(op.input(0), DType::Int8)) needs.scratch.push_back(4 * elements(result_of(op)));
+  if (has_type(op.input(0), DType::Int8)) needs.scratch.push_back(4 * elements(op.output()));
 }
 
 void add_detection(Op op, KernelNeeds& needs) {
@@ -146,12 +147,12 @@ void add_variable_needs(Op op, KernelNeeds& needs) {
     case Softmax:
       if (has_type(input, DType::Int16)) needs.tables = {1026, 1026};
       break;
-    case EmbeddingLookup: needs.tables = {16, dimension_list_bytes(result_of(op))}; break;
+    case EmbeddingLookup: needs.tables = {16, dimension_list_bytes(op.output())}; break;
     case DepthToSpace:
     case Gather:
     case GatherNd:
     case L2Pool2D:
-    case SpaceToDepth: needs.tables = {dimension_list_bytes(result_of(op))}; break;
+    case SpaceToDepth: needs.tables = {dimension_list_bytes(op.output())}; break;
     default: break;
   }
 }

@@ -12,7 +12,6 @@ namespace tflpipe::placement {
 /// Far beyond any arena, yet millions of such sizes add up without overflow.
 inline constexpr std::int64_t largest_size = std::int64_t{1} << 40;
 
-inline Tensor result_of(Op op) { return op.output_count() > 0 ? op.output() : Tensor(); }
 inline bool has_type(Tensor tensor, DType dtype) { return tensor && tensor.dtype() == dtype; }
 inline int rank_of(Tensor tensor) { return tensor ? tensor.shape().rank() : 0; }
 

@@ -1,8 +1,8 @@
 // Dense layers and matrix products in terms of one another, or of a convolution.
 
 #include <algorithm>
-#include <numeric>
 
+#include "ops/shapes.h"
 #include "targets/operands.h"
 #include "transform/lowerings/lowering.h"
 
@@ -20,10 +20,7 @@ Values matmul_as_dense(Op op, const Builder& builder, const Limits&) {
   Tensor data = op.input(0);
   if (op.get(attr::adj_x)) {
     if (data.shape().rank() < 2) return {};
-    std::vector<std::int64_t> axes(data.shape().rank());
-    std::iota(axes.begin(), axes.end(), 0);
-    std::swap(axes[axes.size() - 2], axes.back());
-    data = builder.transpose(data, *Permutation::of(axes));
+    data = builder.transpose(data, swapping_last_two(data.shape().rank()));
   }
   const TensorType& result = op.output().type();
   const Shape rows{result.shape.element_count() / weights.shape()[0], weights.shape()[0]};
@@ -106,8 +103,8 @@ bool can_convolve(Op dense) {
   if (weights.dtype() != DType::UInt8 && weights.quantization().zero_point() != 0) return false;
   // The RESHAPE of the result can leave one size open, and must if the input has any.
   const Shape& result = dense.output().shape();
-  const auto open_sizes = std::ranges::count(result.dims(), true, &Dim::dynamic);
-  return result.has_rank() && (open_sizes == 1 || (open_sizes == 0 && dense.input(0).shape().is_static()));
+  const auto dynamic_sizes = std::ranges::count(result.dims(), true, &Dim::dynamic);
+  return result.has_rank() && (dynamic_sizes == 1 || (dynamic_sizes == 0 && dense.input(0).shape().is_static()));
 }
 
 std::vector<Lowering> dense_lowerings() {

@@ -1,23 +1,18 @@
 // Operators on fewer axes. Neighbouring axes that an operator treats alike are one axis to it.
 
 #include <algorithm>
-#include <numeric>
 
+#include "ops/axis_map.h"
+#include "ops/shapes.h"
 #include "targets/operands.h"
 #include "transform/lowerings/lowering.h"
 
 namespace tflpipe::targets {
 namespace {
 
-std::int64_t product(const Shape& shape, int begin, int end) {
-  std::int64_t size = 1;
-  for (int axis = begin; axis < end; ++axis) size *= shape[axis];
-  return size;
-}
-
 /// `[all before, axis, all after]`.
 Shape around(const Shape& shape, int axis) {
-  return {product(shape, 0, axis), shape[axis], product(shape, axis + 1, shape.rank())};
+  return {volume(shape, 0, axis), shape[axis], volume(shape, axis + 1, shape.rank())};
 }
 
 Values merge_transposed_axes(Op op, const Builder& builder, const Limits&) {
@@ -32,7 +27,7 @@ Values merge_transposed_axes(Op op, const Builder& builder, const Limits&) {
   std::vector<Run> runs;
   for (const int axis : permutation->axes()) {
     if (shape[axis] == 1) continue;
-    if (!runs.empty() && runs.back().last < axis && product(shape, runs.back().last + 1, axis) == 1)
+    if (!runs.empty() && runs.back().last < axis && volume(shape, runs.back().last + 1, axis) == 1)
       runs.back().last = axis;
     else runs.push_back({axis, axis});
   }
@@ -41,7 +36,7 @@ Values merge_transposed_axes(Op op, const Builder& builder, const Limits&) {
   std::vector<std::int64_t> order;
   for (const Run& run : runs) {
     order.push_back(std::ranges::count_if(runs, [&](const Run& other) { return other.first < run.first; }));
-    sizes[order.back()] = product(shape, run.first, run.last + 1);
+    sizes[order.back()] = volume(shape, run.first, run.last + 1);
   }
   const Tensor merged =
       runs.size() < 2 ? op.input(0)
@@ -55,8 +50,7 @@ Values transpose_in_steps(Op op, const Builder& builder, const Limits&) {
   Shape shape = op.input(0).shape();
   if (!permutation || shape.rank() <= 3 || op.input(0).quantization().is_per_axis()) return {};
   const std::vector<int>& wanted = permutation->axes();
-  std::vector<int> order(wanted.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = Permutation::identity(permutation->rank()).axes();
   Tensor value = op.input(0);
   for (auto next = std::ranges::is_sorted_until(wanted); next != wanted.end(); ++next) {
     const auto place = std::ranges::find(order, *next);
@@ -147,11 +141,11 @@ Values merge_concatenated_axes(Op op, const Builder& builder, const Limits&) {
 }
 
 Values merge_reduced_axes(Op op, const Builder& builder, const Limits&) {
-  const auto axes = has_trait(op, Trait::Reduces) ? constant_ints(op.input(1)) : std::nullopt;
+  const auto axes = has_trait(op, Trait::Reduces) ? named_axes(op) : std::nullopt;
   if (!axes) return {};
   const Shape& shape = op.input(0).shape();
   std::vector<bool> is_reduced(shape.rank());
-  for (const std::int64_t axis : *axes) is_reduced[shape.normalize(axis)] = true;
+  for (const std::int64_t axis : *axes) is_reduced[axis] = true;
   std::vector<std::int64_t> sizes;
   std::vector<std::int64_t> reduced;
   for (int axis = 0; axis < shape.rank(); ++axis) {

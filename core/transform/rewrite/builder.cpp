@@ -7,6 +7,8 @@
 
 #include "ir/storage.h"
 #include "ops/result_types.h"
+#include "ops/shapes.h"
+#include "targets/operands.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 
@@ -29,8 +31,7 @@ bool is_plain_constant(Tensor x) {
 
 // The axis of `to` that runs over the same elements as `axis` of `from`.
 std::optional<int> surviving_axis(const Shape& from, int axis, const Shape& to) {
-  std::int64_t outer = 1;
-  for (int i = 0; i < axis; ++i) outer *= from[i];
+  const std::int64_t outer = volume(from, 0, axis);
   std::int64_t product = 1;
   for (int i = 0; i < to.rank(); product *= to[i++]) {
     if (product == outer && to[i] == from[axis]) return i;
@@ -129,23 +130,15 @@ Tensor Builder::reshape(Tensor x, const Shape& shape) const {
   if (axis) quantization.axis = *axis;
   if (axis && is_plain_constant(x)) return constant(x.value().reshaped(shape.fixed()), std::move(quantization));
 
-  std::vector<std::int64_t> sizes = shape.sizes();
-  for (int i = 0; i < shape.rank(); ++i) {
-    if (shape.dim(i).dynamic) sizes[i] = -1;
-  }
-  return op(OpCode::Reshape, {x, ints(sizes)}, {}, {x.dtype(), shape, std::move(quantization)});
+  return op(OpCode::Reshape, {x, ints(open_sizes(shape))}, {}, {x.dtype(), shape, std::move(quantization)});
 }
 
 Tensor Builder::slice(Tensor x, int axis, std::int64_t begin, std::int64_t count) const {
   const Shape shape = x.shape().with(axis, count);
   if (begin == 0 && shape == x.shape()) return x;
   std::vector<std::int64_t> begins(shape.rank(), 0);
-  std::vector<std::int64_t> sizes = shape.sizes();
   begins[shape.normalize(axis)] = begin;
-  for (int i = 0; i < shape.rank(); ++i) {
-    if (shape.dim(i).dynamic) sizes[i] = -1;
-  }
-  return op(OpCode::Slice, {x, ints(begins), ints(sizes)}, {}, x.type().with_shape(shape));
+  return op(OpCode::Slice, {x, ints(begins), ints(open_sizes(shape))}, {}, x.type().with_shape(shape));
 }
 
 Tensor Builder::concatenate(const std::vector<Tensor>& parts, int axis) const {
@@ -159,9 +152,7 @@ Tensor renew(Tensor result) {
     throw Error(fmt::format("{} cannot be renewed: it is a graph output, or no operator's result", describe(result)));
   }
   const Tensor fresh = result.graph().add_tensor(result.type());
-  int index = 0;
-  while (producer.output(index) != result) ++index;
-  producer.set_output(index, fresh);
+  producer.set_output(targets::output_index(result), fresh);
   result.replace_reads_with(fresh);
   return fresh;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ops/shapes.h"
+#include "targets/operands.h"
 #include "tflpipe/error.h"
 #include "tflpipe/rewrite.h"
 
@@ -44,17 +46,13 @@ std::unordered_set<Tensor> repeated_among(std::span<const Tensor> values) {
 }
 
 void move_producer(Tensor value, Tensor result) {
-  const Op producer = value.producer();
-  int index = 0;
-  while (producer.output(index) != value) ++index;
-  producer.set_output(index, result);
+  value.producer().set_output(targets::output_index(value), result);
   value.replace_uses_with(result);
 }
 
 void copy_value(const Builder& builder, Tensor value, Tensor result) {
-  std::vector<std::int64_t> sizes;
-  for (const Dim dim : value.shape().dims()) sizes.push_back(dim.dynamic ? -1 : dim.size);
-  move_producer(builder.op(OpCode::Reshape, {value, builder.ints(sizes)}, {}, value.type()), result);
+  move_producer(builder.op(OpCode::Reshape, {value, builder.ints(open_sizes(value.shape()))}, {}, value.type()),
+                result);
 }
 
 }  // namespace

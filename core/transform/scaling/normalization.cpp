@@ -2,11 +2,12 @@
 
 #include <cmath>
 
+#include "ops/shapes.h"
+
 namespace tflpipe::scaling {
 
 Array Normalization::map(double (Normalization::*function)(double, std::int64_t) const, const Array& array) const {
-  std::int64_t run = 1;
-  for (int later = axis + 1; later < 0; ++later) run *= array.shape()[later];
+  const std::int64_t run = volume(array.shape(), axis + 1, 0);
   std::vector<float> values = array.to_floats();
   for (std::int64_t i = 0; i < std::ssize(values); ++i)
     values[i] = static_cast<float>((this->*function)(values[i], i / run));

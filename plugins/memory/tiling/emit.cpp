@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "tflpipe/builder.h"
-
 namespace tflpipe::memory {
 namespace {
 

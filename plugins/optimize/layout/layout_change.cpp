@@ -171,7 +171,7 @@ void LayoutChange::price_result(int member, int output) {
 
 Tensor LayoutChange::supply(const Builder& builder, const Demand& demand, std::span<const Op> copies) const {
   if (const int writer = member_writing(demand.tensor); is_direct(demand) && choice_[writer]) {
-    return copies[writer].output(output_index(demand.tensor));
+    return copies[writer].output(targets::output_index(demand.tensor));
   }
   const std::vector<Op> views = views_merged_into(demand);
   const Tensor source = views.empty() ? demand.tensor : views.front().input(0);

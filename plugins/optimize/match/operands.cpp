@@ -25,13 +25,6 @@ Op private_source_of(Tensor tensor) { return tensor && tensor.use_count() == 1 ?
 
 Op private_reader_of(Tensor tensor) { return if_matchable(tensor.only_reader()); }
 
-int output_index(Tensor result) {
-  const Op producer = result.producer();
-  int index = 0;
-  while (producer.output(index) != result) ++index;
-  return index;
-}
-
 bool is_plain(Op op, OpCode code) { return op.is(code) && op.get(attr::activation) == Activation::None; }
 
 bool is_float32(Tensor tensor) { return tensor && tensor.dtype() == DType::Float32; }
@@ -46,8 +39,7 @@ bool can_reshape_to(const Shape& shape) {
 }
 
 std::optional<int> axis_after_reshape(const Shape& from, int axis, const Shape& to) {
-  std::int64_t rows = 1;
-  for (int i = 0; i < axis; ++i) rows *= from[i];
+  const std::int64_t rows = volume(from, 0, axis);
   std::optional<int> found;
   std::int64_t product = 1;
   for (int i = 0; i < to.rank(); product *= to[i++]) {
@@ -97,7 +89,7 @@ Outcome absorb(Op op, Tensor input) {
   // Only `op` leads on from `input`, but there may be an operator between them.
   if (const Op reader = input.only_reader(); reader != op) op.graph().remove(reader);
   op.graph().remove(op);
-  input.producer().set_output(output_index(input), result);
+  input.producer().set_output(targets::output_index(input), result);
   return changed();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ops/axis_map.h"
+#include "ops/shapes.h"
 #include "targets/operands.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/rewrite.h"
@@ -26,8 +27,6 @@ Op source_of(Tensor tensor);
 Op private_source_of(Tensor tensor);
 /// The one reader of `tensor`, if it is pure and ranked; else null.
 Op private_reader_of(Tensor tensor);
-/// Which of its producer's results it is.
-int output_index(Tensor result);
 
 /// Of this kind, with no fused activation. False for a null handle.
 bool is_plain(Op op, OpCode code);

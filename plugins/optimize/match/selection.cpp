@@ -31,7 +31,7 @@ std::optional<Selection> Selection::of(Op op, int output) {
     return std::nullopt;
   }
   if (op.is(OpCode::Gather)) return of_gather(op);
-  return op.is_any({OpCode::Split, OpCode::SplitV}) ? of_split(op, output) : of_slice(op);
+  return targets::splits(op) ? of_split(op, output) : of_slice(op);
 }
 
 std::optional<Selection> Selection::of_slice(Op op) {
@@ -49,18 +49,24 @@ std::optional<Selection> Selection::of_slice(Op op) {
   return selection;
 }
 
-std::optional<Selection> Selection::of_gather(Op op) {
+std::optional<Ints> gathered_indices(Op op) {
+  if (!op.is(OpCode::Gather) || op.input(1).shape().rank() != 1 || op.get(attr::batch_dims) != 0) return std::nullopt;
+  auto indices = constant_ints(op.input(1));
   const auto axis = axis_of(op);
-  if (!axis || op.input(1).shape().rank() != 1 || op.get(attr::batch_dims) != 0) return std::nullopt;
-  const auto indices = constant_ints(op.input(1));
-  const Dim dim = op.input(0).shape().dim(*axis);
-  if (!indices || dim.dynamic) return std::nullopt;
+  if (!indices || indices->empty() || !axis || !keeps_encoding(op)) return std::nullopt;
+  const auto [lowest, highest] = std::ranges::minmax(*indices);
+  return lowest >= 0 && highest < op.input(0).shape()[*axis] ? std::move(indices) : std::nullopt;
+}
+
+std::optional<Selection> Selection::of_gather(Op op) {
+  const auto indices = gathered_indices(op);
+  const auto axis = axis_of(op);
+  if (!indices || op.input(0).shape().dim(*axis).dynamic) return std::nullopt;
 
   const SliceRange range{indices->front(), std::ssize(*indices),
                          indices->size() > 1 ? (*indices)[1] - (*indices)[0] : 1};
   for (std::int64_t i = 0; i < range.count; ++i) {
-    const std::int64_t index = (*indices)[i];
-    if (range.stride == 0 || index != range.begin + (i * range.stride) || index < 0 || index >= dim.size) return {};
+    if (range.stride == 0 || (*indices)[i] != range.begin + (i * range.stride)) return std::nullopt;
   }
   Selection selection(op.input(0).shape());
   selection.set(*axis, range);

@@ -38,4 +38,7 @@ class Selection {
   std::vector<SliceRange> ranges_;
 };
 
+/// The indices of a GATHER that keeps the rank, if they are constant and in range.
+std::optional<std::vector<std::int64_t>> gathered_indices(Op op);
+
 }  // namespace tflpipe::optimize

@@ -84,8 +84,7 @@ void WeightedOp::set_bias(const Builder& builder, std::span<const float> values)
 void WeightedOp::scale_outputs(const Builder& builder, std::span<const float> factors) const {
   const Array old_weights = weights().value();
   const Shape& shape = old_weights.shape();
-  std::size_t run = 1;
-  for (int axis = layout_.output_channel_axis + 1; axis < shape.rank(); ++axis) run *= shape[axis];
+  const std::int64_t run = volume(shape, layout_.output_channel_axis + 1, shape.rank());
 
   Array scaled = Array::uninitialized(DType::Float32, shape);
   const float* from = old_weights.view<float>().data();

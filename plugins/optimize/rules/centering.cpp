@@ -32,7 +32,7 @@ bool is_deviation(Op op) {
 bool keeps_centered(Op op) {
   if (!is_pure(op) || !is_ranked(op) || op.output_count() != 1 || !op.input(0)) return false;
   if (is_plain(op, OpCode::Concatenation)) return axis_of(op) != op.output().shape().rank() - 1;
-  return is_plain(op, OpCode::Add) || is_plain(op, OpCode::Sub) || keeps_channels(op);
+  return (has_property(op, Property::AddsOperands) && is_plain(op, op.code())) || keeps_channels(op);
 }
 
 /// Tensors that can all lose their rows' means, since nothing that reads them would notice.
@@ -109,8 +109,7 @@ bool Stream::follow_readers(Tensor tensor, const Allowance& allowance) {
 Array centered(Array array, int axis) {
   const auto values = array.mutable_view<float>();
   const std::size_t count = array.shape()[axis];
-  std::size_t run = 1;
-  for (int inner = axis + 1; inner < array.shape().rank(); ++inner) run *= array.shape()[inner];
+  const std::size_t run = volume(array.shape(), axis + 1, array.shape().rank());
   std::vector<double> means;
   for (std::size_t start = 0; start < values.size(); start += count * run) {
     means.assign(run, 0);

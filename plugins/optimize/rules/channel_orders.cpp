@@ -35,12 +35,8 @@ std::optional<ChannelPick> channel_pick_at(Op op) {
   const Tensor x = op.input(0);
   const int last = x.shape().rank() - 1;
   if (last < 0 || x.shape().dim(last).dynamic || !keeps_encoding(op)) return std::nullopt;
-  const bool gathers_channels =
-      op.is(OpCode::Gather) && axis_of(op) == last && op.input(1).shape().rank() == 1 && op.get(attr::batch_dims) == 0;
-  auto order = gathers_channels ? constant_ints(op.input(1)) : picked_by_slice(op, last);
-  if (!order || order->empty() || std::ranges::min(*order) < 0 || std::ranges::max(*order) >= x.shape()[last])
-    return std::nullopt;
-  return ChannelPick{x, std::move(*order)};
+  auto order = op.is(OpCode::Gather) && axis_of(op) == last ? gathered_indices(op) : picked_by_slice(op, last);
+  return order ? std::optional(ChannelPick{x, std::move(*order)}) : std::nullopt;
 }
 
 // Runtimes have other kernels for weights with one scale. A dynamic-range convolution takes equal scales for one.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "cost.h"
 #include "layout/rearrangement.h"
@@ -110,8 +109,7 @@ Outcome rejoin_unpacked(Op join, Editor& editor) {
 
   const Tensor x = unpack.input(0);
   const int from = axis_of(unpack).value();
-  std::vector<int> axes(x.shape().rank());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::vector<int> axes = Permutation::identity(x.shape().rank()).axes();
   axes.erase(axes.begin() + from);
   axes.insert(axes.begin() + axis_of(join).value(), from);
   Rearrangement direct(x.type(), unpack);

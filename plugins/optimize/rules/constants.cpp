@@ -50,13 +50,6 @@ Outcome replace_by_ints(Op op, const Editor& editor, const Ints& values) {
   return editor.replace(op, editor.constant(Array::from_ints(type.dtype, type.shape, values), type.quantization));
 }
 
-// With -1 for each dynamic one.
-Ints sizes_of(const Shape& shape) {
-  Ints sizes;
-  for (const Dim dim : shape.dims()) sizes.push_back(dim.dynamic ? -1 : dim.size);
-  return sizes;
-}
-
 Outcome fold_shape(Op op, Editor& editor) {
   const Shape& shape = op.input(0).shape();
   if (op.is(OpCode::Rank)) return replace_by_ints(op, editor, {shape.rank()});
@@ -72,7 +65,7 @@ Outcome fold_dimension(Op pick, Editor& editor) {
   for (int i = 1; i < pick.input_count(); ++i) {
     if (!pick.input(i).is_constant()) return no_match();
   }
-  Ints sizes = sizes_of(shape_op.input(0).shape());
+  Ints sizes = open_sizes(shape_op.input(0).shape());
   std::vector<Array> inputs(pick.input_count());
   inputs[0] = Array::from_ints(pick.input(0).dtype(), {std::ssize(sizes)}, sizes);
   try {
@@ -89,7 +82,7 @@ Outcome fold_reshape_target(Op reshape, Editor& editor) {
   if (!reshape.input(1) || !reshape.input(1).producer()) return no_match();
   const Shape& shape = reshape.output().shape();
   if (!can_reshape_to(shape)) return decline("more than one size is only known at run time");
-  reshape.set_input(1, editor.ints(sizes_of(shape)));
+  reshape.set_input(1, editor.ints(open_sizes(shape)));
   reshape.set_attributes({});
   return changed();
 }

@@ -1,7 +1,6 @@
 // Matrix products, and the transposes and reshapes that their options make needless.
 
 #include <algorithm>
-#include <numeric>
 
 #include "cost.h"
 #include "match/weighted_op.h"
@@ -9,13 +8,6 @@
 
 namespace tflpipe::optimize {
 namespace {
-
-Permutation swapping_last_two(int rank) {
-  Ints axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  std::swap(axes[rank - 2], axes[rank - 1]);
-  return Permutation::of(axes).value();
-}
 
 // Each of them will make the same copy, and equal constants are merged in the end.
 bool has_only_like_readers(Tensor matrix, Op product) {

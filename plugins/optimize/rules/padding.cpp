@@ -5,6 +5,7 @@
 
 #include "match/selection.h"
 #include "match/symbolic.h"
+#include "ops/network/windows.h"
 #include "rule.h"
 
 namespace tflpipe::optimize {
@@ -27,7 +28,7 @@ std::optional<Margins> margins_in(Tensor table) {
 }
 
 std::optional<Margins> margins_of(Op pad) {
-  return pad.is_any({OpCode::Pad, OpCode::PadV2}) && keeps_encoding(pad) ? margins_in(pad.input(1)) : std::nullopt;
+  return targets::pads_with_value(pad) && keeps_encoding(pad) ? margins_in(pad.input(1)) : std::nullopt;
 }
 
 Tensor table_of(const Builder& builder, const Margins& margins) {
@@ -52,11 +53,8 @@ bool fills_with_lowest(Op pad) {
 // One window for each spatial axis, which are the axes from 1 on.
 std::vector<Window> windows_of(Op op) {
   if (const auto window = window_of(op)) return {window->height, window->width};
-  const Shape& kernel = op.input(1).shape();
-  const Padding padding = op.get(attr::padding);
-  return {{kernel[0], op.get(attr::stride_d), op.get(attr::dilation_d), padding},
-          {kernel[1], op.get(attr::stride_h), op.get(attr::dilation_h), padding},
-          {kernel[2], op.get(attr::stride_w), op.get(attr::dilation_w), padding}};
+  const network::Windows windows = network::sized(network::windows_of(op), op.input(1).shape());
+  return {windows.begin(), windows.end()};
 }
 
 // Whether VALID windows over the padded input are those of SAME. Padding that no window reaches does not matter.

@@ -6,6 +6,7 @@
 
 #include "match/affine.h"
 #include "match/weighted_op.h"
+#include "ops/tensor/view.h"
 #include "rule.h"
 #include "tflpipe/eval.h"
 
@@ -13,14 +14,6 @@ namespace tflpipe::optimize {
 namespace {
 
 constexpr std::int64_t most_traced_elements = std::int64_t{1} << 22;
-
-Array expanded(Array values, const Shape& shape) {
-  values = values.reshaped(values.shape().padded_to(shape.rank()));
-  for (int axis = shape.rank(); axis-- > 0;) {
-    if (values.shape()[axis] != shape[axis]) values = values.gathered(axis, Ints(shape[axis], 0));
-  }
-  return values;
-}
 
 /// The one value of a constant that each of a layer's channels meets, as far as is known.
 class ChannelValues {
@@ -63,7 +56,7 @@ std::optional<std::vector<float>> trace_values(const Upstream& way, const Affine
 
   std::vector<float> numbers(channels);
   std::ranges::generate(numbers, [next = 0.0F]() mutable { return next++; });
-  Array labels = expanded(Array::from_floats(DType::Float32, {channels}, numbers), shape);
+  Array labels = tensor_ops::broadcast_to(Array::from_floats(DType::Float32, {channels}, numbers), shape);
   ChannelValues found(channels);
   for (std::size_t step = 0; step < way.movers.size(); ++step) {
     const Op mover = way.movers[step];
@@ -76,7 +69,7 @@ std::optional<std::vector<float>> trace_values(const Upstream& way, const Affine
     }
   }
   Array values = affine.constant().real_value();
-  if (values.size() > 1) values = expanded(values, labels.shape());
+  if (values.size() > 1) values = tensor_ops::broadcast_to(values, labels.shape());
   if (!found.meet(labels, values.view<float>())) return std::nullopt;
   std::vector<float> result = std::move(found).take(*neutral);
   return affine.is_modest(result) ? std::optional(std::move(result)) : std::nullopt;

@@ -43,16 +43,6 @@ Outcome merge_slices(Op outer, Editor& editor) {
   return replace_by_selection(outer, editor, first->then(*second), inner.input(0));
 }
 
-// The indices of a GATHER that keeps the rank, if they are constant and in range.
-std::optional<Ints> gathered_indices(Op op) {
-  if (!op.is(OpCode::Gather) || op.input(1).shape().rank() != 1 || op.get(attr::batch_dims) != 0) return std::nullopt;
-  auto indices = constant_ints(op.input(1));
-  const auto axis = axis_of(op);
-  if (!indices || indices->empty() || !axis || !keeps_encoding(op)) return std::nullopt;
-  const auto [lowest, highest] = std::ranges::minmax(*indices);
-  return lowest >= 0 && highest < op.input(0).shape()[*axis] ? std::move(indices) : std::nullopt;
-}
-
 // x[i][j] -> x[i[j]]
 Outcome merge_gathers(Op outer, Editor& editor) {
   const Op inner = private_source_of(outer.input(0));

@@ -7,6 +7,7 @@
 
 #include "ops/conditions.h"
 #include "ops/network/layer.h"
+#include "ops/shapes.h"
 #include "ops/work.h"
 #include "tflpipe/error.h"
 
@@ -84,13 +85,6 @@ Kernel prepare_fully_connected(Op op) {
 }
 
 Shape batch_of(const Shape& matrices) { return matrices.without(-1).without(-1); }
-
-Permutation swapping_last_two(int rank) {
-  std::vector<std::int64_t> axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  std::swap(axes[rank - 2], axes[rank - 1]);
-  return *Permutation::of(axes);
-}
 
 /// Which matrix of an operand is broadcast to matrix `index` of the result.
 std::int64_t source_matrix(std::int64_t index, const Shape& result, const Shape& operand) {

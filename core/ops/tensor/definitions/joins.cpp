@@ -108,8 +108,8 @@ Shapes split_v_shapes(const ShapeQuery& query) {
   const Ints sizes = integers(query.values[1]);
   Dim rest = whole.dim(axis);
   for (const std::int64_t size : sizes) rest.size -= std::clamp<std::int64_t>(size, 0, whole[axis] + 1);
-  const auto open_sizes = std::ranges::count(sizes, -1);
-  if (open_sizes > 1 || rest.size < 0 || (open_sizes == 0 && rest.size != 0)) {
+  const auto open_count = std::ranges::count(sizes, -1);
+  if (open_count > 1 || rest.size < 0 || (open_count == 0 && rest.size != 0)) {
     reject("its sizes do not add up to axis {} of {}", axis, to_string(whole));
   }
   std::vector<Shape> shapes;
