@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "ops/definition.h"
+#include "ops/resolved/sampling.h"
 #include "targets/source.h"
 #include "transform/lowerings/lowering.h"
 
@@ -123,7 +124,13 @@ Values resize_to_concatenation(Op resize, const Builder& builder, const Limits&)
   const Tensor x = resize.input(0);
   const Shape from = x.shape().fixed();
   const Shape to = resize.output().shape();
-  if (to[1] % from[1] != 0 || to[2] % from[2] != 0) return {};
+  // The kernel finds its cells in float, where 41 * (1 / 41) is less than 1.
+  for (const int axis : {1, 2}) {
+    if (to[axis] % from[axis] != 0) return {};
+    for (std::int64_t cell = 0; const std::int64_t source : Sampling::of(resize).along(axis, from, to).nearest()) {
+      if (source != cell++ / (to[axis] / from[axis])) return {};
+    }
+  }
   const Tensor rows = builder.reshape(builder.concatenate(std::vector(to[2] / from[2], x), 3), from.with(2, to[2]));
   return {builder.reshape(builder.concatenate(std::vector(to[1] / from[1], rows), 2), to)};
 }
