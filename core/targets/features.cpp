@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 
-#include "ops/definition.h"
+#include "ops/resolved/activation.h"
 #include "targets/cmsis_nn_faults.h"
-#include "targets/layer_forms.h"
 #include "targets/operands.h"
+#include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 
@@ -93,16 +93,10 @@ Reason rounded_output_scale(Op op) {
 // A converter's RELU usually clamps nothing, since the range of the result starts at zero.
 Reason quantized_activation(Op op) {
   const TensorType& result = op.output().type();
-  const Activation activation = op.get(attr::activation);
-  if (!result.is_quantized() || activation == Activation::None) return std::nullopt;
-  const std::optional<OpCode> code = as_operator(activation);
-  const ClampRange clamp = code ? definition_of(*code).clamp.value() : ClampRange{-1, 1};
-  const auto level = [&](float value) {
-    return std::round(value / result.quantization.scale()) + static_cast<float>(result.quantization.zero_point());
-  };
+  if (!result.is_quantized() || bit_width(result.dtype) > 16) return std::nullopt;
+  const auto [low, high] = quantized_clamp(op.get(attr::activation), result);
   const auto [lowest, highest] = range_of(result.dtype);
-  return when(level(clamp.low) > static_cast<float>(lowest) || level(clamp.high) < static_cast<float>(highest),
-              "its fused activation narrows the range of its type");
+  return when(low > lowest || high < highest, "its fused activation narrows the range of its type");
 }
 
 Reason state(Op op) {
@@ -150,6 +144,84 @@ Reason short_bounds(Op op) {
               "its bounds leave out the last axes");
 }
 
+// What runtimes lack whose kernels know only the commonest form of each layer.
+
+std::int64_t elements_in(Tensor tensor) { return tensor.shape().element_count(); }
+std::int64_t channels_in(Tensor tensor) { return tensor.shape().padded_to(std::max(tensor.shape().rank(), 1))[-1]; }
+bool is_one_row(Tensor tensor) { return elements_in(tensor) == channels_in(tensor); }
+
+/// Whether this holds of the window along the rows or the columns, given the input's size there.
+bool along_either_axis(Op op, bool (*holds)(const Window&, std::int64_t)) {
+  const auto window = window_of(op);
+  const Shape& image = op.input(0).shape();
+  return window && image.rank() == 4 && (holds(window->height, image[1]) || holds(window->width, image[2]));
+}
+
+Reason relu6(Op op) {
+  return when(op.is(OpCode::Relu6) || op.get(attr::activation) == Activation::Relu6, "it clamps at 6");
+}
+
+Reason relu_n1_to_1(Op op) {
+  return when(op.is(OpCode::ReluN1To1) || op.get(attr::activation) == Activation::ReluN1To1, "it clamps at -1 and 1");
+}
+
+Reason many_rows(Op op) { return when(!is_one_row(op.output()), "its result is more than a single row"); }
+
+Reason padded_window(Op op) {
+  const auto is_padded = [](const Window& window, std::int64_t size) { return window.pad_after(size) > 0; };
+  return when(along_either_axis(op, is_padded), "the target has only unpadded windows");
+}
+
+Reason skipping_window(Op op) {
+  const auto skips = [](const Window& window, std::int64_t size) {
+    return window.size == 1 && window.stride > 1 && size > 1;
+  };
+  return when(along_either_axis(op, skips), "its window is one cell wide, and has a stride");
+}
+
+Reason dilated_strides(Op op) {
+  const auto has_both = [](const Window& window, std::int64_t) { return window.dilation > 1 && window.stride > 1; };
+  return when(along_either_axis(op, has_both), "it has both a dilation and a stride");
+}
+
+Reason partial_mean(Op op) {
+  const Tensor data = op.input(0);
+  const auto is_last = [&](std::int64_t axis) { return axis == -1 || axis == data.shape().rank() - 1; };
+  const bool takes_channels =
+      channels_in(data) > 1 &&
+      std::ranges::any_of(constant_ints(op.input(1)).value_or(std::vector<std::int64_t>()), is_last);
+  return when(takes_channels || elements_in(op.output()) != channels_in(data), "it is not over all axes but the last");
+}
+
+Reason padded_channels(Op op) {
+  const auto amounts = constant_ints(op.input(1));
+  const bool pads_others =
+      amounts && (amounts->size() != 8 ||
+                  std::ranges::any_of(std::array{0, 1, 6, 7}, [&](int index) { return (*amounts)[index] != 0; }));
+  return when(pads_others, "it pads more than the rows and columns of an image");
+}
+
+Reason computed_operands(Op op) {
+  return when(std::ranges::none_of(op.inputs(), [](Tensor input) { return bool(lowering::constant_behind(input)); }),
+              "neither input is a constant");
+}
+
+Reason uneven_operands(Op op) {
+  const auto is_uneven = [&](Tensor input) {
+    return input &&
+           (lowering::constant_behind(input) ? !is_one_row(input) : elements_in(input) != elements_in(op.output()));
+  };
+  return when(std::ranges::any_of(op.inputs(), is_uneven),
+              "each input must be as large as the result, or else a constant: one number, or one for each channel");
+}
+
+Reason uneven_slopes(Op op) {
+  const Tensor slopes = op.input(1);
+  const bool is_by_channel = slopes && is_one_row(slopes) && channels_in(slopes) == channels_in(op.output()) &&
+                             op.input(0).shape().sizes() == op.output().shape().sizes();
+  return when(!is_by_channel, "it has other than one slope for each channel");
+}
+
 constexpr Feature features[] = {
     {"groups", groups},
     {"implied_multiplier", implied_multiplier},
@@ -174,17 +246,17 @@ constexpr Feature features[] = {
     {"negative_axes", negative_axes},
     {"strides", strides},
     {"short_bounds", short_bounds},
-    {"relu6", forms::relu6},
-    {"relu_n1_to_1", forms::relu_n1_to_1},
-    {"many_rows", forms::many_rows},
-    {"padded_window", forms::padded_window},
-    {"skipping_window", forms::skipping_window},
-    {"dilated_strides", forms::dilated_strides},
-    {"partial_mean", forms::partial_mean},
-    {"padded_channels", forms::padded_channels},
-    {"computed_operands", forms::computed_operands},
-    {"uneven_operands", forms::uneven_operands},
-    {"uneven_slopes", forms::uneven_slopes},
+    {"relu6", relu6},
+    {"relu_n1_to_1", relu_n1_to_1},
+    {"many_rows", many_rows},
+    {"padded_window", padded_window},
+    {"skipping_window", skipping_window},
+    {"dilated_strides", dilated_strides},
+    {"partial_mean", partial_mean},
+    {"padded_channels", padded_channels},
+    {"computed_operands", computed_operands},
+    {"uneven_operands", uneven_operands},
+    {"uneven_slopes", uneven_slopes},
 };
 
 }  // namespace

@@ -21,14 +21,15 @@ Tensor constant_behind(Tensor tensor) {
 
 Tensor kernel_weights(Op op, int index) {
   const Tensor weights = op.input(index);
-  if (!weights.is_constant() || !weights.type().is_quantized() || bit_width(weights.dtype()) != 8) return weights;
+  if (!weights.is_constant() || !weights.type().is_quantized() || bit_width(weights.dtype()) > 8) return weights;
   Quantization symmetric = weights.quantization();
   std::ranges::fill(symmetric.zero_points, 0);
-  if (weights.dtype() == DType::Int8 && symmetric == weights.quantization()) return weights;
+  const DType dtype = weights.dtype() == DType::UInt8 ? DType::Int8 : weights.dtype();
+  if (weights.dtype() == dtype && symmetric == weights.quantization()) return weights;
   const bool is_dynamic_range =
       op.output() && is_float(op.output().dtype()) && (op.is(OpCode::EmbeddingLookup) || macs(op) > 0);
   if (!is_dynamic_range) return weights;
-  return op.graph().add_constant({DType::Int8, weights.shape(), weights.value().bytes()}, symmetric, weights.name());
+  return op.graph().add_constant({dtype, weights.shape(), weights.value().bytes()}, symmetric, weights.name());
 }
 
 Tensor zero_bias(const Builder& builder, Tensor data, Tensor weights, std::int64_t channels, DType integer_type,

@@ -158,6 +158,14 @@ def test_int16_rsqrt_is_kept(tmp_path):
     assert "dequantize" not in micro(written(tmp_path, f"i16[8]{INT16}", "rsqrt %x"))[1]
 
 
+def test_a_fused_activation_that_the_kernels_ignore_narrows_nothing(tmp_path):
+    input_type, operator, _ = FAULTS["scatter with activation"]
+    source = written(tmp_path, input_type, operator.replace("RELU", "TANH"))
+    assert not json.loads(run_tflpipe("inspect", source, "--json", "--target", "tflite-micro").stdout)["target"][
+        "problems"
+    ]
+
+
 def test_what_cannot_be_mended_names_the_library(tmp_path):
     input_type, text = lstm("f32", (1, 2, 3))
     source = written(tmp_path, input_type, text.replace("%b = const", "%b = input"))

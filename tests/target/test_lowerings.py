@@ -291,8 +291,9 @@ def test_a_transposed_left_matrix_is_turned_first(tmp_path):
         ("EMBEDDING_LOOKUP: false", "i32[1]", "embedding_lookup %x, {} : f32[1,2]", np.int32([1]), [[-1, 0.5]]),
     ],
 )
-def test_int8_weights_that_are_labelled_uint8_stay_signed(tmp_path, limits, input_type, operator, value, expected):
-    legalize(tmp_path, ("", limits, input_type, operator.format("u8[2,2]<0.5,0>(2,1,254,1)")))
+@pytest.mark.parametrize("weights", ["u8[2,2]<0.5,0>(2,1,254,1)", "i4[2,2]<0.5,3>(2,1,-2,1)"])
+def test_weights_for_floats_are_signed_and_symmetric(tmp_path, weights, limits, input_type, operator, value, expected):
+    legalize(tmp_path, ("", limits, input_type, operator.format(weights)))
     np.savez(tmp_path / "in.npz", input_0=value)
     run_tflpipe("eval", tmp_path / "after.tflite", "--input", tmp_path / "in.npz", "-o", tmp_path / "out.npz")
     assert np.array_equal(np.load(tmp_path / "out.npz")["output_0"], expected)
