@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "ops/families.h"
+#include "ops/resolved/activation.h"
 #include "prepare.h"
 #include "targets/source.h"
 #include "tflpipe/builder.h"
@@ -271,8 +272,7 @@ void Converter::define_activated(Op op, Wire real, const Layout& layout) {
 Wire Converter::activate(Wire real, Activation activation, Tensor result) {
   if (activation == Activation::None) return real;
   if (!as_operator(activation)) unsupported("LiteRT's kernels do not agree on what its fused activation means");
-  const float low = activation == Activation::ReluN1To1 ? -1 : 0;
-  const float high = activation == Activation::ReluN1To1 ? 1 : activation == Activation::Relu6 ? 6 : INFINITY;
+  const auto [low, high] = float_clamp(activation);
   if (saturates_within(result.type(), low, high)) return real;
   if (activation != Activation::Relu) return net.clip(real, low, high);
   return is_float(net.dtype_of(real)) ? net.add("Relu", {real}) : net.maximum(real, net.integer(0, net.dtype_of(real)));

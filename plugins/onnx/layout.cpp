@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
+#include "ops/shapes.h"
+#include "targets/operands.h"
 #include "tflpipe/facts.h"
 
 namespace tflpipe::onnx {
@@ -73,8 +76,7 @@ Layout without_axes(const Layout& layout, const Ints& axes) {
 
 std::optional<Ints> reshape_sizes(const Shape& shape) {
   if (!shape.has_rank()) return std::nullopt;
-  Ints sizes;
-  for (const Dim dim : shape.dims()) sizes.push_back(dim.dynamic ? -1 : dim.size);
+  Ints sizes = open_sizes(shape);
   const auto unknown = std::ranges::count(sizes, -1);
   if (unknown > 1 || (unknown == 1 && std::ranges::count(sizes, 0) > 0)) return std::nullopt;
   return sizes;
@@ -110,9 +112,9 @@ bool reaches(Tensor tensor, const std::function<bool(Op)>& is_goal) {
   for (std::size_t i = 0; i < std::min(heirs.size(), most_tensors); ++i) {
     for (const Use& use : heirs[i].uses()) {
       if (is_goal(use.op)) return true;
-      const bool passes_layout = has_trait(use.op, Trait::Elementwise) ||
-                                 use.op.is_any({OpCode::Pad, OpCode::MirrorPad, OpCode::Slice, OpCode::StridedSlice,
-                                                OpCode::Split, OpCode::SplitV, OpCode::Concatenation});
+      const bool passes_layout = has_trait(use.op, Trait::Elementwise) || targets::splits(use.op) ||
+                                 definition_of(use.op.code()).axes.form == Axes::Margins ||
+                                 use.op.is_any({OpCode::Slice, OpCode::StridedSlice, OpCode::Concatenation});
       if (!passes_layout) continue;
       for (const Tensor result : use.op.outputs()) {
         if (result.shape().rank() == 4) heirs.push_back(result);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
 #include "targets/source.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
@@ -27,7 +28,7 @@ void show_changes_of_scale(Op op) {
 // Only QUANTIZE and DEQUANTIZE mind the scale of an int32 or int64 activation. Floats could not hold all its values.
 void drop_idle_scale(Tensor tensor) {
   if (!tensor || !tensor.type().is_quantized() || bit_width(tensor.dtype()) < 32) return;
-  const auto minds_scale = [](Op op) { return op.is_any({OpCode::Quantize, OpCode::Dequantize}) || macs(op) > 0; };
+  const auto minds_scale = [](Op op) { return has_property(op, Property::Converts) || macs(op) > 0; };
   if (tensor.producer() && minds_scale(tensor.producer())) return;
   if (std::ranges::none_of(tensor.uses(), minds_scale, &Use::op)) tensor.set_type({tensor.dtype(), tensor.shape()});
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/definition.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
@@ -30,11 +31,6 @@ void settle_shape(Tensor read, const Variable& variable) {
 
 bool is_lstm(Op op) {
   return op.is_any({OpCode::Lstm, OpCode::UnidirectionalSequenceLstm, OpCode::BidirectionalSequenceLstm});
-}
-
-bool is_recurrent(Op op) {
-  return is_lstm(op) ||
-         op.is_any({OpCode::Rnn, OpCode::UnidirectionalSequenceRnn, OpCode::BidirectionalSequenceRnn, OpCode::Svdf});
 }
 
 State::State(Graph main) : main_(main) {
@@ -108,7 +104,7 @@ void State::visit_variable_tensors(Op op) {
       refuse(op, fmt::format("runtimes differ on how long {} lasts inside a subgraph", describe(tensor)));
     }
   };
-  for (const Tensor input : op.inputs()) note(input, is_recurrent(op));
+  for (const Tensor input : op.inputs()) note(input, has_property(op, Property::Recurrent));
   for (const Tensor output : op.outputs()) note(output, true);
 }
 

@@ -15,8 +15,6 @@
 namespace tflpipe::onnx {
 
 bool is_lstm(Op op);
-/// Whether it updates the variable tensors that it reads.
-bool is_recurrent(Op op);
 
 /// A variable tensor, as of an LSTM, or a resource variable.
 struct Variable {

@@ -152,7 +152,7 @@ def test_dynamic_range_layers(layers, tmp_path):
     check(floats.net, tmp_path)
 
 
-def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes):
+def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes, **clips):
     def constant(dtype, top, scale):
         return lambda *shape: net.constant(rng.integers(-top, top, shape), dtype, (scale * rng.uniform(1, 2), 0))
 
@@ -171,7 +171,7 @@ def integer_lstm(net, rng, kind, coupled, peepholes, projects, normalizes):
     inputs += [gain(CELLS) if normalizes and not (coupled and gate == 0) else None for gate in GATES]
     inner = [Type("int16", [0], (2e-4, 0))] * 4 + [Type("int8", [0], (0.004, 50) if projects else state)]
     options = {"fused_activation_function": "TANH", "cell_clip": 0.8 * peepholes, "proj_clip": 0.9 * coupled}
-    net.output(net.op(kind, inputs, Type("int8", [], state), intermediates=inner, **options))
+    net.output(net.op(kind, inputs, Type("int8", [], state), intermediates=inner, **options | clips))
 
 
 @pytest.mark.judge
@@ -190,6 +190,14 @@ def test_integer_lstm(kind, forms, seed, steps, tmp_path):
     for form in forms:
         integer_lstm(net, rng, kind, *form)
     check(net, tmp_path, steps)
+
+
+@pytest.mark.judge
+@pytest.mark.parametrize("clip", ["cell_clip", "proj_clip"])
+def test_a_clip_of_less_than_a_step_is_none(clip, tmp_path):
+    net = Net()
+    integer_lstm(net, np.random.default_rng(3), "LSTM", False, False, True, False, **{clip: 1e-5})
+    check(net, tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])

@@ -79,6 +79,15 @@ def test_shapes_fixes_unknown_sizes(tmp_path):
     assert OnnxOutline(tmp_path).outputs[0][1] == [2, 5, 4, 8]
 
 
+@pytest.mark.parametrize("pad", ["pad %x, {}", "padv2 %x, {}, 0.5", "mirror_pad %x, {}"])
+def test_an_input_that_is_nchw_is_found_behind_any_pad(pad, tmp_path):
+    padded = pad.format("[[0,0],[0,0],[1,1],[1,1]]")
+    text = f"%x = input f32[1,3,5,6]; %p = {padded}; %y = transpose %p, [0,2,3,1]; output %y"
+    report = export("export-onnx", write_model(tmp_path, text), tmp_path, **{"export-onnx.io_layout": "nchw"})
+    assert "'x' is NCHW already" in warnings_of(report)
+    assert OnnxOutline(tmp_path).inputs == [("x", [1, 3, 5, 6])]
+
+
 @pytest.mark.parametrize(("weight_type", "number"), [("uint8", 2), ("int8", 3)])
 def test_quantised_tensors_are_in_qdq_form(weight_type, number, tmp_path):
     model = write_model(tmp_path, MODELS["int8_conv"])

@@ -24,12 +24,6 @@ template Factors<std::int16_t> centered(const Array&, std::int32_t);
 template Factors<std::int32_t> centered(const Array&, std::int32_t);
 template Factors<std::int64_t> centered(const Array&, std::int32_t);
 
-InputRounding input_rounding(Op op, Tensor weights) {
-  if (is_float(weights.dtype())) return InputRounding::None;
-  const bool asymmetric = op.get(attr::asymmetric_quantize_inputs) || weights.block_quantization();
-  return asymmetric ? InputRounding::Asymmetric : InputRounding::Symmetric;
-}
-
 Factors<float> rounded(std::span<const float> values, std::int64_t length, InputRounding rounding) {
   if (rounding == InputRounding::None || length == 0) return {values.data()};
   Scratch<float> result = scratch<float>(values.size());

@@ -23,8 +23,6 @@ struct Factors {
 template <class T>
 Factors<T> centered(const Array& values, std::int32_t zero_point);
 
-/// The rounding that the operator's option asks for; none for float weights.
-InputRounding input_rounding(Op op, Tensor weights);
 /// Each run of `length` values, quantised and brought back to float.
 Factors<float> rounded(std::span<const float> values, std::int64_t length, InputRounding rounding);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/fixed_point.h"
+#include "ops/resolved/layers.h"
 #include "tflpipe/error.h"
 
 namespace tflpipe::network {

@@ -16,15 +16,6 @@ bool is_narrow_integer(DType dtype) { return is_integer(dtype) && bit_width(dtyp
 
 bool is_dense(Op op) { return op.is_any({OpCode::FullyConnected, OpCode::BatchMatMul}); }
 
-InputRounding rounding_of(Op op, Tensor weights) {
-  if (is_float(weights.dtype()) || is_dense(op)) return input_rounding(op, weights);
-  const std::vector<float>& scales = weights.quantization().scales;
-  const bool has_one_scale = std::ranges::adjacent_find(scales, std::not_equal_to<>()) == scales.end();
-  const Shape& data = op.input(0).shape();
-  const bool is_plain = op.is(OpCode::Conv2D) && data.rank() == 4 && data[3] == weights.shape()[-1];
-  return is_plain && has_one_scale ? InputRounding::Symmetric : InputRounding::Asymmetric;
-}
-
 DType integer_sum_type(Op op, DType data, Tensor bias) {
   if (data != DType::Int16) return DType::Int32;
   if (op.is(OpCode::DepthwiseConv2D)) return DType::Int64;
@@ -68,6 +59,19 @@ void resolve_integers(Op op, ResolvedLayer& layer) {
 }  // namespace
 }  // namespace network
 
+InputRounding input_rounding(Op op, Tensor weights) {
+  if (is_float(weights.dtype())) return InputRounding::None;
+  bool is_asymmetric = op.get(attr::asymmetric_quantize_inputs) || weights.block_quantization();
+  if (weight_layout(op.code()) && !network::is_dense(op)) {
+    // Convolutions have no such option. Only the kernel for one group and one scale is symmetric.
+    const std::vector<float>& scales = weights.quantization().scales;
+    const bool has_one_scale = std::ranges::adjacent_find(scales, std::not_equal_to<>()) == scales.end();
+    const Shape& data = op.input(0).shape();
+    is_asymmetric = !(has_one_scale && op.is(OpCode::Conv2D) && data.rank() == 4 && data[3] == weights.shape()[-1]);
+  }
+  return is_asymmetric ? InputRounding::Asymmetric : InputRounding::Symmetric;
+}
+
 ResolvedLayer resolve_layer(Op op) {
   using namespace network;
   ResolvedLayer layer;
@@ -84,7 +88,7 @@ ResolvedLayer resolve_layer(Op op) {
   if (data == DType::Float32) {
     const bool weights_fit = weights.dtype() == DType::Float32 || is_narrow_integer(weights.dtype());
     require_types(op, weights_fit && output == data && (!bias || bias.dtype() == data));
-    layer.rounding = rounding_of(op, weights);
+    layer.rounding = input_rounding(op, weights);
     layer.real_clamp = float_clamp(op.get(attr::activation));
     return layer;
   }

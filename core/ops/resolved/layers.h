@@ -32,6 +32,9 @@ struct ResolvedLayer {
 /// For an operator with a `weight_layout`, and for BATCH_MATMUL, whose second input counts as its weights.
 ResolvedLayer resolve_layer(Op op);
 
+/// How any layer, recurrent ones included, rounds the float data that meets these weights.
+InputRounding input_rounding(Op op, Tensor weights);
+
 /// For a convolution or a pool, at the graph's present shapes. A transposed convolution slides over its output, and
 /// has one place for each cell of its input.
 Sliding resolve_sliding(Op op);

@@ -17,14 +17,6 @@ float checked_scale(Tensor tensor) {
   return tensor.quantization().scale();
 }
 
-/// A limit of zero means none.
-Clamp<std::int64_t> limit_in_steps(float limit, float scale, DType dtype) {
-  const IntegerRange range = range_of(dtype);
-  if (!(limit > 0)) return {range.min, range.max};
-  const auto steps = static_cast<std::int64_t>(std::min<float>(limit / scale, range.max));
-  return {-steps, steps};
-}
-
 ResolvedLstm::GateScales resolve_gate(Op op, Gate gate, float gate_scale, int cell_power) {
   const LstmInputs at(op);
   const auto scale = [&](int index) { return checked_scale(network::required_input(op, index)); };
@@ -39,6 +31,13 @@ ResolvedLstm::GateScales resolve_gate(Op op, Gate gate, float gate_scale, int ce
 }
 
 }  // namespace
+
+Clamp<std::int64_t> clip_in_steps(float clip, float scale, DType dtype) {
+  const IntegerRange range = range_of(dtype);
+  if (!(clip / scale >= 1)) return {range.min, range.max};
+  const auto steps = static_cast<std::int64_t>(std::min<float>(clip / scale, range.max));
+  return {-steps, steps};
+}
 
 ResolvedLstm resolve_lstm(Op op) {
   network::require_types(op, !op.is(OpCode::BidirectionalSequenceLstm));
@@ -61,7 +60,10 @@ ResolvedLstm resolve_lstm(Op op) {
   const auto zero_point = [](Tensor tensor) { return static_cast<std::int32_t>(tensor.quantization().zero_point()); };
   lstm.input_zero_point = zero_point(op.input(0));
   lstm.state_zero_point = zero_point(state);
-  lstm.cell_limit = limit_in_steps(op.get(attr::cell_clip), checked_scale(cell), DType::Int16);
+  const float cell_clip = op.get(attr::cell_clip);
+  lstm.cell_limit = clip_in_steps(cell_clip, checked_scale(cell), DType::Int16);
+  // TFLite Micro also clips at less than a step.
+  if (lstm.is_plain && cell_clip > 0 && cell_clip / checked_scale(cell) < 1) lstm.cell_limit = {0, 0};
   // A gate is in steps of 2^-12 before its activation, and of 2^-15 after it.
   lstm.cell_to_tanh = {3 << std::max(lstm.cell_power + 12, 0), std::max(-12 - lstm.cell_power, 0)};
   lstm.admitted_to_cell = Multiplier::of(0x1p-30 / checked_scale(cell));
@@ -81,7 +83,7 @@ ResolvedLstm resolve_lstm(Op op) {
     // LiteRT negates the zero point here, which changes where the hidden values saturate.
     lstm.hidden_zero_point = -lstm.hidden_zero_point;
     lstm.projected_to_state = Multiplier::of(checked_scale(weights) * checked_scale(hidden) / checked_scale(state));
-    lstm.state_limit = limit_in_steps(op.get(attr::proj_clip), checked_scale(op.output()), dtype);
+    lstm.state_limit = clip_in_steps(op.get(attr::proj_clip), checked_scale(op.output()), dtype);
   }
   return lstm;
 }

@@ -75,6 +75,8 @@ struct ResolvedLstm {
   Clamp<std::int64_t> state_limit{};
 };
 ResolvedLstm resolve_lstm(Op op);
+/// The stored values within `cell_clip` or `proj_clip`. To LiteRT, a clip of less than one step means none.
+Clamp<std::int64_t> clip_in_steps(float clip, float scale, DType dtype);
 
 /// The int8 SVDF, whose state and time weights are both int8 or both int16. The runtimes ignore its activation.
 /// The whole state moves down one place, and then, with `x` the input's steps and `sat` saturating to the type:

@@ -1,20 +1,11 @@
 #include "ops/dynamic_range.h"
 
-#include <algorithm>
 #include <limits>
+
+#include "ops/resolved/layers.h"
 
 namespace tflpipe::onnx {
 namespace {
-
-bool has_zero_point(Op op, Tensor weights) {
-  if (op.is_any({OpCode::DepthwiseConv2D, OpCode::TransposeConv})) return true;
-  if (op.is(OpCode::Conv2D)) {
-    const std::vector<float>& scales = weights.quantization().scales;
-    return std::ranges::count(scales, weights.quantization().scale()) != std::ssize(scales) ||
-           weights.shape()[3] != op.input(0).shape()[3];
-  }
-  return op.get(attr::asymmetric_quantize_inputs) || weights.block_quantization();
-}
 
 // The range is 0 only if all the values are, and then any step will do.
 Wire step_of(Network& net, Wire range, float steps) {
@@ -30,7 +21,7 @@ Wire as_kernel_sees(Converter& c, Op op, Wire x, const Ints& axes, int weights) 
   const Value::Map along{{"axes", axes}};
   const auto in_steps = [&](Wire value, Wire step) { return net.add("Round", {net.add("Div", {value, step})}); };
 
-  if (!has_zero_point(op, op.input(weights))) {
+  if (input_rounding(op, op.input(weights)) == InputRounding::Symmetric) {
     const Wire step = step_of(net, net.add("ReduceMax", {net.add("Abs", {x})}, along), 127);
     return net.add("Mul", {in_steps(x, step), step});
   }

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "ops/definition.h"
 #include "ops/families.h"
 #include "ops/whole_numbers.h"
 #include "tflpipe/facts.h"
@@ -111,15 +112,13 @@ Wire in_256ths(Converter& c, Tensor tensor, const Layout& layout) {
 /// Null if the operator is not elementwise after all.
 Wire compute(Network& net, Op op, const std::vector<Wire>& x) {
   if (const char* type = counterpart(op.code())) return net.add(type, x);
+  if (const auto clamp = definition_of(op.code()).clamp) return net.clip(x[0], clamp->low, clamp->high);
   const DType dtype = net.dtype_of(x.at(0));
   switch (op.code()) {
     case OpCode::Quantize:
     case OpCode::Dequantize: return x[0];
     case OpCode::Maximum: return net.maximum(x[0], x[1]);
     case OpCode::Minimum: return net.minimum(x[0], x[1]);
-    case OpCode::Relu6: return net.clip(x[0], 0, 6);
-    case OpCode::ReluN1To1: return net.clip(x[0], -1, 1);
-    case OpCode::Relu0To1: return net.clip(x[0], 0, 1);
     case OpCode::LeakyRelu: return net.add("LeakyRelu", x, {{"alpha", op.get(attr::alpha)}});
     case OpCode::Gelu: return gelu(net, x[0], op.get(attr::approximate));
     case OpCode::Square: return net.add("Mul", {x[0], x[0]});

@@ -13,24 +13,23 @@ constexpr int gate_power = -12;
 
 Term as_int16(Term x) { return saturated(x, range_of(DType::Int16)); }
 
-/// The steps within a clip, where one of 0 means none.
 IntegerRange clipped_range(DType dtype, float clip, float scale) {
-  const auto steps = static_cast<std::int64_t>(clip > 0 ? std::min<float>(clip / scale, range_of(dtype).max) : 0);
-  return steps > 0 ? IntegerRange{-steps, steps} : range_of(dtype);
+  const auto [low, high] = clip_in_steps(clip, scale, dtype);
+  return {low, high};
 }
 
 class IntegerLstm {
  public:
   explicit IntegerLstm(const Recurrence& recurrence)
       : r_(recurrence), at_(recurrence), op_(recurrence.op), intermediates_(op_.intermediates()) {
-    if (op_.input(at_.state).dtype() != DType::Int8 || op_.input(at_.cell).dtype() != DType::Int16 ||
+    if (op_.input(at_.output_state()).dtype() != DType::Int8 || op_.input(at_.cell_state()).dtype() != DType::Int16 ||
         intermediates_.size() > 5) {
       unsupported("an int8 LSTM must have an int8 state, and int16 gates and cells");
     }
-    const double power = std::round(std::log2(scale(at_.cell)));
+    const double power = std::round(std::log2(scale(at_.cell_state())));
     if (!(power >= -15 && power <= -9)) unsupported("the scale of its cell must be from 2^-15 to 2^-9");
     cell_power_ = static_cast<int>(power);
-    if (op_.input(at_.gates[ForgetGate].peephole) && at_.cells != at_.units) {
+    if (op_.input(at_.peephole(ForgetGate)) && at_.cells != at_.units) {
       unsupported("LiteRT's kernel misplaces integer peepholes beside a projection");
     }
   }
@@ -38,34 +37,33 @@ class IntegerLstm {
   Wire convert() const {
     Converter& c = r_.c;
     Wires sums;
-    Wires matrices(at_.gates.size());
-    for (int gate = at_.first_gate; gate <= OutputGate; ++gate) {
-      const LstmOperands::OfGate& at = at_.gates[gate];
-      Term sum = integer_product(r_.stored_data(), zero_point(0), integer_matrix(c, op_.input(at.weights)));
-      if (!op_.input(at.gains)) sum = sum + numbers(at.bias);
-      sums.push_back(as_int16(rescaled(sum, scale(at.weights) * scale(0) / gate_scale(gate))));
-      matrices[gate] = integer_matrix(c, op_.input(at.recurrent_weights));
+    Wires matrices(all_gates.size());
+    for (const Gate gate : at_.gates) {
+      Term sum = integer_product(r_.stored_data(), zero_point(0), integer_matrix(c, op_.input(at_.weights(gate))));
+      if (!op_.input(at_.normalization(gate))) sum = sum + numbers(at_.bias(gate));
+      sums.push_back(as_int16(rescaled(sum, scale(at_.weights(gate)) * scale(0) / gate_scale(gate))));
+      matrices[gate] = integer_matrix(c, op_.input(at_.recurrent_weights(gate)));
     }
-    const Wire projection = op_.input(at_.projection) ? integer_matrix(c, op_.input(at_.projection)) : Wire();
+    const Wire projection = op_.input(at_.projection()) ? integer_matrix(c, op_.input(at_.projection())) : Wire();
 
-    Wires states{r_.load(at_.state, at_.units), r_.load(at_.cell, at_.cells)};
+    Wires states{r_.load(at_.output_state(), at_.units), r_.load(at_.cell_state(), at_.cells)};
     const Wire results = r_.run(sums, states, [&](const Wires& now, const Wires& before) {
       Term cell = Term(c.net, before[1]).as(DType::Int64);
       const auto gate = [&](Gate which) {
-        const Term product = integer_product({c.net, before[0]}, zero_point(at_.state), matrices[which]);
-        const float factor = scale(at_.gates[which].recurrent_weights) * scale(at_.state) / gate_scale(which);
-        return gate_value(which, as_int16(rescaled(product, factor) + now[which - at_.first_gate]), cell);
+        const Term product = integer_product({c.net, before[0]}, zero_point(at_.output_state()), matrices[which]);
+        const float factor = scale(at_.recurrent_weights(which)) * scale(at_.output_state()) / gate_scale(which);
+        return gate_value(which, as_int16(rescaled(product, factor) + now[which - at_.gates.front()]), cell);
       };
       const Term forget = gate(ForgetGate);
-      const Term admit = at_.first_gate == InputGate ? gate(InputGate) : forget.like(INT16_MAX) - forget;
+      const Term admit = at_.gates.front() == InputGate ? gate(InputGate) : forget.like(INT16_MAX) - forget;
       const Term admitted = rounded_shift(admit * gate(CellGate), 30 + cell_power_);
       cell = saturated(rounded_shift(forget * cell, 15) + admitted,
-                       clipped_range(DType::Int16, op_.get(attr::cell_clip), scale(at_.cell)));
+                       clipped_range(DType::Int16, op_.get(attr::cell_clip), scale(at_.cell_state())));
       const Term emit = gate(OutputGate);
       return Wires{next_state(emit * fixed_tanh(cell, cell_power_), projection).as(DType::Int8), cell.as(DType::Int16)};
     });
-    r_.store(at_.state, states[0]);
-    r_.store(at_.cell, states[1]);
+    r_.store(at_.output_state(), states[0]);
+    r_.store(at_.cell_state(), states[1]);
     return results;
   }
 
@@ -79,32 +77,34 @@ class IntegerLstm {
     if (index < intermediates_.size() && !intermediates_[index].quantization().empty()) {
       return intermediates_[index].quantization();
     }
-    if (index < 4 || op_.input(at_.projection)) unsupported("it lacks the scales of its intermediates");
-    return op_.input(at_.state).quantization();
+    if (index < 4 || op_.input(at_.projection())) unsupported("it lacks the scales of its intermediates");
+    return op_.input(at_.output_state()).quantization();
   }
 
-  float gate_scale(int gate) const { return op_.input(at_.gates[gate].gains) ? intermediate(gate).scale() : 0x1p-12F; }
+  float gate_scale(Gate gate) const {
+    return op_.input(at_.normalization(gate)) ? intermediate(gate).scale() : 0x1p-12F;
+  }
 
   Term gate_value(Gate gate, Term sum, Term cell) const {
-    const LstmOperands::OfGate& at = at_.gates[gate];
-    if (op_.input(at.peephole)) {
-      const float factor = std::ldexp(scale(at.peephole), cell_power_) / gate_scale(gate);
-      sum = as_int16(sum + rescaled(cell * numbers(at.peephole), factor));
+    if (op_.input(at_.peephole(gate))) {
+      const float factor = std::ldexp(scale(at_.peephole(gate)), cell_power_) / gate_scale(gate);
+      sum = as_int16(sum + rescaled(cell * numbers(at_.peephole(gate)), factor));
     }
-    if (op_.input(at.gains)) sum = normalized(sum, at);
+    if (op_.input(at_.normalization(gate))) sum = normalized(sum, gate);
     return gate == CellGate ? fixed_tanh(sum, gate_power) : fixed_logistic(sum);
   }
 
   // The mean has ten more fractional bits than the values.
-  Term normalized(Term x, const LstmOperands::OfGate& at) const {
+  Term normalized(Term x, Gate gate) const {
     const auto total = [](Term terms) { return terms.with("ReduceSum", terms.net().ints({1})); };
     const Term mean = total(x) * 1024 / at_.cells;
     const Term squares = total(x * x) * ((1 << 20) / at_.cells);
     const Term variance = (squares - (mean * mean)) / (1 << 20);
-    const auto guard = static_cast<std::int64_t>(std::clamp(10000 * scale(at.gains), 1.0F, 1e9F));
+    const auto guard = static_cast<std::int64_t>(std::clamp(10000 * scale(at_.normalization(gate)), 1.0F, 1e9F));
     const Term standard = over_square_root((x * 1024) - mean, (variance < 1).choose(x.like(guard), variance));
-    const Term weighted = standard * numbers(at.gains);
-    return as_int16(rescaled(rounded_shift(weighted + numbers(at.bias), 10), std::ldexp(scale(at.gains), -gate_power)));
+    const Term weighted = standard * numbers(at_.normalization(gate));
+    return as_int16(rescaled(rounded_shift(weighted + numbers(at_.bias(gate)), 10),
+                             std::ldexp(scale(at_.normalization(gate)), -gate_power)));
   }
 
   /// `emitted` is in steps of 2^-30.
@@ -116,8 +116,9 @@ class IntegerLstm {
         saturated(rescaled(emitted, static_cast<float>(0x1p-30 / hidden.scale())) + zero, range_of(DType::Int8));
     if (!projection) return steps;
     Term sum = integer_product(steps, zero, projection);
-    if (op_.input(at_.projection_bias)) sum = sum + numbers(at_.projection_bias);
-    return saturated(rescaled(sum, scale(at_.projection) * hidden.scale() / scale(at_.state)) + zero_point(at_.state),
+    if (op_.input(at_.projection_bias())) sum = sum + numbers(at_.projection_bias());
+    return saturated(rescaled(sum, scale(at_.projection()) * hidden.scale() / scale(at_.output_state())) +
+                         zero_point(at_.output_state()),
                      clipped_range(DType::Int8, op_.get(attr::proj_clip), op_.output().quantization().scale()));
   }
 

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <numeric>
 
 #include "format/custom_options.h"
 #include "ops/dynamic_range.h"
 #include "ops/families.h"
+#include "ops/shapes.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
 
@@ -171,10 +171,8 @@ void dense(Converter& c, Op op) {
 void matrix_product(Converter& c, Op op) {
   const bool is_raw = op.input(0).dtype() == DType::Int8 && op.output().dtype() == DType::Int32;
   const auto operand = [&](int index, bool adjoint) {
-    Ints axes(op.input(index).shape().rank());
-    std::iota(axes.begin(), axes.end(), 0);
-    if (adjoint) std::swap(axes.at(axes.size() - 2), axes.back());
-    const Layout layout = *Layout::of(axes);
+    const int rank = op.input(index).shape().rank();
+    const Layout layout = adjoint ? swapping_last_two(rank) : Layout::identity(rank);
     return is_raw ? c.net.cast(c.stored(op.input(index), layout), DType::Int32) : c.real(op.input(index), layout);
   };
   const Wire rows = as_kernel_sees(c, op, operand(0, op.get(attr::adj_x)), {-1});

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "targets/source.h"
 
@@ -17,12 +16,13 @@ class RealLstm {
 
   Wire convert() const {
     Converter& c = r_.c;
-    const TensorType state = op_.input(at_.state).type();
-    const TensorType cell = op_.input(at_.cell).type();
-    Wires states{c.decode(r_.load(at_.state, at_.units), state), c.decode(r_.load(at_.cell, at_.cells), cell)};
+    const TensorType state = op_.input(at_.output_state()).type();
+    const TensorType cell = op_.input(at_.cell_state()).type();
+    Wires states{c.decode(r_.load(at_.output_state(), at_.units), state),
+                 c.decode(r_.load(at_.cell_state(), at_.cells), cell)};
     const Wire results = is_plain() ? as_one_node(states) : step_by_step(states);
-    r_.store(at_.state, c.encode(states[0], state));
-    r_.store(at_.cell, c.encode(states[1], cell));
+    r_.store(at_.output_state(), c.encode(states[0], state));
+    r_.store(at_.cell_state(), c.encode(states[1], cell));
     return results;
   }
 
@@ -30,7 +30,7 @@ class RealLstm {
   /// The largest magnitude that the cell may have, or 0 for any. An integer one saturates.
   float cell_limit() const {
     const float clip = std::max(op_.get(attr::cell_clip), 0.0F);
-    const Tensor cell = op_.input(at_.cell);
+    const Tensor cell = op_.input(at_.cell_state());
     if (!cell.type().is_quantized()) return clip;
     const float largest = static_cast<float>(range_of(cell.dtype()).max) * cell.quantization().scale();
     return clip > 0 ? std::min(clip, largest) : largest;
@@ -38,35 +38,35 @@ class RealLstm {
 
   // ONNX's LSTM can clip the gates' inputs, but not the cell.
   bool is_plain() const {
-    const auto is_plain_gate = [&](const LstmOperands::OfGate& gate) {
+    const auto is_plain_gate = [&](Gate gate) {
       const auto is_float_constant = [&](int index) {
         return lowering::constant_behind(op_.input(index)) && op_.input(index).dtype() == DType::Float32;
       };
-      return std::ranges::all_of(std::array{gate.weights, gate.recurrent_weights, gate.bias}, is_float_constant) &&
-             !op_.input(gate.peephole) && !op_.input(gate.gains);
+      return std::ranges::all_of(std::array{at_.weights(gate), at_.recurrent_weights(gate), at_.bias(gate)},
+                                 is_float_constant) &&
+             !op_.input(at_.peephole(gate)) && !op_.input(at_.normalization(gate));
     };
     return r_.layout().rank() == 3 && op_.get(attr::activation) == Activation::Tanh && cell_limit() == 0 &&
-           !op_.input(at_.projection) && std::ranges::all_of(at_.gates, is_plain_gate);
+           !op_.input(at_.projection()) && std::ranges::all_of(all_gates, is_plain_gate);
   }
 
   /// The four gates' constants in ONNX's order, for one direction.
-  Array stacked(int LstmOperands::OfGate::* operand) const {
+  Array stacked(int (LstmInputs::*operand)(Gate) const) const {
     std::vector<Array> parts;
     for (const Gate gate : {InputGate, OutputGate, ForgetGate, CellGate}) {
-      parts.push_back(lowering::constant_behind(op_.input(at_.gates[gate].*operand)).real_value());
+      parts.push_back(lowering::constant_behind(op_.input((at_.*operand)(gate))).real_value());
     }
     const Array all = Array::concatenated(parts, 0);
     return all.reshaped(all.shape().inserted(0, 1));
   }
 
   Wire as_one_node(Wires& states) const {
-    using OfGate = LstmOperands::OfGate;
     Network& net = r_.c.net;
-    const Array bias = stacked(&OfGate::bias);
+    const Array bias = stacked(&LstmInputs::bias);
     const std::vector biases{bias, Array::zeros(DType::Float32, bias.shape())};
     const Wires inputs{r_.real_data(),
-                       net.constant(stacked(&OfGate::weights)),
-                       net.constant(stacked(&OfGate::recurrent_weights)),
+                       net.constant(stacked(&LstmInputs::weights)),
+                       net.constant(stacked(&LstmInputs::recurrent_weights)),
                        net.constant(Array::concatenated(biases, 1)),
                        Wire(),
                        net.unsqueeze(states[0], {0}),
@@ -78,25 +78,24 @@ class RealLstm {
   }
 
   Wire step_by_step(Wires& states) const {
-    const Term data = r_.seen_by(at_.gates[ForgetGate].weights, r_.real_data());
+    const Term data = r_.seen_by(at_.weights(ForgetGate), r_.real_data());
     Wires sums;
-    Wires matrices(at_.gates.size());
-    for (int gate = at_.first_gate; gate <= OutputGate; ++gate) {
-      const LstmOperands::OfGate& at = at_.gates[gate];
-      const Term product = data.with("MatMul", r_.matrix(at.weights));
-      sums.push_back(op_.input(at.gains) ? product : product + real(at.bias));
-      matrices[gate] = r_.matrix(at.recurrent_weights);
+    Wires matrices(all_gates.size());
+    for (const Gate gate : at_.gates) {
+      const Term product = data.with("MatMul", r_.matrix(at_.weights(gate)));
+      sums.push_back(op_.input(at_.normalization(gate)) ? product : product + real(at_.bias(gate)));
+      matrices[gate] = r_.matrix(at_.recurrent_weights(gate));
     }
-    const Wire projection = op_.input(at_.projection) ? r_.matrix(at_.projection) : Wire();
+    const Wire projection = op_.input(at_.projection()) ? r_.matrix(at_.projection()) : Wire();
 
     return r_.run(sums, states, [&](const Wires& now, const Wires& before) {
-      const Term state = r_.seen_by(at_.gates[ForgetGate].recurrent_weights, before[0]);
+      const Term state = r_.seen_by(at_.recurrent_weights(ForgetGate), before[0]);
       Term cell(state.net(), before[1]);
       const auto gate = [&](Gate which) {
-        return gate_value(which, state.with("MatMul", matrices[which]) + now[which - at_.first_gate], cell);
+        return gate_value(which, state.with("MatMul", matrices[which]) + now[which - at_.gates.front()], cell);
       };
       const Term forget = gate(ForgetGate);
-      const Term admit = at_.first_gate == InputGate ? gate(InputGate) : forget.like(1) - forget;
+      const Term admit = at_.gates.front() == InputGate ? gate(InputGate) : forget.like(1) - forget;
       const Term candidate = gate(CellGate);
       cell = clipped((forget * cell) + (admit * candidate), cell_limit());
       const Term emit = gate(OutputGate);
@@ -106,17 +105,17 @@ class RealLstm {
   }
 
   Term gate_value(Gate gate, Term sum, Term cell) const {
-    const LstmOperands::OfGate& at = at_.gates[gate];
-    if (op_.input(at.peephole)) sum = sum + (cell * real(at.peephole));
-    if (op_.input(at.gains)) {
-      sum = {sum.net(), sum.net().add("LayerNormalization", {sum, real(at.gains), real(at.bias)}, {{"epsilon", 1e-8}})};
+    if (op_.input(at_.peephole(gate))) sum = sum + (cell * real(at_.peephole(gate)));
+    if (op_.input(at_.normalization(gate))) {
+      sum = {sum.net(), sum.net().add("LayerNormalization", {sum, real(at_.normalization(gate)), real(at_.bias(gate))},
+                                      {{"epsilon", 1e-8}})};
     }
     return gate == CellGate ? r_.activated(sum) : sum.apply("Sigmoid");
   }
 
   Term projected(Term hidden, Wire matrix) const {
-    const Term product = r_.seen_by(at_.projection, hidden).with("MatMul", matrix);
-    return clipped(op_.input(at_.projection_bias) ? product + real(at_.projection_bias) : product,
+    const Term product = r_.seen_by(at_.projection(), hidden).with("MatMul", matrix);
+    return clipped(op_.input(at_.projection_bias()) ? product + real(at_.projection_bias()) : product,
                    op_.get(attr::proj_clip));
   }
 

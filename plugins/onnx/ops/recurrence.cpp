@@ -1,7 +1,9 @@
 #include "ops/recurrence.h"
 
+#include "ops/definition.h"
 #include "ops/dynamic_range.h"
 #include "ops/families.h"
+#include "ops/resolved/activation.h"
 
 namespace tflpipe::onnx {
 namespace {
@@ -80,18 +82,17 @@ Wire Recurrence::run(const Wires& sequences, Wires& states, const Step& step) co
 Term Recurrence::seen_by(int weights, Wire rows) const { return {c.net, as_kernel_sees(c, op, rows, {-1}, weights)}; }
 
 Term Recurrence::activated(Term x) const {
-  switch (op.get(attr::activation)) {
-    case Activation::None: return x;
-    case Activation::Relu: return x.apply("Relu");
-    case Activation::Relu6: return {c.net, c.net.clip(x, 0, 6)};
-    case Activation::ReluN1To1: return {c.net, c.net.clip(x, -1, 1)};
-    case Activation::Tanh: return x.apply("Tanh");
-    default: unsupported("it has no such activation");
-  }
+  const Activation activation = op.get(attr::activation);
+  if (activation == Activation::None) return x;
+  if (activation == Activation::Relu) return x.apply("Relu");
+  if (activation == Activation::Tanh) return x.apply("Tanh");
+  if (!as_operator(activation)) unsupported("it has no such activation");
+  const auto [low, high] = float_clamp(activation);
+  return {c.net, c.net.clip(x, low, high)};
 }
 
 bool convert_recurrence(Converter& c, Op op) {
-  if (!is_recurrent(op)) return false;
+  if (!has_property(op, Property::Recurrent)) return false;
   const Recurrence forwards(c, op, false);
   const Layout& layout = forwards.layout();
   const bool is_int8 = op.input(0).dtype() == DType::Int8;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/axis_map.h"
 #include "ops/families.h"
 #include "term.h"
 
@@ -80,15 +81,12 @@ Wire reduced(Op op, Term x, const Reduction& reduction) {
 void reduce(Converter& c, Op op) {
   const Tensor input = op.input(0);
   const Layout layout = c.layout_of(input);
-  Ints axes = required_ints(op.input(1));
-  if (input.shape().rank() == 0) axes.clear();
-  for (std::int64_t& axis : axes) axis = input.shape().normalize(axis);
-  std::ranges::sort(axes);
-  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+  const bool has_axes = !required_ints(op.input(1)).empty() && input.shape().rank() > 0;
 
   const Term x(c.net, c.real(input, layout));
   // To ONNX, no axes would mean all of them.
-  if (axes.empty()) return c.define(op.output(), x, layout);
+  if (!has_axes) return c.define(op.output(), x, layout);
+  const Ints axes = named_axes(op).value();
 
   const auto may_be_empty = [&](std::int64_t axis) {
     const Dim size = input.shape().dim(static_cast<int>(axis));
@@ -143,14 +141,11 @@ void cumulative_sum(Converter& c, Op op) {
 }  // namespace
 
 bool convert_reduction(Converter& c, Op op) {
+  if (has_trait(op.code(), Trait::Reduces)) {
+    reduce(c, op);
+    return true;
+  }
   switch (op.code()) {
-    case OpCode::Mean:
-    case OpCode::Sum:
-    case OpCode::ReduceProd:
-    case OpCode::ReduceMax:
-    case OpCode::ReduceAny:
-    case OpCode::ReduceMin:
-    case OpCode::ReduceAll: reduce(c, op); break;
     case OpCode::ArgMax: index_of_extreme(c, op, "ArgMax"); break;
     case OpCode::ArgMin: index_of_extreme(c, op, "ArgMin"); break;
     case OpCode::TopKV2: top_k(c, op); break;

@@ -3,7 +3,6 @@
 
 #include "ops/families.h"
 #include "tflpipe/builder.h"
-#include "tflpipe/facts.h"
 
 namespace tflpipe::onnx {
 namespace {

@@ -2,13 +2,19 @@
 
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace tflpipe::onnx {
 namespace {
 
 constexpr std::int64_t two_to(int power) { return std::int64_t{1} << power; }
+
+/// With halves rounded away from zero. The divisor is a power of two.
+Term rounded_quotient(Term x, Term divisor) {
+  const Term half = divisor / 2;
+  return (x < 0).choose(x - half, x + half) / divisor;
+}
 
 /// `a * b / 2^31`, with halves rounded up.
 Term high_product(Term a, Term b) {
@@ -34,22 +40,16 @@ constexpr std::array tanh_by_format{+[](std::int16_t x) { return tanh(Fixed<inte
 
 }  // namespace
 
-Term rounded_quotient(Term x, Term divisor) {
-  const Term half = divisor / 2;
-  return (x < 0).choose(x - half, x + half) / divisor;
-}
-
 Term rounded_shift(Term x, int bits) { return bits == 0 ? x : rounded_quotient(x, x.like(two_to(bits))); }
 
-Term rescaled(Term x, double factor) {
-  if (!(std::abs(factor) < 0x1p30)) unsupported("its scales give a multiplier that integers cannot hold");
-  int exponent = 0;
-  const std::int64_t fraction = std::llround(std::frexp(factor, &exponent) * 0x1p31);
-  if (exponent < -31) return x * 0;
-  if (fraction == two_to(31)) return rescaled(x, std::ldexp(1.0, exponent));
-  const Term shifted = exponent > 0 ? x * two_to(exponent) : x;
-  return rounded_shift(high_product(shifted, x.like(fraction)), std::max(-exponent, 0));
+Term rescaled(Term x, Multiplier by) {
+  if (by.exponent > 30) unsupported("its scales give a multiplier that integers cannot hold");
+  if (by.fraction == 0) return x * 0;
+  const Term shifted = by.exponent > 0 ? x * two_to(by.exponent) : x;
+  return rounded_shift(high_product(shifted, x.like(by.fraction)), std::max(-by.exponent, 0));
 }
+
+Term rescaled(Term x, double factor) { return rescaled(x, Multiplier::of(std::clamp(factor, -0x1p30, 0x1p30))); }
 
 // Powers of four bring y between 2^27 and 2^29. Five of Newton's steps follow, on numbers with 28 fractional bits.
 Term over_square_root(Term x, Term y) {

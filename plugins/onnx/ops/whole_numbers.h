@@ -3,15 +3,16 @@
 // LiteRT's integer arithmetic, bit for bit, on int64 values of the graph. State would keep any difference in rounding.
 
 #include "converter.h"
+#include "kernels/fixed_point.h"
 #include "term.h"
 
 namespace tflpipe::onnx {
 
-/// `x / divisor`, with halves rounded away from zero. The divisor is a power of two.
-Term rounded_quotient(Term x, Term divisor);
+/// `x / 2^bits`, with halves rounded away from zero.
 Term rounded_shift(Term x, int bits);
 /// `x * factor`, rounded twice as by a quantised multiplier.
 Term rescaled(Term x, double factor);
+Term rescaled(Term x, Multiplier by);
 /// `x / sqrt(y)`.
 Term over_square_root(Term x, Term y);
 Term saturated(Term x, IntegerRange range);
