@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "int8.h"
+#include "ops/definition.h"
 #include "runtime.h"
 #include "targets/operands.h"
 #include "targets/source.h"
@@ -40,7 +41,7 @@ Leeway int8_leeway(Op op, const Format& format) {
     return op.input(index).quantization().scale() / op.output().quantization().scale();
   };
   if (op.is(OpCode::Mean)) inherited = 1.5 * ratio(0);
-  else if (op.is_any({OpCode::Add, OpCode::Sub})) inherited = 2 * (ratio(0) + ratio(1));
+  else if (has_property(op, Property::AddsOperands)) inherited = 2 * (ratio(0) + ratio(1));
   else if (weight_layout(op.code())) inherited = steps_made_up(op);
   // TM_FASTSCALE's divisors may be off by 1 in 128.
   inherited += format.fast_scale ? 2 : 0;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <span>
 
+#include "ops/resolved/activation.h"
 #include "targets/source.h"
 
 namespace tflpipe::tinymaix {
@@ -12,24 +13,6 @@ namespace {
 
 constexpr int lowest = -128;
 constexpr int highest = 127;
-
-struct Bounds {
-  int low = lowest;
-  int high = highest;
-};
-
-Bounds bounds_of(const TmdlLayer& layer) {
-  const auto quantized = [&](double real) {
-    const double steps = layer.output.zero_point + std::round(real / layer.output.scale);
-    return static_cast<int>(std::clamp<double>(steps, lowest, highest));
-  };
-  switch (layer.activation) {
-    case Activation::Relu: return {quantized(0), highest};
-    case Activation::Relu6: return {quantized(0), quantized(6)};
-    case Activation::ReluN1To1: return {quantized(-1), quantized(1)};
-    default: return {};
-  }
-}
 
 /// What to multiply a channel's weights by. Tiny whole weights grow, so that the bias can hold a fraction of a step;
 /// those of a channel that is nearly all bias shrink, so that the bias fits 32 bits.
@@ -62,7 +45,8 @@ double truncation_error(int zero_point) {
 
 void saturate(TmdlLayer& convolution, const Format& format) {
   Operand& output = convolution.output;
-  const auto [low, high] = bounds_of(convolution);
+  const TensorType type{DType::Int8, {}, Quantization::per_tensor(output.scale, output.zero_point)};
+  const auto [low, high] = quantized_clamp(convolution.activation, type);
   const double shift = output.zero_point - low - (format.fast_scale ? fast_error : truncation_error(output.zero_point));
   // The extra quarter keeps float rounding from cutting the highest result down by a step.
   const double step = 6 / (high - low + (high >= 0 || format.fast_scale ? 0.25 : -0.25));

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "layers.h"
+#include "ops/definition.h"
 #include "targets/source.h"
-#include "tflpipe/builder.h"
 #include "tflpipe/error.h"
 #include "tflpipe/facts.h"
 #include "transform/exporting.h"
@@ -150,7 +150,7 @@ Interface Interface::of(Graph graph) {
   const Op first = interface.input.only_reader();
   if (first.is(OpCode::Quantize) && interface.input.dtype() != DType::Int8) interface.input = first.output();
   const Op last = interface.output.producer();
-  if (last.is_any({OpCode::Quantize, OpCode::Dequantize}) && interface.output.dtype() != DType::Int8) {
+  if (has_property(last, Property::Converts) && interface.output.dtype() != DType::Int8) {
     interface.output = last.input(0);
   }
 
