@@ -38,6 +38,16 @@ void add_zero_tap(TmdlLayer& layer) {
   layer.horizontal.pad_after += 1;
 }
 
+// A 1x1 convolution sees a mere list of pixels. If it takes them in the rows of the model's input or output, no layer
+// is needed to reshape that.
+void take_rows_of(const Dims& port, const Dims& own, TmdlLayer& layer) {
+  const bool is_pointwise = layer.kind == LayerKind::Convolution && layer.taps() == 1 && layer.vertical.stride == 1 &&
+                            layer.horizontal.stride == 1;
+  if (!is_pointwise || port.channels != own.channels) return;
+  layer.input.dims.height = layer.output.dims.height = port.height;
+  layer.input.dims.width = layer.output.dims.width = port.width;
+}
+
 // These types have no infinity, so a larger number would be stored as a smaller one.
 void require_fp8_range(const TmdlLayer& layer, ElementType type) {
   const double first_overflow = type == ElementType::Fp8E4M3 ? 0x1.fp6 : 0x1.ep16;
@@ -155,6 +165,8 @@ Operand LayerList::pairwise_maximum(Op origin, const Operand& input, bool vertic
 
 Network LayerList::finish(const Operand& input, const Operand& output) && {
   std::vector<TmdlLayer>& layers = network_.layers;
+  take_rows_of(input.dims, layers.front().input.dims, layers.front());
+  take_rows_of(output.dims, layers.back().output.dims, layers.back());
   if (layers.back().output.is_read_like(output)) layers.back().output.dims = output.dims;
   else layers.push_back({.origin = layers.back().origin, .input = output, .output = output});
   layers.back().is_output = true;

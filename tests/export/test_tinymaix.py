@@ -199,6 +199,13 @@ def test_each_way_of_scaling_has_its_own_unbiased_file(fast_scale, tmp_path):
         assert (subprocess.run(command, capture_output=True).returncode == 0) == (setting == fast_scale)
 
 
+@pytest.mark.parametrize("rows", ["2", "1,5", "1,3,2"])
+def test_a_dense_layer_of_several_rows_is_one_layer(rows, tmp_path):
+    text = f"%x = input f32[{rows},8]; %y = fully_connected %x, f32[4,8], _ {{keep_num_dims=true}}; output %y"
+    np.testing.assert_allclose(*run_both(text, tmp_path), atol=1e-5)
+    assert [layer.kind for layer in read_tmdl(tmp_path).layers] == [CONV]
+
+
 def test_a_float_interface_around_int8_layers_is_left_to_the_runtime(tmp_path):
     text = "%x = input f32[1,4,4,2]; %q = quantize %x : i8[1,4,4,2]<0.5,3>; %m = mean %q, [1,2] : i8[1,2]<0.25,-1>;"
     export("tinymaix", write_model(tmp_path, text + "%y = dequantize %m : f32[1,2]; output %y"), tmp_path)
