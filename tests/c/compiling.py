@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -38,6 +39,15 @@ def without_programs(folder, *names):
     return {**os.environ, "PATH": f"{broken}{os.pathsep}{os.environ['PATH']}"}
 
 
+def with_strict_arm_compiler(folder):
+    """An environment in which each warning of the Arm compiler is an error."""
+    strict = folder / "strict" / "arm-none-eabi-gcc"
+    strict.parent.mkdir(exist_ok=True)
+    strict.write_text(f'#!/bin/sh\nexec {shlex.join([shutil.which(strict.name), *STRICT])} "$@"\n')
+    strict.chmod(0o755)
+    return {**os.environ, "PATH": f"{strict.parent}{os.pathsep}{os.environ['PATH']}"}
+
+
 def compile_and_compare(folder, model, cpu, place, *settings, pipeline=None):
     """The report of a run whose own check has compared each layer with the evaluator, on the "host" or the "core".
 
@@ -46,9 +56,10 @@ def compile_and_compare(folder, model, cpu, place, *settings, pipeline=None):
     if isinstance(model, str):
         (folder / "model.tfltext").write_text(model)
         model = folder / "model.tfltext"
-    environment = os.environ
     if place == "host":
         environment = {**without_programs(folder, "qemu-system-arm"), "CC": " ".join(SANITIZING)}
+    else:
+        environment = with_strict_arm_compiler(folder)
     prefix = "" if pipeline else "compile-c."
     flags = [word for setting in [f"cpu={cpu}", *settings] for word in ("--set", prefix + setting)]
     what = [pipeline] if pipeline else ["--pass", "compile-c"]

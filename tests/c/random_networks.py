@@ -96,9 +96,9 @@ class Network:
         outputs = self.pick(1, 3, 6, 8, 16, 21, 35)
         return self.weighted("conv_2d", x, [outputs, 1, 1, x.shape[3]], 0, [*x.shape[:3], outputs], ["padding=VALID"])
 
-    def depthwise(self, x):
+    def depthwise(self, x, multiplier=None):
         sizes, places, options = self.window(x)
-        multiplier = self.pick(1, 1, 1, 2, 3) if x.shape[3] < 10 else 1
+        multiplier = multiplier or (self.pick(1, 1, 1, 2, 3) if x.shape[3] < 10 else 1)
         outputs, options = x.shape[3] * multiplier, [*options, f"depth_multiplier={multiplier}"]
         return self.weighted("depthwise_conv_2d", x, [1, *sizes, outputs], 3, [x.shape[0], *places, outputs], options)
 

@@ -49,7 +49,10 @@
 #endif
 #endif
 
-#ifndef TFLPIPE_TRACE
+/* Layers use the same bytes for different types, so the compiler must not move an access from one into the next. */
+#if !defined(TFLPIPE_TRACE) && defined(__GNUC__)
+#define TFLPIPE_TRACE(layer, output, offset, data, size) __asm volatile("" : : : "memory")
+#elif !defined(TFLPIPE_TRACE)
 #define TFLPIPE_TRACE(layer, output, offset, data, size) (void)0
 #endif
 
@@ -62,6 +65,15 @@ TP_INLINE int32_t tp_max(int32_t a, int32_t b) { return a > b ? a : b; }
 TP_INLINE float tp_clamp_float(float x, float min, float max) {
   if (min > -INFINITY && x < min) return min;
   return max < INFINITY && x > max ? max : x;
+}
+
+/* In ISO mode GCC does not fuse the two by itself. */
+TP_INLINE float tp_mac(float sum, float a, float b) {
+#ifdef __FP_FAST_FMAF
+  return fmaf(a, b, sum);
+#else
+  return sum + a * b;
+#endif
 }
 
 /* Sums wrap around, as the runtimes' do. */

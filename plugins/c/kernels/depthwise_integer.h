@@ -5,9 +5,9 @@
 #include "layer.h"
 #include "taps.h"
 
-TP_INLINE void tp_add_tap(const tp_layer* l, const int8_t* w, const uint8_t* x, int32_t* sums) {
+TP_INLINE void tp_add_tap(const tp_layer* l, const int8_t* w, const uint8_t* x, int32_t channel, int32_t* sums) {
 #ifdef TP_DSP
-  if (l->lanes == 4 && l->data_bits == 8) {
+  if (l->lanes == 4 && tp_multiplier(l) == 1 && l->data_bits == 8) {
     uint32_t word = tp_word(x), weights = tp_word(w), a, b;
     __asm(
         "sxtb16 %[a], %[x]\n\tsxtb16 %[b], %[w]\n\t"
@@ -19,7 +19,7 @@ TP_INLINE void tp_add_tap(const tp_layer* l, const int8_t* w, const uint8_t* x, 
         : "memory");
     return;
   }
-  if (l->lanes == 4) {
+  if (l->lanes == 4 && tp_multiplier(l) == 1) {
     const uint32_t weights = tp_word(w), even = tp_even_bytes(weights), odd = tp_odd_bytes(weights);
     __asm(
         "smlabb %[s0], %[low], %[even], %[s0]\n\tsmlatb %[s1], %[low], %[odd], %[s1]\n\t"
@@ -31,7 +31,12 @@ TP_INLINE void tp_add_tap(const tp_layer* l, const int8_t* w, const uint8_t* x, 
   }
 #endif
   TP_UNROLL(8)
-  for (int32_t i = 0; i < l->lanes; ++i) sums[i] = tp_add(sums[i], tp_load(x, l->data_bits, i) * w[i]);
+  for (int32_t i = 0; i < l->lanes; ++i)
+    sums[i] = tp_add(sums[i], tp_load(x, l->data_bits, tp_lane_source(l, channel, i)) * w[i]);
+#if defined(__GNUC__) && defined(__arm__)
+  /* Else GCC loads all taps first, and runs out of registers. */
+  if (l->lanes == 4) __asm volatile("" : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]) : : "memory");
+#endif
 }
 
 /* Of eight lanes, the scales list the even ones first. */
@@ -45,12 +50,12 @@ TP_INLINE void tp_depthwise_integer(const tp_layer* l, TP_LAYER_PARAMETERS) {
     const int8_t* w = (const int8_t*)weights;
     const int32_t* group = (const int32_t*)scales;
     for (int32_t channel = 0; channel < l->outputs; channel += l->lanes, group += tp_group_words(l)) {
-      const uint8_t* const base = taps.base + channel * (l->data_bits / 8);
+      const uint8_t* const base = taps.base + tp_tile_source(l, channel);
       int32_t sums[8];
       TP_UNROLL(8)
       for (int32_t i = 0; i < l->lanes; ++i) sums[i] = l->form == TP_WIDE ? 0 : group[tp_scale_lane(l, i)];
       TP_UNROLL(9)
-      for (int32_t tap = 0; tap < l->depth; ++tap, w += l->lanes) tp_add_tap(l, w, base + offsets[tap], sums);
+      for (int32_t tap = 0; tap < l->depth; ++tap, w += l->lanes) tp_add_tap(l, w, base + offsets[tap], channel, sums);
       TP_UNROLL(8)
       for (int32_t i = 0; i < l->lanes; ++i) {
         if (!tp_has_channel(l, l->lanes, channel, i)) break;

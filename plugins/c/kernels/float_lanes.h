@@ -32,15 +32,6 @@ TP_INLINE tp_lanes tp_byte_lanes(const int8_t* from) {
   return lanes;
 }
 
-/* In ISO mode GCC does not fuse the two by itself. */
-TP_INLINE float tp_mac(float sum, float a, float b) {
-#ifdef __FP_FAST_FMAF
-  return fmaf(a, b, sum);
-#else
-  return sum + a * b;
-#endif
-}
-
 TP_INLINE tp_lanes tp_mac_lanes(tp_lanes sums, tp_lanes a, tp_lanes b) {
   TP_UNROLL(4)
   for (int32_t i = 0; i < 4; ++i) sums.lane[i] = tp_mac(sums.lane[i], a.lane[i], b.lane[i]);

@@ -51,6 +51,25 @@ TP_INLINE int tp_has_channel(const tp_layer* l, int32_t tile, int32_t start, int
   return l->outputs % tile == 0 || i < l->outputs % tile || start + tile <= l->outputs;
 }
 
+/* How many output channels a depthwise layer makes of each input channel. */
+TP_INLINE int32_t tp_multiplier(const tp_layer* l) { return l->outputs * (l->data_bits / 8) / l->window.pixel_bytes; }
+
+/* The byte of a pixel from which it reads for the tile that starts at channel `start`. */
+TP_INLINE int32_t tp_tile_source(const tp_layer* l, int32_t start) {
+  return (int32_t)((uint32_t)start / (uint32_t)tp_multiplier(l)) * (l->data_bits / 8);
+}
+
+/* How many channels into that source the tile begins. Mostly the compiler can tell that it is as good as none. */
+TP_INLINE int32_t tp_tile_phase(const tp_layer* l, int32_t start) {
+  const uint32_t multiplier = (uint32_t)tp_multiplier(l), lanes = (uint32_t)l->lanes;
+  return lanes % multiplier == 0 || multiplier % lanes == 0 ? 0 : (int32_t)((uint32_t)start % multiplier);
+}
+
+/* The input channel of the tile's channel `i`, counted from its source. */
+TP_INLINE int32_t tp_lane_source(const tp_layer* l, int32_t start, int32_t i) {
+  return i == 0 ? 0 : (int32_t)((uint32_t)(tp_tile_phase(l, start) + i) / (uint32_t)tp_multiplier(l));
+}
+
 TP_INLINE int64_t tp_bias(const tp_layer* l, const int32_t* group, int32_t lane) {
   if (l->form != TP_WIDE) return group[lane];
   return (int64_t)((uint32_t)group[lane] | (uint64_t)(uint32_t)group[l->lanes + lane] << 32);

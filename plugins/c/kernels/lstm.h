@@ -51,15 +51,18 @@ TP_INLINE void tp_lstm_integer(const tp_lstm* l, const uint16_t* table, const vo
   const int16_t* gates = (const int16_t*)products;
   int16_t* const cell = (int16_t*)cells;
   const int32_t max = (1 << (l->bits - 1)) - 1;
-  int32_t i = 0;
 #ifdef TP_HELIUM
-  for (; i + 4 <= l->cells; i += 4, gates += 4) {
+  /* Where no cell is left and the next loop starts from this one's counter, GCC warns that it would overflow. */
+  const int32_t in_vectors = l->cells & ~3;
+  for (int32_t i = 0; i < in_vectors; i += 4, gates += 4) {
     const int32x4_t hidden = tp_lstm_lanes(l, table, gates, cell + i);
     if (l->bits == 8) vstrbq_s32((int8_t*)state + i, hidden), vstrbq_s32((int8_t*)out + i, hidden);
     else vstrhq_s32((int16_t*)state + i, hidden), vstrhq_s32((int16_t*)out + i, hidden);
   }
+#else
+  const int32_t in_vectors = 0;
 #endif
-  for (; i < l->cells; ++i, ++gates) {
+  for (int32_t i = in_vectors; i < l->cells; ++i, ++gates) {
     const int32_t kept = tp_logistic_16(table, tp_gate_position(l, gates, 1)) * cell[i];
     const int32_t admitted =
         tp_logistic_16(table, tp_gate_position(l, gates, 0)) * tp_tanh_16(table, tp_gate_position(l, gates, 2));

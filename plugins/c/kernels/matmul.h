@@ -1,8 +1,8 @@
 /* The product of two matrices that are computed as the model runs. */
 #pragma once
 
+#include "arithmetic.h"
 #include "dot.h"
-#include "rescale.h"
 
 /* `a` has a vector of `depth` terms for each row of the result and `b` for each column, unless it is transposed. */
 typedef struct {
@@ -30,6 +30,7 @@ TP_INLINE uint32_t tp_total(const void* vector, int32_t length) {
   int32_t total = 0, k = 0;
 #ifdef TP_HELIUM
   for (; k + 16 <= length; k += 16) total = vaddvaq_s8(total, vldrbq_s8(bytes + k));
+  k = length & ~15;
 #endif
   for (; k < length; ++k) total += bytes[k];
   return (uint32_t)total;
@@ -41,6 +42,7 @@ TP_INLINE void tp_matmul_integer(const tp_matrices* m, const void* a, const void
   const int32_t bytes = m->depth * (m->a_bits / 8);
   /* In 8 bits, the zero points are made up for after the sum. */
   const uint32_t a_zero = (uint32_t)m->a_zero, b_zero = m->a_bits == 8 ? (uint32_t)m->b_zero : 0;
+  const tp_scale by = {m->fraction >= 1 << 30 && m->exponent < 0 ? TP_SHRINKS : TP_SCALES, m->fraction, m->exponent};
   uint32_t* const of_row = (uint32_t*)(void*)scratch;
   uint8_t *const gathered = scratch + 4 * m->rows, *const upright = gathered + bytes;
   for (int32_t row = 0; row < m->rows; ++row) {
@@ -57,30 +59,63 @@ TP_INLINE void tp_matmul_integer(const tp_matrices* m, const void* a, const void
     if (a_zero != 0) start -= a_zero * tp_total(y, m->depth);
     const uint8_t* x = m->a_is_transposed ? upright : (const uint8_t*)a;
     for (int32_t row = 0; row < m->rows; ++row, x += bytes) {
-      int32_t steps;
+      int32_t value;
       if (m->is_wide) {
-        steps = tp_rescale_wide(start + tp_dot_wide((const int16_t*)(const void*)x, (const int16_t*)y, m->depth),
-                                m->fraction, m->exponent);
+        const int64_t sum = start + tp_dot_wide((const int16_t*)(const void*)x, (const int16_t*)y, m->depth);
+        value = tp_add(tp_rescale_wide(sum, m->fraction, m->exponent), m->zero_point);
       } else {
         const int32_t offset = (int32_t)((uint32_t)start + (b_zero != 0 ? of_row[row] : 0));
-        steps = tp_rescale(tp_add(tp_dot(x, y, m->a_bits, m->depth), offset), m->fraction, m->exponent);
+        value = tp_scaled(tp_add(tp_dot(x, y, m->a_bits, m->depth), offset), by, m->zero_point, 0);
       }
-      tp_store(out, m->output_bits, row * m->columns + column, tp_clamp(tp_add(steps, m->zero_point), m->min, m->max));
+      tp_store(out, m->output_bits, row * m->columns + column, tp_clamp(value, m->min, m->max));
     }
   }
 }
 
+/* So many sums, up to four, of the vector `x` with the columns from `y` on. Each term that is loaded serves them all.
+ */
+TP_INLINE void tp_column_sums(const tp_matrices* m, const float* x, const float* y, int32_t count, float* sums) {
+  const int32_t x_step = m->a_is_transposed ? m->rows : 1, y_step = m->b_is_transposed ? m->columns : 1;
+  const int32_t apart = m->b_is_transposed ? 1 : m->depth;
+#ifdef TP_HELIUM_FLOAT
+  if (count == 4) {
+    const uint32x4_t columns = vmulq_n_u32(vidupq_n_u32(0, 1), (uint32_t)apart);
+    float32x4_t lanes = vdupq_n_f32(0);
+    TP_UNROLL(4)
+    for (int32_t k = 0; k < m->depth; ++k, y += y_step)
+      lanes =
+          vfmaq_n_f32(lanes, apart == 1 ? vldrwq_f32(y) : vldrwq_gather_shifted_offset_f32(y, columns), x[k * x_step]);
+    vstrwq_f32(sums, lanes);
+    return;
+  }
+#endif
+  TP_UNROLL(4)
+  for (int32_t i = 0; i < count; ++i) sums[i] = 0;
+  TP_UNROLL(2)
+  for (int32_t k = 0; k < m->depth; ++k) {
+    TP_UNROLL(4)
+    for (int32_t i = 0; i < count; ++i) sums[i] = tp_mac(sums[i], x[k * x_step], y[k * y_step + i * apart]);
+  }
+}
+
+TP_INLINE void tp_float_columns(const tp_matrices* m, const float* x, const float* b, const float* bias, int32_t column,
+                                int32_t count, float* line) {
+  float sums[4];
+  tp_column_sums(m, x, b + column * (m->b_is_transposed ? 1 : m->depth), count, sums);
+  TP_UNROLL(4)
+  for (int32_t i = 0; i < count; ++i)
+    line[column + i] = tp_clamp_float(bias ? sums[i] + bias[column + i] : sums[i], m->min_float, m->max_float);
+}
+
 TP_INLINE void tp_matmul_float(const tp_matrices* m, const void* a, const void* b, const void* bias, void* out,
                                uint8_t* scratch) {
+  const int32_t rest = m->columns % 4;
   (void)scratch;
   for (int32_t row = 0; row < m->rows; ++row) {
-    for (int32_t column = 0; column < m->columns; ++column) {
-      const float sum =
-          tp_dot_float((const float*)a + row * (m->a_is_transposed ? 1 : m->depth), m->a_is_transposed ? m->rows : 1,
-                       (const float*)b + column * (m->b_is_transposed ? 1 : m->depth),
-                       m->b_is_transposed ? m->columns : 1, m->depth);
-      ((float*)out)[row * m->columns + column] =
-          tp_clamp_float(bias ? sum + ((const float*)bias)[column] : sum, m->min_float, m->max_float);
-    }
+    const float* const x = (const float*)a + row * (m->a_is_transposed ? 1 : m->depth);
+    float* const line = (float*)out + row * m->columns;
+    for (int32_t column = 0; column < m->columns - rest; column += 4)
+      tp_float_columns(m, x, (const float*)b, (const float*)bias, column, 4, line);
+    if (rest > 0) tp_float_columns(m, x, (const float*)b, (const float*)bias, m->columns - rest, rest, line);
   }
 }

@@ -37,7 +37,7 @@ TP_INLINE void tp_svdf_float(const tp_svdf* l, const void* features, const void*
   for (int32_t filter = 0; filter < l->filters; ++filter)
     past[(filter + 1) * l->memory - 1] = ((const float*)features)[filter];
   for (int32_t unit = 0; unit < l->units; ++unit) {
-    const float sum = tp_dot_float((const float*)time + unit * taps, 1, past + unit * taps, 1, taps);
+    const float sum = tp_dot_float((const float*)time + unit * taps, past + unit * taps, taps);
     ((float*)out)[unit] = tp_clamp_float(sum + ((const float*)bias)[unit], l->min, l->max);
   }
 }

@@ -67,7 +67,8 @@ std::string ImageWalk::window(Places& places, std::int64_t tap_channels) const {
       ".window = {{.y = {}, .x = {},\n                 .pixel_bytes = {}, .tap_bytes = {}, .slots = {}, .is_padded = "
       "{:d}, .fill = {}}}",
       axis_initializer(y), axis_initializer(x), channels * element_bytes(), tap_channels * element_bytes(),
-      places.slots(data), is_padded(), data.type().is_quantized() ? data.quantization().zero_point() : 0);
+      places.slots(data), is_padded(),
+      is_padded() && data.type().is_quantized() ? data.quantization().zero_point() : 0);
 }
 
 std::string ImageWalk::call(Places& places, Tensor output, const std::string& routine_and_leading,

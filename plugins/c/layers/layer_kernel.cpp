@@ -14,6 +14,9 @@ namespace {
 constexpr std::int64_t least_composite_depth = 12;
 /// A depthwise kernel sums in 32 bits, which hold this many products of 16 and 8 bits.
 constexpr std::int64_t most_wide_taps = 511;
+/// With more outputs of each input channel, it pays to gather that channel's taps, and to run a convolution on them.
+constexpr std::int64_t most_multiplier = 4;
+constexpr std::int64_t most_helium_multiplier = 8;
 
 struct Choice {
   std::string name;
@@ -31,8 +34,9 @@ std::vector<T> part_of(const std::vector<T>& values, std::int64_t part, std::int
 
 bool is_one_pixel(const ImageWalk& walk) { return walk.x.places == 1 && walk.y.places == 1; }
 
-bool has_a_filter_a_channel(const WeightedLayer& layer) {
-  return layer.groups > 1 && layer.groups == layer.walk.channels && layer.groups == layer.weights.shape()[0];
+bool suits_depthwise(const WeightedLayer& layer, Family family) {
+  const std::int64_t most = family == Family::Helium ? most_helium_multiplier : most_multiplier;
+  return layer.groups > 1 && layer.groups == layer.walk.channels && layer.weights.shape()[0] <= most * layer.groups;
 }
 
 Choice choose_for_integers(const WeightedLayer& layer, const FoldedLayer& folded, Family family) {
@@ -41,7 +45,7 @@ Choice choose_for_integers(const WeightedLayer& layer, const FoldedLayer& folded
   const bool is_int8 = layer.walk.data.dtype() == DType::Int8;
   const int bits = lowest < -128 || highest > 127 ? 16 : lowest < -8 || highest > 7 ? 8 : 4;
   const bool is_for_helium = family == Family::Helium && !folded.needs_wide_sums;
-  if (has_a_filter_a_channel(layer) && bits <= 8 && (is_int8 || layer.walk.taps() <= most_wide_taps)) {
+  if (suits_depthwise(layer, family) && bits <= 8 && (is_int8 || layer.walk.taps() <= most_wide_taps)) {
     if (is_for_helium) return {"depthwise_helium", {8, 8, 1, ByChannel, true}, 8, true, true};
     return {"depthwise_integer", {4, 4, 1}, 8, true};
   }
@@ -87,8 +91,8 @@ LayerKernel assemble(const WeightedLayer& layer, const Choice& choice, const std
   return kernel;
 }
 
-LayerKernel float_kernel(const WeightedLayer& layer) {
-  const bool is_depthwise = has_a_filter_a_channel(layer);
+LayerKernel float_kernel(const WeightedLayer& layer, Family family) {
+  const bool is_depthwise = suits_depthwise(layer, family);
   const bool has_bytes = !layer.weight_scales.empty();
   const Choice choice{is_depthwise ? "depthwise_float" : "conv_float", {4, 4, 1}, has_bytes ? 8 : 32, is_depthwise};
   const std::int64_t outputs = layer.weights.shape()[0];
@@ -142,19 +146,26 @@ LayerKernel integer_kernel(const WeightedLayer& layer, Family family) {
   constexpr std::string_view forms[] = {"TP_ANY_FACTOR", "TP_SHRINKING", "TP_DOUBLED", "TP_WIDE", "TP_NARROWED"};
   const Multiplier shared = per_channel ? Multiplier{} : encoded(first, form);
   const Requantization& output = layer.numbers.output;
-  return assemble(layer, choice,
-                  fmt::format(".is_composite = {:d}, .form = {}, .per_channel = {:d}, .fraction = {}, .exponent = {},\n"
-                              "      .zero_point = {}, .min = {}, .max = {}",
-                              is_composite, forms[static_cast<int>(form)], per_channel, shared.fraction,
-                              shared.exponent, output.zero_point, output.clamp.min, output.clamp.max),
-                  weights, scales);
+  const std::vector<std::int64_t> numbers{shared.fraction, shared.exponent, output.zero_point};
+  const auto number = [&](int index) {
+    return layer.is_repeated ? fmt::format("own[{}]", index) : fmt::to_string(numbers[index]);
+  };
+  LayerKernel kernel =
+      assemble(layer, choice,
+               fmt::format(".is_composite = {:d}, .form = {}, .per_channel = {:d}, .fraction = {}, .exponent = {},\n"
+                           "      .zero_point = {}, .min = {}, .max = {}",
+                           is_composite, forms[static_cast<int>(form)], per_channel, number(0), number(1), number(2),
+                           output.clamp.min, output.clamp.max),
+               weights, scales);
+  if (layer.is_repeated) kernel.own = numbers;
+  return kernel;
 }
 
 }  // namespace
 
 LayerKernel kernel_for(const WeightedLayer& layer, Family family) {
   if (layer.weights.size() == 0) throw Unsupported("it has no weights");
-  if (layer.numbers.sum_type == DType::Float32) return float_kernel(layer);
+  if (layer.numbers.sum_type == DType::Float32) return float_kernel(layer, family);
   if (layer.walk.data.dtype() == DType::UInt8) throw Unsupported("its data is uint8");
   return integer_kernel(layer, family);
 }
@@ -162,15 +173,16 @@ LayerKernel kernel_for(const WeightedLayer& layer, Family family) {
 std::string LayerKernel::opening(Places& places, const ImageWalk& walk, std::int64_t groups) const {
   Source& source = places.source();
   source.use(file + ".h");
-  const std::string routine =
-      source.routine("tp_" + file, "TP_LAYER_PARAMETERS",
-                     fmt::format("  static const tp_layer layer = {{\n      {},\n      {}}};\n"
-                                 "  tp_{}(&layer, weights, scales, in, out, scratch, first, count);\n",
-                                 walk.window(places, walk.channels / groups), fields, file));
+  const std::string routine = source.routine(
+      "tp_" + file, own.empty() ? "TP_LAYER_PARAMETERS" : "const int32_t* own, TP_LAYER_PARAMETERS",
+      fmt::format("  {}const tp_layer layer = {{\n      {},\n      {}}};\n"
+                  "  tp_{}(&layer, weights, scales, in, out, scratch, first, count);\n",
+                  own.empty() ? "static " : "", walk.window(places, walk.channels / groups), fields, file));
   const auto part = [&](const Array& values) {
     return source.constant(values) + (groups > 1 ? fmt::format(" + group * {}", values.size() / groups) : "");
   };
-  const std::string first = part(weights);
+  std::string first = own.empty() ? "" : source.integers(own) + ", ";
+  first += part(weights);
   return fmt::format("{}({}, {}, ", routine, first, part(scales));
 }
 

@@ -43,7 +43,7 @@ void translate_pool(Op op, Program& program) {
   }
   Node node = walk.node(op);
   node.scratch = 4 * walk.taps();
-  node.overread = dtype == DType::Int8 ? 15 : 0;
+  node.overread = is_float(dtype) ? 0 : dtype == DType::Int8 ? 15 : 6;
   node.print = [=](Places& places) {
     const std::string_view kind = op.is(OpCode::MaxPool2D)       ? "TP_MAXIMUM"
                                   : op.is(OpCode::AveragePool2D) ? "TP_AVERAGE"

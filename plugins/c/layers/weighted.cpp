@@ -14,6 +14,8 @@ namespace {
 
 /// A row of an odd width leaves its last pixel without a partner, which costs a sixteenth or less from here on.
 constexpr std::int64_t least_odd_width = 15;
+/// From so many layers on the same weights, the flash of a routine for each outweighs the little time that it saves.
+constexpr int least_repeats = 4;
 
 /// Float weights stay in 8 bits where the model stores them so.
 Tensor stored_weights(Tensor weights) {
@@ -45,6 +47,7 @@ WeightedLayer layer_of(Op op) {
   WeightedLayer layer{walk, numbers, weights.value()};
   layer.output_type = op.output().dtype();
   layer.groups = walk.channels * walk.taps() / depth;
+  layer.is_repeated = weights.use_count() >= least_repeats && layer.groups == 1;
   if (numbers.sum_type == DType::Float32) {
     if (has_symmetric_bytes(weights, output_axis)) {
       for (std::int64_t channel = 0; channel < outputs; ++channel)

@@ -19,6 +19,8 @@ struct WeightedLayer {
   DType output_type = DType::Int8;
   /// Each group of input channels gives its own share of the output channels.
   std::int64_t groups = 1;
+  /// It is one of many steps of an unrolled recurrent layer, which differ only in their scales and zero points.
+  bool is_repeated = false;
 };
 
 /// A routine `name(weights, scales, in, out, scratch, first, count)` and its constants.
@@ -33,6 +35,8 @@ struct LayerKernel {
   std::int64_t overread = 0;
   /// Whether it does pixels in pairs.
   bool takes_pairs = false;
+  /// What `fields` reads as `own[i]`, from one more argument. Layers that differ only in these share a routine.
+  std::vector<std::int64_t> own{};
 
   /// The start of a call of it, up to `in`. With several groups, it does the one in the C variable `group`.
   std::string opening(Places& places, const ImageWalk& walk, std::int64_t groups = 1) const;

@@ -17,6 +17,8 @@ namespace {
 constexpr std::int64_t max_calls_of_a_node = 256;
 /// Each layer of a chain keeps rows, so a longer one has not paid on any network that was tried.
 constexpr int max_chain = 24;
+/// A call costs as much as a few dozen elements do, so thin rows go together up to this size.
+constexpr std::int64_t thin_band_bytes = 64;
 
 struct Candidate {
   ChainNeeds needs;
@@ -37,10 +39,20 @@ struct Candidate {
 using Candidates = std::vector<std::vector<Candidate>>;
 using Cut = std::vector<const Candidate*>;
 
+/// How many of its rows are worth a call, where they are as thin as the steps of a sequence.
+std::int64_t worthwhile_band(const Node& node) {
+  std::int64_t widest = 1;
+  for (const Tensor tensor : node.writes) widest = std::max(widest, tensor.type().byte_size() / node.rows);
+  for (const Read& read : node.reads)
+    widest = std::max(widest, read.tensor.type().byte_size() / read.rows * read.stride);
+  return static_cast<std::int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::min(thin_band_bytes / widest, node.rows))));
+}
+
 void settle_bands(Program& program, bool is_frugal) {
   for (Node& node : program.nodes()) {
     const auto least = std::bit_ceil(static_cast<std::uint64_t>((node.rows - 1) / max_calls_of_a_node) + 1);
-    node.band = std::max<std::int64_t>(is_frugal ? 1 : node.band, least);
+    node.band = std::max<std::int64_t>(is_frugal ? 1 : std::max(node.band, worthwhile_band(node)), least);
   }
 }
 
