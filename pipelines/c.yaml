@@ -9,6 +9,9 @@ params:
   shapes:
     help: "New shapes by input, such as {image: [1,96,96,3]}"
     default: null
+  lossy:
+    help: Make integer operators of float ones between a DEQUANTIZE and a QUANTIZE; they are faster, and may be a step off
+    default: false
   calibration:
     help: Typical inputs, as a file or folder of arrays, pictures, sound, CSV or raw samples, to quantise to int8 first
     default: null
@@ -58,6 +61,7 @@ steps:
   - set-input-shape:
       shapes: ${shapes}
     when: ${shapes}
+  - unroll-loops
   - include: optimize
     with:
       target: c
@@ -66,6 +70,12 @@ steps:
     when: ${calibration}
   - uint8-to-int8:
       io: uint8
+  # It rounds another way than the model, so it is left to those who ask, or who quantise anyway.
+  - fuse-quantized:
+    when: ${lossy}
+    unless: ${calibration}
+  - fuse-quantized:
+    when: ${calibration}
   - quantize:
       mode: int8
       calibration: ${calibration}

@@ -13,9 +13,10 @@ operators:
   ATAN2: &real {types: [float32]}
   AVERAGE_POOL_2D: &pool {types: [float32, int8, int16], without: [requantizing]}
   BATCH_MATMUL: {types: [float32, int8, int16, int16*int8]}
-  BROADCAST_TO: &shaped
+  BATCH_TO_SPACE_ND: &blocks
     types: &stored [float32, int8, uint8, int16, uint16, int32, uint32, int64, bool, complex64]
-    constant_inputs: [1]
+    constant_inputs: [1, 2]
+  BROADCAST_TO: &shaped {types: *stored, constant_inputs: [1]}
   CALL_ONCE:
   CAST:
     types: &numbers [float32, int8, uint8, int16, uint16, int32, uint32, int64, bool]
@@ -105,6 +106,7 @@ operators:
   SIN: *real
   SLICE: {types: *stored, constant_inputs: [1, 2]}
   SOFTMAX: {types: [float32, int8, int8>int16, uint8, uint8>int16, int16], also: [{for: [int8, int16], without: [free_output_scale]}]}
+  SPACE_TO_BATCH_ND: *blocks
   SPACE_TO_DEPTH: *moves
   SPLIT: {types: *stored, constant_inputs: [0]}
   SPLIT_V: {types: *stored, constant_inputs: [1, 2]}

@@ -7,10 +7,12 @@
 
 #include "ops/copies.h"
 #include "ops/definition.h"
+#include "ops/stored_weights.h"
 #include "ops/tables.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
+#include "tflpipe/facts.h"
 
 namespace tflpipe::c {
 namespace {
@@ -19,9 +21,10 @@ constexpr std::size_t max_refusals_listed = 10;
 
 Translations all_translations() {
   Translations table;
-  for (const auto add : {add_weighted_layers, add_pools, add_arithmetic, add_comparisons, add_conversions, add_copies,
-                         add_functions, add_gathers, add_recurrent_layers, add_reductions, add_resizes, add_rowwise,
-                         add_spectra, add_transposed_convolution, add_variables, add_matrix_products})
+  for (const auto add :
+       {add_weighted_layers, add_pools, add_arithmetic, add_batch_blocks, add_comparisons, add_conversions, add_copies,
+        add_functions, add_gathers, add_recurrent_layers, add_reductions, add_resizes, add_rowwise, add_spectra,
+        add_transposed_convolution, add_variables, add_matrix_products})
     add(table);
   return table;
 }
@@ -53,33 +56,39 @@ void check_operands(Op op) {
   }
 }
 
-void translate_operator(Op op, const Translations& table, Program& program) {
-  const auto translation = table.find(op.code());
-  if (op.is(OpCode::While)) throw Unsupported("loops are not compiled; in Keras, give recurrent layers unroll=True");
-  if (translation == table.end()) throw Unsupported("it has no kernel");
-  const auto is_empty = [](Tensor tensor) { return tensor.shape().element_count() == 0; };
-  const bool acts_only_on_outputs = !op.has_effects() || has_property(op, Property::Recurrent);
-  if (op.output() && acts_only_on_outputs && std::ranges::all_of(op.outputs(), is_empty))
-    program.add(whole_node(op, [](Places&) { return ""; }));
-  else if (!add_table_node(op, program)) translation->second(op, program);
-}
-
-/// For an operator on constants that has no kernel, such as a DEQUANTIZE of half floats.
-std::function<std::string(Places&)> copy_of_known_results(Op op) {
-  const auto is_known = [](Tensor input) { return !input || input.is_constant(); };
-  const Tensor packed = lowering::constant_behind(op.output());
-  if (op.has_effects() || op.is(OpCode::Custom) || !(packed || std::ranges::all_of(op.inputs(), is_known))) return {};
-  return [op, packed](Places& places) {
+/// Prints nothing, unless the results follow from constants, as those of a DEQUANTIZE of half floats do.
+Node known_results_node(Op op) {
+  const auto is_known = [](Tensor input) { return !input || lowering::constant_behind(input); };
+  if (op.has_effects() || op.is(OpCode::Custom) || !std::ranges::all_of(op.inputs(), is_known))
+    return whole_node(op, {});
+  const auto print = [op](Places& places) {
+    std::vector<Array> inputs;
+    for (const Tensor input : op.inputs())
+      inputs.push_back(input && !input.is_constant() ? known_values(input) : Array());
     std::string text;
     int output = 0;
-    const bool expands = op.is(OpCode::Dequantize) && packed.exists();
-    for (const Array& value : expands ? std::vector{packed.real_value()} : evaluate(op)) {
+    for (const Array& value :
+         op.is(OpCode::Dequantize) ? std::vector{known_values(op.output())} : evaluate(op, inputs)) {
       text += move_statement(places.source(), places.start(op.output(output++)), places.source().constant(value),
                              std::ssize(value.bytes())) +
               "\n";
     }
     return text;
   };
+  return {.op = op, .writes = op.outputs(), .print = print};
+}
+
+void translate_operator(Op op, const Translations& table, Program& program) {
+  const auto translation = table.find(op.code());
+  if (op.is(OpCode::While)) throw Unsupported("a loop must first be unrolled, which takes a fixed number of turns");
+  if (translation == table.end()) throw Unsupported("it has no kernel");
+  // A recurrent layer's first step is on a constant state, and is not worth another copy of the weights.
+  if (Node known = macs(op) > 0 ? known_results_node(op) : Node{}; known.print) return program.add(std::move(known));
+  const auto is_empty = [](Tensor tensor) { return tensor.shape().element_count() == 0; };
+  const bool acts_only_on_outputs = !op.has_effects() || has_property(op, Property::Recurrent);
+  if (op.output() && acts_only_on_outputs && std::ranges::all_of(op.outputs(), is_empty))
+    program.add(whole_node(op, [](Places&) { return ""; }));
+  else if (!add_table_node(op, program)) translation->second(op, program);
 }
 
 /// An operator such as a PAD may have become part of its readers.
@@ -109,9 +118,7 @@ Program translate(Graph graph, Family family) {
       translate_operator(op, table, program);
     } catch (const ModelError& reason) {
       reasons[op] = reason.what();
-      Node node = whole_node(op, copy_of_known_results(op));
-      if (node.print) node.reads.clear();
-      program.add(std::move(node));
+      program.add(known_results_node(op));
     }
   }
   drop_unread_nodes(program);

@@ -16,6 +16,7 @@ using Translations = std::map<OpCode, Translation>;
 void add_weighted_layers(Translations& table);
 void add_pools(Translations& table);
 void add_arithmetic(Translations& table);
+void add_batch_blocks(Translations& table);
 void add_comparisons(Translations& table);
 void add_conversions(Translations& table);
 void add_copies(Translations& table);

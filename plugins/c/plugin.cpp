@@ -7,6 +7,8 @@
 #include "operators.h"
 #include "run/trials.h"
 #include "support/ctext.h"
+#include "support/header_names.h"
+#include "unroll/unroll.h"
 
 namespace tflpipe::c {
 namespace {
@@ -115,7 +117,10 @@ void compile_c(PassContext& context) {
   if (context.get(options.measure)) trials.measure();
   trials.check();
   context.add_product(".c", Bytes::copy_of(compiled.source));
-  context.add_product(".h", Bytes::copy_of(compiled.header));
+  const std::string suffix = ctext::header_suffix(context.stem());
+  if (suffix != ".h")
+    context.note(fmt::format("the header is {0}{1}, since {0}.h would hide the C library's", context.stem(), suffix));
+  context.add_product(suffix, Bytes::copy_of(compiled.header));
 }
 
 }  // namespace
@@ -124,6 +129,7 @@ void compile_c(PassContext& context) {
 TFLPIPE_PLUGIN(registry) {
   const tflpipe::c::Options options;
   registry.add(tflpipe::c::weight_only_pass());
+  registry.add(tflpipe::c::unrolling_pass());
   registry.add({.name = "compile-c",
                 .summary = "Writes the model as plain C, with kernels made for its layers and no interpreter",
                 .options = {options.cpu, options.name, options.ram, options.measure},

@@ -74,6 +74,19 @@ def test_names_stay_text(tmp_path):
     assert result == np.float32([7, 9]).tobytes()
 
 
+@pytest.mark.parametrize("name", ["math", "stdint", "features", "String"])
+def test_the_header_hides_none_of_the_c_library(tmp_path, name):
+    export(tmp_path, DOUBLING, name=name)
+    assert [each.name for each in (tmp_path / "out").glob("*.h")] == [f"{name}_model.h"]
+    (tmp_path / "main.c").write_text(f"""
+        #include <math.h>
+        #include "{name}_model.h"
+        int main(void) {{ return {name}_init(0) != (int)fabs(-1.0); }}""")
+    assert (
+        run_on("host", [tmp_path / "main.c", tmp_path / f"out/{name}.c"], tmp_path, flags=[f"-I{tmp_path}/out"]) == b""
+    )
+
+
 @pytest.mark.parametrize("end", ["average_pool_2d", "max_pool_2d", "reduce_max"])
 def test_rows_are_kept_in_place_of_whole_tensors(tmp_path, end):
     text = CHAIN.replace("average_pool_2d", end)

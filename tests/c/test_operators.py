@@ -80,6 +80,38 @@ def test_variables_last_from_call_to_call_until_the_next_init(tmp_path):
     assert printed_by(tmp_path, STREAMING, calls) == ["11,12,1,-1,7,8", "12,1,2,1,8,7", "1,2,3,2,7,8", "11,12,4,-1,7,8"]
 
 
+HALVING = """%x = input f32[4,1]
+%i, %same, %y = while 0, %x, f32[1](8) {cond_subgraph_index=1, body_subgraph_index=2}
+output %y
+graph 1 "cond"
+%i = input i32[]
+%x = input f32[4,1]
+%h = input f32[1]
+%go = less %i, 4
+output %go
+graph 2 "body"
+%i = input i32[]
+%x = input f32[4,1]
+%h = input f32[1]
+%step = gather %x, %i
+%kept = mul %h, 0.5
+%next = add %kept, %step
+%j = add %i, 1
+output %j, %x, %next
+"""
+
+
+def test_a_loop_of_a_fixed_length_is_compiled(tmp_path):
+    compile_and_compare(tmp_path, HALVING, "portable", "host", pipeline="c")
+    [[result]] = outputs_of(tmp_path / "out/model.c", [[np.float32([16, 0, 6, 100])]], flags=["-O0"])
+    assert result == np.float32(8 / 16 + 16 / 8 + 6 / 2 + 100).tobytes()
+
+
+def test_a_loop_whose_length_the_data_decides_is_refused(tmp_path):
+    (tmp_path / "model.tfltext").write_text("%start = input i32[]\n" + HALVING.replace("while 0", "while %start"))
+    assert "a fixed number of turns" in run_report("c", "model.tfltext", cwd=tmp_path, status=3)["error"]
+
+
 def test_a_recurrent_layer_remembers_until_the_next_init(tmp_path):
     # The sum of the last three inputs, weighted by 100, 10 and 1.
     text = "%x = input f32[1,1]\n%s = variable f32[1,3]\n"
@@ -132,6 +164,18 @@ def test_refusals_name_the_operator(tmp_path, lines, refusal):
     assert refusal in export(tmp_path, f"%x = input f32[2,2]\n%i = input i32[2]\n{lines}\noutput %y\n", 3)["error"]
 
 
+def test_blocks_go_to_the_batch_and_back(tmp_path):
+    text = """%x = input i8[2,7,5,3]<0.1,9>
+        %batch = space_to_batch_nd %x, [3,2], [[1,4],[3,0]]
+        %space = batch_to_space_nd %batch, [3,2], [[4,0],[1,2]]
+        %steps = input f32[1,8,2]
+        %phases = space_to_batch_nd %steps, [4], [[0,0]]
+        %short = batch_to_space_nd %phases, [4], [[1,5]]
+        output %space, %short"""
+    compile_and_compare(tmp_path, text, "portable", "host")
+    assert "would not take" not in run_tflpipe("inspect", tmp_path / "model.tfltext", "--target", "c").stdout
+
+
 def test_functions_of_one_byte_merge_into_one_table(tmp_path):
     text = """%x = input i8[1,50]<0.05,3>
         %gate = logistic %x
@@ -155,6 +199,14 @@ def test_the_pipeline_keeps_the_rounding_of_a_float_operator_between_integers(tm
     assert result == np.round(np.where(x > 0, x, 0.3 * x) / 1.37).astype(np.int8).tobytes()
 
 
+def test_lossy_makes_an_integer_operator_of_it(tmp_path):
+    text = "%x = input i8[64]<1,0>\n%y = input i8[64]<0.7,0>\n%a = dequantize %x\n%b = dequantize %y\n"
+    text += "%sum = add %a, %b\n%z = quantize %sum : i8[64]<1.37,0>\noutput %z\n"
+    for lossy, rounds_floats in ("false", True), ("true", False):
+        compile_and_compare(tmp_path, text, "portable", "host", f"lossy={lossy}", pipeline="c")
+        assert ("/* QUANTIZE" in (tmp_path / "out/model.c").read_text()) == rounds_floats
+
+
 def test_a_result_that_is_stored_with_another_rank_is_taken(tmp_path):
     text = "%x = input f32[1,4]\n%t = tanh %x : f32[4]\n%y = fully_connected %t, f32[3,4], _ : f32[1,1,3]\noutput %y\n"
     compile_and_compare(tmp_path, text, "portable", "host", pipeline="c")
@@ -166,6 +218,13 @@ def test_dynamic_range_weights_stay_in_8_bits(tmp_path):
     assert report["steps"][-1]["details"]["constant_bytes"] < 2 * 64 * 64
 
 
+def test_a_layer_on_a_constant_takes_no_second_copy_of_its_weights(tmp_path):
+    text = "%x = input f32[1,64]\n%stored = const i8[512,64]<0.01,0>\n%w = dequantize %stored\n"
+    text += "%a = fully_connected f32[1,64], %w, _\n%b = fully_connected %x, %w, _\n%y = add %a, %b\noutput %y\n"
+    details = compile_and_compare(tmp_path, text, "portable", "host")["steps"][-1]["details"]
+    assert details["constant_bytes"] < 2 * 512 * 64 and details["total_bytes"] < 512 * 64
+
+
 @needs_arm
 def test_an_integer_model_calls_no_float_code(tmp_path):
     export(tmp_path, graphs.graph_of(graphs.layers, 0))
@@ -173,6 +232,10 @@ def test_an_integer_model_calls_no_float_code(tmp_path):
     subprocess.run(compiler, cwd=tmp_path, check=True)
     needed = subprocess.check_output(["arm-none-eabi-nm", "-uj", "model.o"], cwd=tmp_path, text=True).split()
     assert set(needed) <= {"memcpy", "memset"}
+
+
+def recording_of(model):
+    return SHARED / "tflite-micro-outputs" / ("__".join(model.relative_to(SHARED / "models").parts) + ".npz")
 
 
 # Each kind of state, and dynamic range. With TFLPIPE_ALL_MODELS set, the others run too.
@@ -184,9 +247,28 @@ MODELS = [m for m in corpus("models/tinyml", "models/audio") if m.stem in HANDFU
 @pytest.mark.parametrize("model", MODELS, ids=model_id)
 def test_real_models_give_the_outputs_of_tflite_micro(tmp_path, model):
     compile_and_compare(tmp_path, model, "portable", "host", pipeline="c")
-    recorded = SHARED / "tflite-micro-outputs" / ("__".join(model.relative_to(SHARED / "models").parts) + ".npz")
-    if not recorded.exists():
+    if not recording_of(model).exists():
         return
-    arrays = np.load(recorded)
+    arrays = np.load(recording_of(model))
     [[result]] = outputs_of(tmp_path / "out" / f"{model.stem}.c", [[arrays["input_0"]]], flags=["-O0"])
     assert result == arrays["output_0"].tobytes()
+
+
+# Their recorded outputs are far from saturated. With TFLPIPE_ALL_MODELS set, the others run too.
+TELLING = ["mlperf_kws_int8", "mnist_resnet_q", "tflm_mnist_lstm_int8", "conv_2d_int16_int8"]
+RECORDED = [
+    model
+    for model in corpus("models/tinyml", "models/audio", "models/ops")
+    if recording_of(model).exists() and (model.stem in TELLING or "TFLPIPE_ALL_MODELS" in os.environ)
+]
+
+
+@pytest.mark.corpus
+@needs_arm
+@pytest.mark.parametrize("cpu", CORES)
+@pytest.mark.parametrize("model", RECORDED, ids=model_id)
+def test_the_cores_give_the_outputs_of_tflite_micro(tmp_path, model, cpu):
+    run_report("c", model, "--set", f"cpu={cpu}", "--verify", "off", cwd=tmp_path)
+    arrays = np.load(recording_of(model))
+    inputs = [arrays[name] for name in sorted(arrays) if name.startswith("input")]
+    assert outputs_of(tmp_path / "out" / f"{model.stem}.c", [inputs], cpu) == [[arrays["output_0"].tobytes()]]

@@ -124,21 +124,6 @@ Copies copies_for(Tensor output, const Copies& all) {
   return own;
 }
 
-Node copy_node(Tensor output, const Copies& copies, Program& program) {
-  const Op op = output.producer();
-  Node node{.op = op, .writes = {output}, .rows = rows_of(output)};
-  const auto fills_rows = [&](const Copy& copy) { return Operand{output, copy.to}.goes_by_row(node.rows); };
-  if (reads_own_output(copies) || !std::ranges::all_of(copies, fills_rows)) node.rows = 1;
-  std::vector<Transfer> transfers;
-  for (const Copy& copy : copies) {
-    const std::optional<int> state =
-        copy.input < 0 ? std::nullopt : state_still_holding(op.input(copy.input), op, program);
-    transfers.push_back(transfer_of(output, copy, node, state));
-  }
-  print_transfers(node, transfers);
-  return node;
-}
-
 /// Each output has a node of its own, which can so go by rows, and wait until it is needed.
 void translate_copies(Op op, Program& program) {
   const std::optional<Copies> copies = resolve_copies(op);
@@ -173,6 +158,21 @@ std::string move_statement(Source& source, const std::string& to, const std::str
   std::string_view function = bytes <= (is_in_loop ? most_looped_bytes : most_inlined_bytes) ? "tp_copy" : "tp_move";
   if (bytes == 1 || bytes == 2 || bytes == 4) function = "memcpy";
   return fmt::format("{}({}, {}, {});", function, to, from, bytes);
+}
+
+Node copy_node(Tensor output, const Copies& copies, Program& program) {
+  const Op op = output.producer();
+  Node node{.op = op, .writes = {output}, .rows = rows_of(output)};
+  const auto fills_rows = [&](const Copy& copy) { return Operand{output, copy.to}.goes_by_row(node.rows); };
+  if (reads_own_output(copies) || !std::ranges::all_of(copies, fills_rows)) node.rows = 1;
+  std::vector<Transfer> transfers;
+  for (const Copy& copy : copies) {
+    const std::optional<int> state =
+        copy.input < 0 ? std::nullopt : state_still_holding(op.input(copy.input), op, program);
+    transfers.push_back(transfer_of(output, copy, node, state));
+  }
+  print_transfers(node, transfers);
+  return node;
 }
 
 std::optional<Copies> copies_into(Tensor output) {
