@@ -22,7 +22,7 @@ std::optional<Kernels> kernels_named(const Value& name) {
 }
 
 std::optional<std::int64_t> bytes_to_reserve(const Value& details) {
-  for (const char* key : {"total_bytes", "arena_bytes", "buffer_bytes"}) {
+  for (const char* key : {"total_bytes", "buffer_bytes"}) {
     if (const auto bytes = whole_number(details[key])) return bytes;
   }
   return std::nullopt;

@@ -48,6 +48,8 @@ def test_its_reports_are_drawn_with_todays_figures(rig):
     assert "it is a text file" in page_of(rig, "optimize/bad").text()
     assert "2 tensors compared" in page_of(rig, "optimize/net").text("verification")
     assert "RAM for the model 20.8 KiB, the arena 96.0 KiB" in page_of(rig, "mace/net").text("steps")
+    # Its `arena_bytes` leaves out the model, which MACE Micro keeps in RAM too.
+    assert "to reserve" not in page_of(rig, "mace/net").text()
 
     page, report = page_of(rig, "int8/net"), json.loads((STORED / "ready/int8/net.report.json").read_text())
     ratio = f"{report['verification']['sqnr_db']:.1f} dB"
