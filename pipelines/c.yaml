@@ -62,6 +62,7 @@ steps:
       shapes: ${shapes}
     when: ${shapes}
   - unroll-loops
+  - freeze-variables
   - include: optimize
     with:
       target: c

@@ -4,10 +4,11 @@
 
 #include "compiled.h"
 #include "dynamic_range.h"
+#include "frozen_variables.h"
 #include "operators.h"
 #include "run/trials.h"
 #include "support/ctext.h"
-#include "support/header_names.h"
+#include "targets/header_product.h"
 #include "unroll/unroll.h"
 
 namespace tflpipe::c {
@@ -117,10 +118,7 @@ void compile_c(PassContext& context) {
   if (context.get(options.measure)) trials.measure();
   trials.check();
   context.add_product(".c", Bytes::copy_of(compiled.source));
-  const std::string suffix = ctext::header_suffix(context.stem());
-  if (suffix != ".h")
-    context.note(fmt::format("the header is {0}{1}, since {0}.h would hide the C library's", context.stem(), suffix));
-  context.add_product(suffix, Bytes::copy_of(compiled.header));
+  targets::add_header(context, compiled.header);
 }
 
 }  // namespace
@@ -130,6 +128,7 @@ TFLPIPE_PLUGIN(registry) {
   const tflpipe::c::Options options;
   registry.add(tflpipe::c::weight_only_pass());
   registry.add(tflpipe::c::unrolling_pass());
+  registry.add(tflpipe::c::freezing_pass());
   registry.add({.name = "compile-c",
                 .summary = "Writes the model as plain C, with kernels made for its layers and no interpreter",
                 .options = {options.cpu, options.name, options.ram, options.measure},

@@ -5,6 +5,7 @@
 #include "header.h"
 #include "resolver.h"
 #include "support/ctext.h"
+#include "targets/header_product.h"
 
 namespace tflpipe::firmware {
 namespace {
@@ -29,7 +30,7 @@ void export_c(PassContext& context) {
   placement::report_arena(context, arena, board);
   const std::string name = ctext::identifier(context.get(name_option()).value_or(context.stem()));
   context.note(fmt::format("the header's names start with {0}_, as in {0}_data", name));
-  context.add_product(".h", Bytes::copy_of(write_header(model, name, arena, board)));
+  targets::add_header(context, write_header(model, name, arena, board));
 }
 
 }  // namespace

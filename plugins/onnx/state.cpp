@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ops/definition.h"
+#include "ops/variable_tensors.h"
 #include "targets/source.h"
 #include "tflpipe/error.h"
 #include "tflpipe/eval.h"
@@ -13,14 +14,6 @@ namespace tflpipe::onnx {
 namespace {
 
 [[noreturn]] void refuse(Op op, std::string_view limit) { lowering::refuse("ONNX", op, limit); }
-
-// LiteRT minds the zero point of int8 state alone.
-Array reset_value(Tensor tensor) {
-  Array value = Array::zeros(tensor.dtype(), tensor.shape().fixed());
-  if (tensor.dtype() != DType::Int8) return value;
-  std::ranges::fill(value.mutable_bytes(), static_cast<std::byte>(tensor.quantization().zero_point()));
-  return value;
-}
 
 // LiteRT resizes only a result that is stored as a scalar. Any other keeps its present sizes.
 void settle_shape(Tensor read, const Variable& variable) {

@@ -8,6 +8,7 @@
 #include "check.h"
 #include "compatible.h"
 #include "header.h"
+#include "targets/header_product.h"
 #include "targets/source.h"
 #include "transform/exporting.h"
 #include "translate.h"
@@ -58,7 +59,7 @@ void publish(PassContext& context, const Network& network, const Tmdl& file, con
   context.report("layers", network.layers.size());
   context.report("buffer_bytes", network.buffer_bytes);
   context.add_product(".tmdl", Bytes::copy_of(file.bytes));
-  context.add_product(".h", Bytes::copy_of(header));
+  targets::add_header(context, header);
 }
 
 void export_like_original(PassContext& context, Graph graph, const Format& format) {

@@ -80,6 +80,13 @@ def test_variables_last_from_call_to_call_until_the_next_init(tmp_path):
     assert printed_by(tmp_path, STREAMING, calls) == ["11,12,1,-1,7,8", "12,1,2,1,8,7", "1,2,3,2,7,8", "11,12,4,-1,7,8"]
 
 
+def test_a_variable_that_nothing_writes_keeps_its_first_value(tmp_path):
+    text = "%x = input i8[2]<0.5,0>\n%h = variable i8[2]<0.5,9>\n%y = add %x, %h : i8[2]<0.5,0>\noutput %y\n"
+    compile_and_compare(tmp_path, text, "portable", "host", pipeline="c")
+    x = np.int8([3, -4])
+    assert outputs_of(tmp_path / "out/model.c", [[x], [x]]) == [[x.tobytes()]] * 2
+
+
 HALVING = """%x = input f32[4,1]
 %i, %same, %y = while 0, %x, f32[1](8) {cond_subgraph_index=1, body_subgraph_index=2}
 output %y

@@ -195,3 +195,12 @@ def test_output_that_cannot_be_written_is_a_failure(tmp_path, model, typed, redi
     result = subprocess.run(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
     assert result.returncode == 1
     assert "cannot write" in result.stderr
+
+
+@pytest.mark.parametrize("pipeline", ["micro", "tinymaix", "c"])
+def test_no_header_hides_one_of_the_c_library(tflpipe, tmp_path, pipeline):
+    (tmp_path / "time.tfltext").write_text(
+        "%x = input f32[1,4]\n%y = fully_connected %x, f32[2,4], f32[2]\noutput %y\n"
+    )
+    assert "time_model.h" in tflpipe("run", pipeline, "time.tfltext").stdout
+    assert [path.name for path in (tmp_path / "out").glob("*.h")] == ["time_model.h"]

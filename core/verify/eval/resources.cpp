@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "ops/definition.h"
+#include "ops/variable_tensors.h"
 #include "tflpipe/error.h"
 #include "verify/eval/prepared_op.h"
 
@@ -42,11 +43,7 @@ Array& Resources::variable(Tensor tensor) {
   Array& value = variable_tensors_[{tensor.graph().id(), tensor.id()}];
   if (value) return value;
   check_tensor_size(tensor.dtype(), tensor.shape());
-  value = Array::zeros(tensor.dtype(), tensor.shape().fixed());
-  // The runtimes mind the zero point of int8 state alone.
-  if (tensor.dtype() == DType::Int8) {
-    std::ranges::fill(value.mutable_bytes(), static_cast<std::byte>(tensor.quantization().zero_point()));
-  }
+  value = reset_value(tensor);
   return value;
 }
 

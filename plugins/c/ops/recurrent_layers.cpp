@@ -8,6 +8,7 @@
 #include "ops/loops.h"
 #include "ops/resolved/recurrent.h"
 #include "ops/stored_weights.h"
+#include "ops/variable_tensors.h"
 #include "plan/dataflow.h"
 
 namespace tflpipe::c {
@@ -57,11 +58,10 @@ ResolvedLayer integer_sums(DType input_type, std::int32_t zero_point, std::vecto
 int tensor_state(Tensor variable, DType dtype, std::int64_t overread, Program& program) {
   if (!variable.is_variable()) throw Unsupported("its state is not a variable tensor");
   if (variable.dtype() != dtype) throw Unsupported::type_of(variable);
-  // The runtimes mind the zero point of int8 state alone.
-  const std::vector<std::int64_t> initial(variable.shape().element_count() + (overread * 8 / bit_width(dtype)),
-                                          dtype == DType::Int8 ? variable.quantization().zero_point() : 0);
-  return program.state(fmt::format("tensor {}", variable.id()),
-                       Array::from_ints(dtype, {std::ssize(initial)}, initial));
+  const std::int64_t count = variable.shape().element_count();
+  const std::array parts{reset_value(variable).reshaped({count}),
+                         Array::zeros(dtype, {overread * 8 / bit_width(dtype)})};
+  return program.state(fmt::format("tensor {}", variable.id()), Array::concatenated(parts, 0));
 }
 
 /// Goes through the vectors of the input in order. In the C of `step`, `in` and `out` point to one of the input and of

@@ -1,16 +1,12 @@
-#pragma once
+#include "targets/header_product.h"
 
-// What a generated C header is called. Its folder goes on the include path, where it would hide a header of the same
-// name from the whole firmware, and from the C library itself.
+#include <fmt/core.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <string>
-#include <string_view>
 
-namespace tflpipe::ctext {
+namespace tflpipe::targets {
 
-/// What follows `stem` in the header's name: `.h`, or `_model.h` where the C library or the compiler has that name.
-inline std::string header_suffix(const std::string& stem) {
+void add_header(PassContext& context, std::string_view text) {
   // Those of ISO C, then what these include in turn and what firmware commonly takes from POSIX.
   constexpr std::string_view taken =
       "/assert/complex/ctype/errno/fenv/float/inttypes/iso646/limits/locale/math/setjmp/signal/stdalign/stdarg"
@@ -19,7 +15,10 @@ inline std::string header_suffix(const std::string& stem) {
       "/_ansi/alloca/arm_acle/arm_mve/arm_mve_types/endian/fcntl/features/ieeefp/libintl/malloc/memory/newlib/picolibc"
       "/pthread/reent/sched/semaphore/stdc-predef/strings/syscall/syslimits/unistd/";
   // Windows and macOS do not tell the cases apart.
-  return taken.find("/" + boost::to_lower_copy(stem) + "/") == std::string_view::npos ? ".h" : "_model.h";
+  const bool hides = taken.find("/" + boost::to_lower_copy(context.stem()) + "/") != std::string_view::npos;
+  if (hides)
+    context.note(fmt::format("the header is {0}_model.h, since {0}.h would hide the C library's", context.stem()));
+  context.add_product(hides ? "_model.h" : ".h", Bytes::copy_of(text));
 }
 
-}  // namespace tflpipe::ctext
+}  // namespace tflpipe::targets
