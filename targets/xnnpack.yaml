@@ -11,10 +11,15 @@ operators:
   BATCH_MATMUL: {types: [float32, float32*int8, int8], also: [{for: [int8], without: [asymmetric_weights]}]}
   CEIL: *float
   CONCATENATION: {max_inputs: 5, without: [requantizing]}
-  CONV_2D: {types: [float32, float32*int8, int8, uint8], constant_inputs: [1, 2], required_inputs: [2]}
+  # It does not decline a mix of float16 and other constants, but misreads the bias or fails to load the model.
+  CONV_2D:
+    types: [float32, float32*int8, int8, uint8]
+    constant_inputs: [1, 2]
+    required_inputs: [2]
+    without: [lone_half_weights, lone_half_bias]
   COS: *float
   DEPTH_TO_SPACE:
-  DEPTHWISE_CONV_2D: {constant_inputs: [1, 2], required_inputs: [2]}
+  DEPTHWISE_CONV_2D: {constant_inputs: [1, 2], required_inputs: [2], without: [lone_half_weights, lone_half_bias]}
   DEQUANTIZE: {types: [int8, uint8], without: [per_axis_scales]}
   DIV: *float
   ELU: {types: [float32, int8]}
@@ -24,7 +29,7 @@ operators:
   FULLY_CONNECTED:
     types: [float32, float32*int8, float32*int4, int8, int8*int4, uint8]
     options: {weights_format: DEFAULT}
-    without: [odd_int4_depth]
+    without: [odd_int4_depth, lone_half_bias]
     also:
       - {for: [float32*int8, float32*int4, int8, int8*int4, uint8], constant_inputs: [1, 2]}
       - {for: [int8], without: [asymmetric_weights]}

@@ -77,6 +77,21 @@ Reason odd_int4_depth(Op op) {
               "its int4 weights have an odd depth");
 }
 
+Tensor bias_of(Op op) {
+  const auto layout = weight_layout(op.code());
+  return layout ? op.input(layout->bias) : Tensor();
+}
+
+Reason lone_half_weights(Op op) {
+  return when(bias_of(op) && stays_half(weights_of(op)) && !stays_half(bias_of(op)),
+              "it gets its weights as float16 and its bias as float32, and the target misreads that");
+}
+
+Reason lone_half_bias(Op op) {
+  return when(bias_of(op) && stays_half(bias_of(op)) && !stays_half(weights_of(op)),
+              "it gets only its bias as float16, and the target fails on that");
+}
+
 Reason free_output_scale(Op op) {
   const auto fixed = required_output_quantization(op);
   if (!fixed || is_nearly(op.output().quantization(), *fixed)) return std::nullopt;
@@ -233,6 +248,8 @@ constexpr Feature features[] = {
     {"block_scales", block_scales},
     {"asymmetric_weights", asymmetric_weights},
     {"odd_int4_depth", odd_int4_depth},
+    {"lone_half_weights", lone_half_weights},
+    {"lone_half_bias", lone_half_bias},
     {"free_output_scale", free_output_scale},
     {"rounded_output_scale", rounded_output_scale},
     {"quantized_activation", quantized_activation},
@@ -262,5 +279,12 @@ constexpr Feature features[] = {
 }  // namespace
 
 std::span<const Feature> all_features() { return features; }
+
+bool reads_halves(Op op) { return is_convolution(op) || op.is(OpCode::FullyConnected); }
+
+bool stays_half(Tensor tensor) {
+  const Tensor stored = lowering::constant_behind(tensor);
+  return stored && stored.dtype() == DType::Float16 && std::ranges::all_of(tensor.uses(), reads_halves, &Use::op);
+}
 
 }  // namespace tflpipe::targets

@@ -18,4 +18,10 @@ struct Feature {
 
 std::span<const Feature> all_features();
 
+/// XNNPACK skips the DEQUANTIZE of a float16 constant if only such layers read its result. It then takes a layer's bias
+/// to have the type of its weights.
+bool reads_halves(Op op);
+/// Whether the tensor is such a result.
+bool stays_half(Tensor tensor);
+
 }  // namespace tflpipe::targets

@@ -37,32 +37,31 @@ Values fold_constants(Op op, const Builder& builder, const Limits&) {
   return values;
 }
 
-/// A copy of the operator on other constants; `convert` gives null for one that should stay.
-Values with_constants(Op op, const Builder& builder, const std::function<Tensor(Tensor)>& convert) {
-  std::vector<Tensor> inputs = op.inputs();
-  for (Tensor& input : inputs) {
-    if (const Tensor converted = input.is_constant() ? convert(input) : Tensor()) input = converted;
-  }
-  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
-}
-
 Values densify_weights(Op op, const Builder& builder, const Limits&) {
   if (op.is(OpCode::Densify)) return {};
-  return with_constants(op, builder, [&](Tensor constant) {
-    return constant.is_sparse() ? builder.constant(constant.value(), constant.quantization()) : Tensor();
-  });
+  std::vector<Tensor> inputs = op.inputs();
+  for (Tensor& input : inputs) {
+    if (input.is_constant() && input.is_sparse()) input = builder.constant(input.value(), input.quantization());
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
 }
 
 Values widen_weights(Op op, const Builder& builder, const Limits&) {
   if (!weights_of(op)) return {};
   const bool is_float_layer = activations_of(op).dtype() == DType::Float32;
-  return with_constants(op, builder, [&](Tensor constant) {
-    if (is_float_layer && constant.dtype() == DType::Float16) return builder.constant(constant.real_value());
-    const bool narrow = constant.dtype() == DType::Int4 || constant.dtype() == DType::Int2;
-    if (!narrow || is_float_layer || constant.block_quantization()) return Tensor();
-    return builder.constant(Array::from_ints(DType::Int8, constant.shape(), constant.value().to_ints()),
-                            constant.quantization());
-  });
+  std::vector<Tensor> inputs = op.inputs();
+  for (Tensor& input : inputs) {
+    const Tensor stored = input ? lowering::constant_behind(input) : Tensor();
+    if (!stored) continue;
+    const bool is_narrow = input.dtype() == DType::Int4 || input.dtype() == DType::Int2;
+    if (is_float_layer && stored.dtype() == DType::Float16) {
+      input = builder.constant(stored.real_value());
+    } else if (is_narrow && !is_float_layer && input == stored && !input.block_quantization()) {
+      input =
+          builder.constant(Array::from_ints(DType::Int8, input.shape(), input.value().to_ints()), input.quantization());
+    }
+  }
+  return inputs == op.inputs() ? Values() : builder.copy(op, inputs).outputs();
 }
 
 Values dequantize_weights(Op op, const Builder& builder, const Limits&) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "match/selection.h"
+#include "targets/features.h"
 #include "transform/lowerings/lowering.h"
 
 namespace tflpipe::optimize {
@@ -77,8 +78,25 @@ std::vector<float> WeightedOp::bias_values() const {
   return bias() ? stored_constant(bias()).real_value().to_floats() : std::vector<float>(output_channels());
 }
 
+std::vector<float> WeightedOp::shifted_bias(std::span<const float> offsets) const {
+  std::vector<float> values = bias_values();
+  std::ranges::transform(values, offsets, values.begin(), std::plus());
+  return values;
+}
+
+bool WeightedOp::needs_half_bias() const { return targets::is_convolution(op_) && targets::stays_half(weights()); }
+
+bool WeightedOp::can_shift_outputs(std::span<const float> offsets) const {
+  if (!needs_half_bias()) return true;
+  const std::vector<float> values = shifted_bias(offsets);
+  return Array::from_floats(DType::Float16, {output_channels()}, values).to_floats() == values;
+}
+
 void WeightedOp::set_bias(const Builder& builder, std::span<const float> values) const {
-  op_.set_input(layout_.bias, builder.floats({output_channels()}, values));
+  const Shape shape{output_channels()};
+  if (!needs_half_bias()) return op_.set_input(layout_.bias, builder.floats(shape, values));
+  const Tensor halves = builder.constant(Array::from_floats(DType::Float16, shape, values));
+  op_.set_input(layout_.bias, builder.op(OpCode::Dequantize, {halves}, {}, {DType::Float32, shape}));
 }
 
 void WeightedOp::scale_outputs(const Builder& builder, std::span<const float> factors) const {
@@ -103,9 +121,7 @@ void WeightedOp::scale_outputs(const Builder& builder, std::span<const float> fa
 }
 
 void WeightedOp::shift_outputs(const Builder& builder, std::span<const float> offsets) const {
-  std::vector<float> values = bias_values();
-  std::ranges::transform(values, offsets, values.begin(), std::plus());
-  set_bias(builder, values);
+  set_bias(builder, shifted_bias(offsets));
 }
 
 // Calls `visit(offset, output channel, first input channel)` for each run of weights over neighbouring input channels.

@@ -32,6 +32,11 @@ class WeightedOp {
   std::optional<std::string> obstacle_to_scaling(const Allowance& allowance) const;
   std::optional<std::string> obstacle_to_copying(const Allowance& allowance) const;
 
+  /// XNNPACK reads the bias of a convolution as float16 if its weights are, whatever type the bias has.
+  bool needs_half_bias() const;
+  /// Whether the bias, in the type that it needs, holds its sum with these offsets.
+  bool can_shift_outputs(std::span<const float> offsets) const;
+
   /// For each output channel, how large the terms get that these offsets of the input channels add to it.
   std::vector<float> weighted_magnitudes(std::span<const float> offsets) const;
 
@@ -47,6 +52,7 @@ class WeightedOp {
  private:
   WeightedOp(Op op, WeightLayout layout) : op_(op), layout_(layout) {}
   std::vector<float> bias_values() const;
+  std::vector<float> shifted_bias(std::span<const float> offsets) const;
   void set_bias(const Builder& builder, std::span<const float> values) const;
   void for_each_run(const std::function<void(std::int64_t, std::int64_t, std::int64_t)>& visit) const;
   template <class Term>

@@ -119,6 +119,8 @@ Outcome fold_into_layer_before(Op op, Editor& editor) {
   if (!values) return decline("the constant is not one number for each of the layer's channels");
   if (inner != Activation::None && std::ranges::min(*values) < 0)
     return decline("a negative factor cannot cross a RELU");
+  if (affine->shifts() && !layer->can_shift_outputs(affine->shifts_of(*values)))
+    return decline("the bias of float16 weights would have to be rounded again");
 
   if (affine->scales()) layer->scale_outputs(editor, affine->scales_of(*values));
   if (affine->shifts()) layer->shift_outputs(editor, affine->shifts_of(*values));
@@ -153,6 +155,7 @@ Outcome fold_into_layers_after(Op op, Editor& editor) {
   for (const WeightedOp& layer : readers->layers) {
     if (!is_float32(layer.weights()) || !takes_channels(layer, shape[-1])) return decline("a layer cannot absorb it");
     if (affine->shifts() && layer.reads_padding()) return decline("a shift cannot cross the layer's padding");
+    if (layer.needs_half_bias()) return decline("its float16 weights or bias would have to be rounded again");
     if (const auto obstacle = affine->scales() ? layer.obstacle_to_scaling(editor.allowance()) : std::nullopt)
       return decline(*obstacle);
     if (affine->shifts() && !are_foldable_shifts(layer.weighted_magnitudes(*values)))

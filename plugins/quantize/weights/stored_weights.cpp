@@ -9,6 +9,7 @@
 #include "integer/sums.h"
 #include "ops/definition.h"
 #include "ops/resolved/recurrent.h"
+#include "targets/features.h"
 #include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
@@ -224,7 +225,8 @@ class WeightWriter {
   }
 
   void feed_through_dequantize(Op op, int index, Tensor stored) {
-    Tensor& widened = widened_[stored];
+    // A DEQUANTIZE that is shared with any other operator would leave a layer with one of its two constants in float32.
+    Tensor& widened = widened_[{stored, stored.dtype() == DType::Float16 && targets::reads_halves(op)}];
     if (!widened) {
       widened = op.graph().add_tensor({DType::Float32, stored.shape()});
       add_conversion(stored, widened, op);
@@ -249,7 +251,7 @@ class WeightWriter {
   DType dtype_ = DType::Int8;
   std::map<std::tuple<TensorId, DType, std::optional<int>>, Tensor> integers_;
   std::map<std::pair<TensorId, DType>, Tensor> others_;
-  std::map<TensorId, Tensor> widened_;
+  std::map<std::pair<TensorId, bool>, Tensor> widened_;
 };
 
 void write_weights(Model& model, const Plan& plan, const Settings& settings, const LearnedWeights& learned) {
