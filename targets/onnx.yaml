@@ -12,7 +12,7 @@ operators:
   ASSIGN_VARIABLE:
   AVERAGE_POOL_2D:
   BATCH_MATMUL:
-  BATCH_TO_SPACE_ND: {constant_inputs: [1, 2]}
+  BATCH_TO_SPACE_ND: {constant_inputs: [1]}
   BIDIRECTIONAL_SEQUENCE_LSTM: {absent_inputs: [39, 40, 41, 42, 43, 44, 45, 46, 47]}
   BIDIRECTIONAL_SEQUENCE_RNN: {absent_inputs: [9, 10, 11]}
   BITCAST: {types: [int8>int8, uint8>uint8, int16>int16, int32>int32, int64>int64, float32>float32]}
@@ -23,6 +23,8 @@ operators:
   COMPLEX_ABS:
   CONCATENATION:
   CONV_2D:
+  CONV_3D:
+  CONV_3D_TRANSPOSE:
   COS:
   CUMSUM: *with_axes
   DEPTHWISE_CONV_2D:
@@ -105,7 +107,7 @@ operators:
   SIN:
   SLICE:
   SOFTMAX:
-  SPACE_TO_BATCH_ND: {constant_inputs: [1, 2]}
+  SPACE_TO_BATCH_ND: {constant_inputs: [1]}
   SPACE_TO_DEPTH:
   SPLIT: {constant_inputs: [0]}
   SPLIT_V: {constant_inputs: [1, 2]}

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "format/custom_options.h"
 #include "ops/dynamic_range.h"
 #include "ops/families.h"
+#include "ops/network/windows.h"
 #include "ops/shapes.h"
 #include "tflpipe/builder.h"
 #include "tflpipe/facts.h"
@@ -26,22 +29,53 @@ bool pads_depend_on_size(const Window& window, Dim size) {
   return window.padding == Padding::Same && size.dynamic && window.stride > 1 && window.extent() > 1;
 }
 
-/// `extra` is further padding: top, left, bottom, right.
-Value::Map window_attributes(const Window2D& window, const Shape& image, const Ints& extra = {0, 0, 0, 0}) {
-  const auto& [height, width] = window;
-  Value::Map attributes{{"kernel_shape", Ints{height.size, width.size}},
-                        {"strides", Ints{height.stride, width.stride}}};
-  const bool dilated = height.dilation > 1 || width.dilation > 1;
-  if (dilated) attributes.emplace_back("dilations", Ints{height.dilation, width.dilation});
-  if (pads_depend_on_size(height, image.dim(1)) || pads_depend_on_size(width, image.dim(2))) {
-    if (dilated || height.size < height.stride || width.size < width.stride) {
-      unsupported("the padding of this window needs a fixed size; give one with --set shapes=...");
-    }
-    attributes.emplace_back("auto_pad", "SAME_UPPER");
-  } else {
-    attributes.emplace_back("pads", Ints{height.pad_before(image[1]) + extra[0], width.pad_before(image[2]) + extra[1],
-                                         height.pad_after(image[1]) + extra[2], width.pad_after(image[2]) + extra[3]});
+/// One for each axis between the batch and the channels.
+using Windows = std::vector<Window>;
+
+Windows windows_of(Op op) {
+  if (const auto window = window_of(op)) return {window->height, window->width};
+  const auto windows = network::sized(network::windows_of(op), op.input(1).shape());
+  return {windows.begin(), windows.end()};
+}
+
+template <class Measure>
+Ints of_each(const Windows& windows, Measure measure) {
+  Ints values;
+  for (const Window& window : windows) values.push_back(std::invoke(measure, window));
+  return values;
+}
+
+Layout channels_first(Tensor image) { return image.shape().rank() == 5 ? Layout{0, 4, 1, 2, 3} : nchw(); }
+
+/// ONNX has the two axes of channels first, and swaps them for a transposed convolution, as LiteRT does in 3-D.
+Layout volume_filter() { return {4, 3, 0, 1, 2}; }
+
+bool is_dilated(const Window& window) { return window.dilation > 1; }
+
+Value::Map step_attributes(const Windows& windows) {
+  Value::Map attributes{{"strides", of_each(windows, &Window::stride)}};
+  if (std::ranges::any_of(windows, is_dilated))
+    attributes.emplace_back("dilations", of_each(windows, &Window::dilation));
+  return attributes;
+}
+
+/// `pads` is further padding: before each axis, then after each.
+Value::Map window_attributes(const Windows& windows, const Shape& image, Ints pads = {}) {
+  const int count = static_cast<int>(windows.size());
+  Value::Map attributes = step_attributes(windows);
+  attributes.emplace(attributes.begin(), "kernel_shape", of_each(windows, &Window::size));
+  pads.resize(2 * windows.size());
+  bool are_open = false;
+  for (int axis = 0; axis < count; ++axis) {
+    are_open |= pads_depend_on_size(windows[axis], image.dim(axis + 1));
+    pads[axis] += windows[axis].pad_before(image[axis + 1]);
+    pads[axis + count] += windows[axis].pad_after(image[axis + 1]);
   }
+  const auto has_gaps = [](const Window& window) { return is_dilated(window) || window.size < window.stride; };
+  if (are_open && std::ranges::any_of(windows, has_gaps))
+    unsupported("the padding of this window needs a fixed size; give one with --set shapes=...");
+  if (are_open) attributes.emplace_back("auto_pad", "SAME_UPPER");
+  else attributes.emplace_back("pads", pads);
   return attributes;
 }
 
@@ -62,7 +96,7 @@ void convolution(Converter& c, Op op) {
     }
   }
 
-  Value::Map attributes = window_attributes(*window_of(op), image.shape(), extra);
+  Value::Map attributes = window_attributes(windows_of(op), image.shape(), extra);
   attributes.emplace_back("group", image.shape()[3] / (depthwise ? 1 : filter.shape()[3]));
   const std::vector inputs{as_kernel_sees(c, op, c.real(source, nchw()), {1, 2, 3}),
                            c.real(filter, depthwise ? Layout{3, 0, 1, 2} : nchw()),
@@ -70,63 +104,83 @@ void convolution(Converter& c, Op op) {
   c.define_activated(op, c.net.add("Conv", inputs, attributes), nchw());
 }
 
+void volume_convolution(Converter& c, Op op) {
+  const Tensor volume = op.input(0);
+  const std::vector inputs{c.real(volume, channels_first(volume)), c.real(op.input(1), volume_filter()),
+                           bias_of(c, op.input(2), volume, op.input(1))};
+  const Wire result = c.net.add("Conv", inputs, window_attributes(windows_of(op), volume.shape()));
+  c.define_activated(op, result, channels_first(volume));
+}
+
 void pool(Converter& c, Op op, const char* type) {
   const Tensor image = op.input(0);
-  c.define_activated(op, c.net.add(type, {c.real(image, nchw())}, window_attributes(*window_of(op), image.shape())),
+  c.define_activated(op, c.net.add(type, {c.real(image, nchw())}, window_attributes(windows_of(op), image.shape())),
                      nchw());
 }
 
+Ints axes_from(std::int64_t first, const Windows& windows) {
+  Ints axes(windows.size());
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
 /// Cuts a transposed convolution's whole result down to the sizes that the model works out at run time.
-Wire crop_at_run_time(Network& net, Wire whole, Wire sizes, const Window2D& window) {
-  const Wire strides = net.ints({window.height.stride, window.width.stride});
-  Wire begin = net.ints({0, 0});
-  if (window.height.padding == Padding::Same) {
-    const Wire last_step = net.add("Mod", {net.add("Sub", {sizes, net.ints({1})}), strides});
-    const Wire total = net.add("Sub", {net.ints({window.height.size - 1, window.width.size - 1}), last_step});
+Wire crop_at_run_time(Network& net, Wire whole, Wire sizes, const Windows& windows) {
+  const Ints strides = of_each(windows, &Window::stride);
+  Wire begin = net.ints(Ints(windows.size()));
+  if (windows.front().padding == Padding::Same) {
+    const Wire last_step = net.add("Mod", {net.add("Sub", {sizes, net.ints({1})}), net.ints(strides)});
+    const Ints reaches = of_each(windows, [](const Window& window) { return window.extent() - 1; });
+    const Wire total = net.add("Sub", {net.ints(reaches), last_step});
     begin = net.add("Div", {net.add("Max", {total, begin}), net.ints({2})});
   }
-  const Wire roomy = net.add("Pad", {whole, net.ints({0, 0, 0, 0, 0, 0, window.height.stride, window.width.stride})});
-  return net.add("Slice", {roomy, begin, net.add("Add", {begin, sizes}), net.ints({2, 3})});
+  Ints room(windows.size() + 4);
+  room.insert(room.end(), strides.begin(), strides.end());
+  const Wire roomy = net.add("Pad", {whole, net.ints(room)});
+  return net.add("Slice", {roomy, begin, net.add("Add", {begin, sizes}), net.ints(axes_from(2, windows))});
 }
 
 /// `sizes` is the tensor that holds the result's shape, if there is one.
-void transposed_convolution(Converter& c, Op op, const Window2D& window, Tensor image, Tensor bias, Tensor sizes) {
+void transposed_convolution(Converter& c, Op op, const Windows& windows, Tensor image, Tensor bias, Tensor sizes) {
   Network& net = c.net;
+  const int count = static_cast<int>(windows.size());
   const Tensor filter = op.input(1);
   const Shape& shape = op.output().shape();
-  std::vector inputs{as_kernel_sees(c, op, c.real(image, nchw()), {1, 2, 3}), c.real(filter, {3, 0, 1, 2})};
+  const Layout layout = channels_first(image);
+  std::vector inputs{as_kernel_sees(c, op, c.real(image, layout), {1, 2, 3}),
+                     c.real(filter, count == 3 ? volume_filter() : Layout{3, 0, 1, 2})};
   const Wire offsets = bias_of(c, bias, image, filter);
-  Value::Map attributes{{"strides", Ints{window.height.stride, window.width.stride}}};
+  Value::Map attributes = step_attributes(windows);
 
-  if (shape.dim(1).dynamic || shape.dim(2).dynamic) {
+  if (!shape.without(-1).without(0).is_static()) {
     if (!sizes) unsupported("it needs a fixed size; give one with --set shapes=...");
     const Wire whole = net.add("ConvTranspose", inputs, attributes);
-    const Wire cropped = crop_at_run_time(net, whole, net.slice(c.indices(sizes), 0, 1, 3), window);
-    return c.define_activated(op, offsets ? net.add("Add", {cropped, net.unsqueeze(offsets, {1, 2})}) : cropped,
-                              nchw());
+    Wire cropped = crop_at_run_time(net, whole, net.slice(c.indices(sizes), 0, 1, count + 1), windows);
+    if (offsets) cropped = net.add("Add", {cropped, net.unsqueeze(offsets, axes_from(1, windows))});
+    return c.define_activated(op, cropped, layout);
   }
 
-  Ints pads(4);
-  Ints growth(2);
-  for (const int axis : {0, 1}) {
-    const Window& along = axis == 0 ? window.height : window.width;
+  Ints pads(2 * windows.size());
+  Ints growth(count);
+  for (int axis = 0; axis < count; ++axis) {
+    const Window& along = windows[axis];
     pads[axis] = along.pad_before(shape[axis + 1]);
     const std::int64_t excess =
-        ((image.shape()[axis + 1] - 1) * along.stride) + along.size - pads[axis] - shape[axis + 1];
-    pads[axis + 2] = std::max<std::int64_t>(excess, 0);
+        ((image.shape()[axis + 1] - 1) * along.stride) + along.extent() - pads[axis] - shape[axis + 1];
+    pads[axis + count] = std::max<std::int64_t>(excess, 0);
     growth[axis] = std::max<std::int64_t>(-excess, 0);
     if (growth[axis] >= along.stride) unsupported("its result is larger than its input can fill");
   }
   attributes.insert(attributes.end(), {{"pads", pads}, {"output_padding", growth}});
   inputs.push_back(offsets);
-  c.define_activated(op, net.add("ConvTranspose", inputs, attributes), nchw());
+  c.define_activated(op, net.add("ConvTranspose", inputs, attributes), layout);
 }
 
 void mediapipe_transposed_convolution(Converter& c, Op op) {
   const auto [padding, stride_h, stride_w] = custom_ops::TransposedConvolution::of(op);
   const Shape& filter = op.input(1).shape();
-  transposed_convolution(c, op, {{filter[1], stride_h, 1, padding}, {filter[2], stride_w, 1, padding}}, op.input(0),
-                         op.input(2), {});
+  const Windows windows{Window{filter[1], stride_h, 1, padding}, Window{filter[2], stride_w, 1, padding}};
+  transposed_convolution(c, op, windows, op.input(0), op.input(2), {});
 }
 
 /// Weights [units, depth] whose columns are in the order in which `layout` holds an image's elements.
@@ -197,8 +251,10 @@ bool convert_layer(Converter& c, Op op) {
   switch (op.code()) {
     case OpCode::Conv2D:
     case OpCode::DepthwiseConv2D: convolution(c, op); break;
+    case OpCode::Conv3D: volume_convolution(c, op); break;
     case OpCode::TransposeConv:
-      transposed_convolution(c, op, *window_of(op), op.input(2), op.input(3), op.input(0));
+    case OpCode::Conv3DTranspose:
+      transposed_convolution(c, op, windows_of(op), op.input(2), op.input(3), op.input(0));
       break;
     case OpCode::AveragePool2D: pool(c, op, "AveragePool"); break;
     case OpCode::MaxPool2D: pool(c, op, "MaxPool"); break;

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "ops/families.h"
 #include "term.h"
@@ -74,12 +76,54 @@ Wire move_blocks(Term x, const char* type, std::int64_t block) {
   return Term(net, net.reshape(x, {-1}))[moved.as(DType::Int64)];
 }
 
-// With the batch where the channels would be, these are SpaceToDepth and DepthToSpace.
+/// `x` with `count` axes from `axis` on replaced by axes of these sizes.
+Wire regrouped(Network& net, Wire x, int axis, int count, const Ints& sizes) {
+  const Wire shape = net.add("Shape", {x});
+  const Wires parts{net.slice(shape, 0, 0, axis), net.ints(sizes), net.slice(shape, 0, axis + count, INT64_MAX)};
+  return net.add("Reshape", {x, net.add("Concat", parts, {{"axis", 0}})});
+}
+
+/// Deals the cells along `axis` out to `block` batches, or with `is_inverse` collects them again.
+Wire move_block(Network& net, Wire x, int rank, int axis, std::int64_t block, bool is_inverse) {
+  Ints order(rank + 1);
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin(), order.begin() + axis + 1, order.begin() + axis + 2);
+  const Layout to_front = *Layout::of(order);
+  const Wire split = is_inverse ? regrouped(net, x, 0, 1, {block, -1}) : regrouped(net, x, axis, 1, {-1, block});
+  const Wire moved = net.add("Transpose", {split}, {{"perm", (is_inverse ? to_front.inverse() : to_front).axes()}});
+  return regrouped(net, moved, is_inverse ? axis : 0, 2, {-1});
+}
+
+// One axis at a time, for blocks of any shape and for borders that the model works out from a dynamic size.
+void move_any_blocks(Converter& c, Op op, const Ints& block) {
+  Network& net = c.net;
+  const int count = static_cast<int>(block.size());
+  const int rank = op.input(0).shape().rank();
+  const Wire borders = net.reshape(c.indices(op.input(2)), {-1, 2});
+  const Wire before = net.reshape(net.slice(borders, 1, 0, 1), {-1});
+  const Wire after = net.reshape(net.slice(borders, 1, 1, 2), {-1});
+  Wire x = c.real(op.input(0));
+  if (op.is(OpCode::SpaceToBatchNd)) {
+    const Wires pads{net.ints({0}), before, net.ints(Ints(rank - count)), after, net.ints(Ints(rank - count - 1))};
+    x = net.add("Pad", {x, net.add("Concat", pads, {{"axis", 0}})});
+    for (int axis = count; axis > 0; --axis) x = move_block(net, x, rank, axis, block[axis - 1], false);
+    return c.define(op.output(), x);
+  }
+  Ints axes;
+  for (int axis = 1; axis <= count; ++axis) {
+    x = move_block(net, x, rank, axis, block[axis - 1], true);
+    axes.push_back(axis);
+  }
+  const Wire ends = net.add("Sub", {net.slice(net.add("Shape", {x}), 0, 1, count + 1), after});
+  c.define(op.output(), net.add("Slice", {x, before, ends, net.ints(axes)}));
+}
+
+// With the batch where the channels would be, square blocks need only SpaceToDepth or DepthToSpace.
 void move_between_space_and_batch(Converter& c, Op op) {
   Network& net = c.net;
   const Ints block = required_ints(op.input(1));
+  if (block.size() != 2 || block[0] != block[1] || !op.input(2).is_constant()) return move_any_blocks(c, op, block);
   const Ints borders = required_ints(op.input(2));
-  if (block.size() != 2 || block[0] != block[1]) unsupported("its blocks must be square");
   const Layout layout{3, 0, 1, 2};
   const Wire image = c.real(op.input(0), layout);
   if (op.is(OpCode::SpaceToBatchNd)) {

@@ -10,16 +10,20 @@
 namespace tflpipe::onnx::reader {
 namespace {
 
-/// How a window moves along the rows (`index` 0) or columns (1) of input 0, which is NCHW.
+/// The axes of input 0 after its batch and its channels.
+int spatial_rank(const Operands& in) { return in[0].shape().rank() - 2; }
+
+/// How a window moves along one of those.
 struct Sliding {
   Sliding(const Operands& in, int index, std::int64_t taps)
-      : stride(in.integers("strides", {1, 1}).at(index)),
-        dilation(in.integers("dilations", {1, 1}).at(index)),
-        before(in.integers("pads", Integers(4)).at(index)),
-        after(in.integers("pads", Integers(4)).at(index + 2)),
+      : stride(in.integers("strides", Integers(spatial_rank(in), 1)).at(index)),
+        dilation(in.integers("dilations", Integers(spatial_rank(in), 1)).at(index)),
+        before(in.integers("pads", Integers(2L * spatial_rank(in))).at(index)),
+        after(in.integers("pads", Integers(2L * spatial_rank(in))).at(index + spatial_rank(in))),
         size(in[0].shape()[index + 2]),
         extent(((taps - 1) * dilation) + 1) {
-    require(in.integers("kernel_shape", {taps, taps}).at(index) == taps, "kernel_shape is not that of its weights");
+    require(in.integers("kernel_shape", Integers(spatial_rank(in), taps)).at(index) == taps,
+            "kernel_shape is not that of its weights");
     require(stride > 0 && before >= 0 && after >= 0, "a stride or pad is out of range");
     if (in.text("auto_pad", "NOTSET") == "NOTSET") return;
     require(in.text("auto_pad", "") == "SAME_UPPER", "it has an unknown auto_pad");
@@ -37,28 +41,50 @@ struct Sliding {
   std::int64_t extent;
 };
 
-Array channels_last(const Array& x) { return x.transposed({0, 2, 3, 1}); }
-Array channels_first(const Array& x) { return x.transposed({0, 3, 1, 2}); }
+bool is_volume(const Array& x) { return x.shape().rank() == 5; }
+Array channels_last(const Array& x) {
+  return is_volume(x) ? x.transposed({0, 2, 3, 4, 1}) : x.transposed({0, 2, 3, 1});
+}
+Array channels_first(const Array& x) {
+  return is_volume(x) ? x.transposed({0, 4, 1, 2, 3}) : x.transposed({0, 3, 1, 2});
+}
 Array float_zero() { return Array::zeros(DType::Float32, {}); }
 
-Attributes unpadded(const Sliding& rows, const Sliding& columns) {
-  return Attributes()
-      .set(attr::padding, Padding::Valid)
-      .set(attr::stride_h, static_cast<int>(rows.stride))
-      .set(attr::stride_w, static_cast<int>(columns.stride));
+std::vector<Sliding> filter_axes(const Operands& in) {
+  require((spatial_rank(in) == 2 || spatial_rank(in) == 3) && in[1].shape().rank() == in[0].shape().rank(),
+          "it takes pictures or volumes, and weights of their rank");
+  std::vector<Sliding> axes;
+  axes.reserve(spatial_rank(in));
+  for (int index = 0; index < spatial_rank(in); ++index) axes.emplace_back(in, index, in[1].shape()[index + 2]);
+  return axes;
+}
+
+Attributes unpadded(const std::vector<Sliding>& axes) {
+  Attributes attributes;
+  attributes.set(attr::padding, Padding::Valid);
+  const auto state = [&](const Sliding& axis, const auto& stride, const auto& dilation) {
+    attributes.set(stride, static_cast<int>(axis.stride));
+    if (axis.dilation != 1) attributes.set(dilation, static_cast<int>(axis.dilation));
+  };
+  if (axes.size() == 3) state(axes.front(), attr::stride_d, attr::dilation_d);
+  state(axes[axes.size() - 2], attr::stride_h, attr::dilation_h);
+  state(axes.back(), attr::stride_w, attr::dilation_w);
+  return attributes;
 }
 
 Results convolution(const Operands& in) {
   const Shape& filter = in[1].shape();
-  const Sliding rows(in, 0, filter[2]);
-  const Sliding columns(in, 1, filter[3]);
+  const std::vector<Sliding> axes = filter_axes(in);
   require(in.integer("group", 1) * filter[1] == in[0].shape()[1], "its groups do not fit its channels");
-  Array image = cropped(channels_last(in[0]), 1, -rows.before, rows.padded_size(), float_zero());
-  image = cropped(image, 2, -columns.before, columns.padded_size(), float_zero());
-  Attributes attributes = unpadded(rows, columns);
-  attributes.set(attr::dilation_h, static_cast<int>(rows.dilation))
-      .set(attr::dilation_w, static_cast<int>(columns.dilation));
+  Array image = channels_last(in[0]);
+  for (int index = 0; index < std::ssize(axes); ++index)
+    image = cropped(image, index + 1, -axes[index].before, axes[index].padded_size(), float_zero());
+  Attributes attributes = unpadded(axes);
   const Array bias = in.has(2) ? in[2] : Array();
+  if (is_volume(image)) {
+    return channels_first(
+        eval::run_operator(OpCode::Conv3D, {image, in[1].transposed({2, 3, 4, 1, 0}), bias}, attributes));
+  }
   if (filter[1] > 1)
     return channels_first(eval::run_operator(OpCode::Conv2D, {image, channels_last(in[1]), bias}, attributes));
   attributes.set(attr::depth_multiplier, static_cast<int>(filter[0] / in.integer("group", 1)));
@@ -68,18 +94,18 @@ Results convolution(const Operands& in) {
 
 // Its pads are cut from the whole result, and output_padding is added at the end.
 Results transposed_convolution(const Operands& in) {
-  const Shape& filter = in[1].shape();
-  const std::array axes{Sliding(in, 0, filter[2]), Sliding(in, 1, filter[3])};
-  Integers whole{in[0].shape()[0], 0, 0, filter[1]};
-  for (const int index : {0, 1})
-    whole[index + 1] = ((axes.at(index).size - 1) * axes.at(index).stride) + filter[index + 2];
-  Array result = eval::run_operator(
-      OpCode::TransposeConv, {packed(DType::Int32, {4}, whole), in[1].transposed({1, 2, 3, 0}), channels_last(in[0])},
-      unpadded(axes[0], axes[1]));
-  for (const int index : {0, 1}) {
-    const Sliding& axis = axes.at(index);
-    const std::int64_t size =
-        whole[index + 1] + in.integers("output_padding", {0, 0}).at(index) - axis.before - axis.after;
+  const std::vector<Sliding> axes = filter_axes(in);
+  Integers whole{in[0].shape()[0]};
+  for (const Sliding& axis : axes) whole.push_back(((axis.size - 1) * axis.stride) + axis.extent);
+  whole.push_back(in[1].shape()[1]);
+  const Array weights = is_volume(in[0]) ? in[1].transposed({2, 3, 4, 1, 0}) : in[1].transposed({1, 2, 3, 0});
+  Array result = eval::run_operator(is_volume(in[0]) ? OpCode::Conv3DTranspose : OpCode::TransposeConv,
+                                    {packed(DType::Int32, {std::ssize(whole)}, whole), weights, channels_last(in[0])},
+                                    unpadded(axes));
+  const Integers growth = in.integers("output_padding", Integers(axes.size()));
+  for (int index = 0; index < std::ssize(axes); ++index) {
+    const Sliding& axis = axes[index];
+    const std::int64_t size = whole[index + 1] + growth.at(index) - axis.before - axis.after;
     result = cropped(result, index + 1, axis.before, size, float_zero());
   }
   return channels_first(in.has(2) ? combined("Add", result, in[2]) : result);
