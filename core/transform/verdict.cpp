@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "targets/problems.h"
 #include "tflpipe/error.h"
@@ -23,6 +24,20 @@ std::string usual_remedy(Problem::Kind kind) {
     case Problem::Kind::NeedsReferenceKernels: return "kernels=reference";
     default: return {};
   }
+}
+
+/// The operators that compute with sizes and constants alone, and so fold once the inputs have fixed shapes.
+std::unordered_set<Op> arithmetic_on_sizes(Graph graph) {
+  std::unordered_set<Op> ops;
+  const auto is_size = [&](Tensor input) { return input && ops.contains(input.producer()); };
+  const auto is_known = [&](Tensor input) { return !input || input.is_constant() || is_size(input); };
+  if (std::ranges::all_of(graph.inputs(), [](Tensor input) { return input.shape().is_static(); })) return ops;
+  for (const Op op : graph.ops()) {
+    const std::vector<Tensor> inputs = op.inputs();
+    const bool follows = std::ranges::any_of(inputs, is_size) && std::ranges::all_of(inputs, is_known);
+    if (op.is(OpCode::Shape) || (follows && !op.has_effects())) ops.insert(op);
+  }
+  return ops;
 }
 
 /// The same in every copy of a model.
@@ -48,13 +63,15 @@ Verdict judge(const Model& model, const Target& target) {
     int index = 0;
     for (const Op op : graph.ops()) places[op] = index++;
   }
+  const std::unordered_set<Op> foldable = arithmetic_on_sizes(model.main());
   for (const Problem& problem : problems) {
     const Op op = problem.op;
+    const Problem::Kind kind = foldable.contains(op) ? Problem::Kind::NeedsFixedShape : problem.kind;
     const Tensor named = op ? op.output() : problem.tensor;
     verdict.findings.push_back(
         {static_cast<int>(std::ranges::find(graphs, op ? op.graph() : named.graph()) - graphs.begin()),
          op ? places.at(op) : -1, op ? op.kind() : "tensor", named ? named.name() : "", problem.reason,
-         remaining.contains(identity(problem)) ? usual_remedy(problem.kind) : "legalize"});
+         remaining.contains(identity(problem)) ? usual_remedy(kind) : "legalize"});
   }
   return verdict;
 }

@@ -156,10 +156,9 @@ Interface Interface::of(Graph graph) {
 
   const TensorType& type = interface.input.type();
   if (type.dtype != DType::Float32 && !(type.dtype == DType::Int8 && type.quantization.scales.size() == 1)) {
-    throw ModelError(
-        fmt::format("TinyMaix computes in int8 or floats, but {} is {}; --set dequantize=true makes a "
-                    "quantised model float32",
-                    describe(interface.input), to_string(type)));
+    throw ModelError(fmt::format("TinyMaix computes in int8 or floats, but {} is {}{}", describe(interface.input),
+                                 to_string(type),
+                                 type.is_quantized() ? "; --set dequantize=true makes a quantised model float32" : ""));
   }
   return interface;
 }

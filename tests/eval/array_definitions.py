@@ -74,7 +74,7 @@ def unchanged(x, **_):
 ARRAY_OPERATORS = {
     **{name: ACTIVATIONS[name] for name in ("RELU", "RELU6", "RELU_N1_TO_1", "TANH")},
     **{name.upper(): getattr(np, name) for name in ("abs", "ceil", "cos", "exp", "floor", "log", "sin", "sqrt")},
-    **{name.upper(): getattr(np, name) for name in ("square", "greater", "less", "maximum", "minimum")},
+    **{name.upper(): getattr(np, name) for name in ("square", "greater", "less", "not_equal", "maximum", "minimum")},
     **{name.upper(): getattr(np, name) for name in ("broadcast_to", "tile", "transpose")},
     **dict.fromkeys(("CAST", "DEQUANTIZE", "QUANTIZE"), unchanged),
     "NEG": np.negative,

@@ -267,3 +267,11 @@ def test_each_type_and_byte_order_is_read_back(type, big_endian, tmp_path):
     report = export("tinymaix", write_model(tmp_path, text), tmp_path, type=type, big_endian=big_endian)
     # Only the builds of one byte clamp at 6 themselves.
     assert report["steps"][-1]["details"]["layers"] == (3 if "fp8" in type else 5)
+
+
+@pytest.mark.parametrize(("input_type", "is_advised"), [("i16[1,4]<0.1,0>", True), ("i32[1,4]", False)])
+def test_dequantizing_is_advised_only_for_a_quantised_input(input_type, is_advised, tmp_path):
+    model = write_model(tmp_path, f"%x = input {input_type}; %y = reshape %x, [4,1]; output %y")
+    error = str(export("export-tinymaix", model, tmp_path, status=3)["error"])
+    assert "computes in int8 or floats" in error
+    assert ("dequantize=true" in error) == is_advised

@@ -49,6 +49,13 @@ CASES = [
     ),
     ("matmul-as-dense", "BATCH_MATMUL: false", "f32[2,3,4]", "batch_matmul %x, f32[1,4,5]"),
     ("dense-as-convolution", "FULLY_CONNECTED: false", "f32[?,8]", "fully_connected %x, f32[4,8], f32[4]"),
+    ("dense-as-convolution", "FULLY_CONNECTED: false", "f32[3,8]", "fully_connected %x, f32[4,8], _"),
+    (
+        "dense-as-convolution",
+        "FULLY_CONNECTED: false",
+        f"i8[3,8]{INT8}",
+        f"fully_connected %x, i8[4,8]{PER_CHANNEL}, _ : i8[3,4]<0.3,0>",
+    ),
     (
         "dense-as-convolution",
         "BATCH_MATMUL: false, FULLY_CONNECTED: false, CONV_2D: {required_inputs: [2]}",
@@ -161,6 +168,7 @@ CASES = [
         "f32[1,64]",
         "quantize %x : u8[1,64]<0.01,99>",
     ),
+    ("gather-flags-as-floats", "GATHER: {types: [float32]}", "i32[6]", "gather bool[2,3](1,0,1,0,0,1), %x {axis=1}"),
     ("select-as-arithmetic", "SELECT_V2: false", "i32[2,3]", "select_v2 bool[3](1,0,1), %x, i32[2,1](7,-9)"),
     (
         "requantize-inputs",

@@ -52,6 +52,14 @@ def test_an_int8_target_gets_float_operators_that_quantize_can_convert(model, tm
     assert remedies == {"CONV_2D": "quantize", "GELU": "legalize"}
 
 
+def test_a_fixed_shape_mends_only_arithmetic_on_sizes(tmp_path):
+    text = "%x = input f32[1,?4]; %s = shape %x {out_type=INT32}; %n = floor_mod %s, 3; %y = sign %x; output %n, %y"
+    (tmp_path / "m.tfltext").write_text(text.replace("; ", "\n"))
+    (tmp_path / "npu.yaml").write_text("extends: litert\noperators: {FLOOR_MOD: false, SIGN: false}\n")
+    remedies = {entry["type"]: entry["remedy"] for entry in problems(tmp_path / "m.tfltext", tmp_path / "npu.yaml")}
+    assert remedies == {"FLOOR_MOD": "set-input-shape", "SIGN": None}
+
+
 def test_a_profile_extends_another_beside_it(model, tmp_path):
     (tmp_path / "base.yaml").write_text("extends: tflite-micro\noperators: {GELU: }\n")
     (tmp_path / "npu.yaml").write_text("extends: base.yaml\noperators: {CONV_2D: false}\n")

@@ -4,6 +4,7 @@
 
 #include "ops/shapes.h"
 #include "targets/operands.h"
+#include "targets/source.h"
 #include "transform/lowerings/lowering.h"
 
 namespace tflpipe::targets {
@@ -84,11 +85,15 @@ Values dense_as_convolution(Op op, const Builder& builder, const Limits&) {
   const Dim rows(result.element_count() / shape[0], !result.is_static());
   const Tensor data = builder.reshape(op.input(0), {1, rows, 1, shape[1]});
   const Tensor weights = builder.reshape(op.input(1), {shape[0], 1, 1, shape[1]});
-  const Tensor bias = op.input(2) ? builder.reshape(op.input(2), {shape[0]}) : Tensor();
+  // LiteRT loads no convolution without a bias.
+  const bool has_wide_sums = data.dtype() == DType::Int16 && op.get(attr::quantized_bias_type) != DType::Int32;
+  const Tensor bias =
+      op.input(2) ? builder.reshape(op.input(2), {shape[0]})
+                  : lowering::zero_bias(builder, data, weights, shape[0], has_wide_sums ? DType::Int64 : DType::Int32);
   Attributes attributes;
   attributes.set(attr::padding, Padding::Valid).set(attr::activation, op.get(attr::activation));
   // LiteRT's convolution reads an int32 bias beside int16 data only if it is told to.
-  const bool has_narrow_sums = data.dtype() == DType::Int16 && bias && bias.dtype() == DType::Int32;
+  const bool has_narrow_sums = data.dtype() == DType::Int16 && bias.dtype() == DType::Int32;
   attributes.set(attr::quantized_bias_type, has_narrow_sums ? DType::Int32 : op.get(attr::quantized_bias_type));
   const TensorType type = op.output().type().with_shape({1, rows, 1, shape[0]});
   return {builder.reshape(builder.op(OpCode::Conv2D, {data, weights, bias}, attributes, type), result)};

@@ -41,6 +41,16 @@ Values select_as_arithmetic(Op op, const Builder& builder, const Limits&) {
   return {builder.op(OpCode::Add, {from_first, builder.op(OpCode::Mul, {second, op.input(2)})})};
 }
 
+// Keras reads the mask of a recurrent layer with such a GATHER.
+Values gather_flags_as_floats(Op op, const Builder& builder, const Limits&) {
+  const Tensor flags = op.input(0);
+  if (flags.dtype() != DType::Bool) return {};
+  const Tensor numbers = builder.op(OpCode::Cast, {flags}, {}, {DType::Float32, flags.shape()});
+  const Tensor picked =
+      builder.op(op.code(), {numbers, op.input(1)}, op.attributes(), {DType::Float32, op.output().shape()});
+  return {builder.op(OpCode::NotEqual, {picked, builder.scalar(0)}, {}, op.output().type())};
+}
+
 Values requantize_inputs(Op op, const Builder& builder, const Limits&) {
   const TensorType& result = op.output().type();
   std::vector<Tensor> inputs = op.inputs();
@@ -148,6 +158,7 @@ std::vector<Lowering> type_lowerings() {
        "Choose between int32 values by multiplying with the condition",
        {SelectV2},
        select_as_arithmetic},
+      {"gather-flags-as-floats", "Gather booleans as zeros and ones", {Gather, GatherNd}, gather_flags_as_floats},
       {"requantize-inputs",
        "Bring the inputs of a CONCATENATION or RELU6 to its result's scale first",
        {Concatenation, Relu6},
