@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -11,8 +12,39 @@ namespace {
 
 bool is_complex(DType dtype) { return dtype == DType::Complex64 || dtype == DType::Complex128; }
 
+/// From here on a value is a mask, or is not finite.
+constexpr float least_mask = 1e8F;
+
+// The bits of magnitudes are ordered as they are, with NaN on top. Integers in fixed blocks compile to vector code.
+template <class Element>
+float largest_magnitude(std::size_t count, const Element& element) {
+  constexpr std::size_t block = 32;
+  const auto bits = [&](std::size_t index) { return std::bit_cast<std::int32_t>(std::abs(element(index))); };
+  std::int32_t largest = 0;
+  std::size_t start = 0;
+  for (; start + block <= count; start += block) {
+    for (std::size_t offset = 0; offset < block; ++offset) largest = std::max(largest, bits(start + offset));
+  }
+  for (; start < count; ++start) largest = std::max(largest, bits(start));
+  return std::bit_cast<float>(largest);
+}
+
+float largest_magnitude(std::span<const float> values) {
+  return largest_magnitude(values.size(), [&](std::size_t index) { return values[index]; });
+}
+
+// Against nothing but zeros, the rounding of ordinary values must still pass.
+float usable_magnitude(float largest) {
+  return largest > 0 ? std::max(largest, std::numeric_limits<float>::min() * 1e6F) : 1e-2F;
+}
+
 Comparison compare_reals(std::span<const float> expected, std::span<const float> actual, double relative,
                          double absolute) {
+  if (const float largest = largest_magnitude(expected); largest < least_mask) {
+    const float error =
+        (largest_difference(expected, actual) - static_cast<float>(absolute)) / usable_magnitude(largest);
+    if (error <= relative) return {.relative_error = std::max(error, 0.0F)};
+  }
   const float magnitude = magnitude_of(expected);
   float worst = 0;
   std::size_t worst_index = 0;
@@ -66,17 +98,20 @@ double rounding_of(DType dtype) { return dtype == DType::Float16 ? 0x1p-10 : dty
 }  // namespace
 
 float magnitude_of(std::span<const float> values) {
-  constexpr float mask = 1e8F;
+  if (const float plain = largest_magnitude(values); plain < least_mask) return usable_magnitude(plain);
   float largest = 0;
   float largest_unmasked = 0;
   for (const float value : values) {
     const float magnitude = std::abs(value);
     if (magnitude > largest && std::isfinite(magnitude)) largest = magnitude;
-    if (magnitude > largest_unmasked && magnitude < mask) largest_unmasked = magnitude;
+    if (magnitude > largest_unmasked && magnitude < least_mask) largest_unmasked = magnitude;
   }
-  if (largest >= mask && largest_unmasked > 0 && largest_unmasked < largest * 1e-5F) return largest_unmasked;
-  // Against nothing but zeros, the rounding of ordinary values must still pass.
-  return largest > 0 ? std::max(largest, std::numeric_limits<float>::min() * 1e6F) : 1e-2F;
+  if (largest >= least_mask && largest_unmasked > 0 && largest_unmasked < largest * 1e-5F) return largest_unmasked;
+  return usable_magnitude(largest);
+}
+
+float largest_difference(std::span<const float> first, std::span<const float> second) {
+  return largest_magnitude(first.size(), [&](std::size_t index) { return first[index] - second[index]; });
 }
 
 Comparison compare(const Array& expected, const TensorType& expected_type, const Array& actual,

@@ -40,6 +40,9 @@ ErrorMargin margin_between(const TensorType& expected, const TensorType& actual,
 /// The largest finite magnitude, leaving out masks such as -1e9, beside which any error would look small.
 float magnitude_of(std::span<const float> values);
 
+/// The largest distance between two elements at one place; NaN if any is.
+float largest_difference(std::span<const float> first, std::span<const float> second);
+
 /// Floats, and integers that stand for them.
 bool holds_reals(const TensorType& type);
 

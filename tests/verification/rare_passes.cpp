@@ -4,6 +4,7 @@
 #include <tflpipe/plugin.h>
 
 #include <map>
+#include <ranges>
 
 namespace {
 
@@ -54,7 +55,7 @@ Outcome select_positive(Op relu, Rewriter& rewriter) {
 }
 
 // `lines` are in the text form. They read the graph's tensors by name, and the last defines one of them anew.
-void respell(PassContext& context, const std::vector<std::string>& lines) {
+void respell_tensor(PassContext& context, std::span<const std::string> lines) {
   const Graph graph = context.model().graphs().back();
   const std::string name = lines.back().substr(1, lines.back().find(' ') - 1);
   const Op old = find_tensor(graph.tensors(), name, "tensor").producer();
@@ -84,6 +85,11 @@ void respell(PassContext& context, const std::vector<std::string>& lines) {
     graph.add_copy(op, brought_over(op.inputs()), brought_over(op.outputs()), old);
   rewriter.replace(old, brought_over(formula.main().outputs()));
   graph.remove_dead_code();
+}
+
+// A line "--" parts one tensor's formula from the next one's.
+void respell(PassContext& context, const std::vector<std::string>& lines) {
+  for (const auto formula : std::views::split(lines, std::string("--"))) respell_tensor(context, formula);
 }
 
 }  // namespace

@@ -189,6 +189,10 @@ RIGHT = {
     ),
     "terms that cancel": (ROW + "%a = add %x, 100.1; %y = add %a, -0.3", "%y = add %x, 99.8"),
     "a threshold behind a product": (ROW + "%m = mul %x, 0.1; %y = greater %m, 0.7", "%y = greater %x, 7.0"),
+    "a rounded reciprocal before a jump": (
+        ROW + "%d = div %x, 41.0; %y = floor %d",
+        "%m = mul %x, 0.024390243; %y = floor %m",
+    ),
     "an absolute error near zero": (
         ROW + "%y = tanh %x",
         "%d = mul %x, 2.0; %l = logistic %d; %m = mul %l, 2.0; %y = sub %m, 1.0",
@@ -211,11 +215,22 @@ def test_a_right_rewrite_passes(respell, graph, formula):
     assert (verification["status"], verification["hunt"]["tried"]) == ("passed", 1)
 
 
+LEVELS = "[0.1,0.2,0.3,0.4,0.6,0.7,0.8,0.9]"
 # The old operators, a spelling that is wrong on a tie, and one that is right.
 TIES = {
     "a difference": ("%s = sub %x, 0.3; %y = greater %s, 0.0", "%y = greater_equal %x, 0.3", "%y = greater %x, 0.3"),
     "LOGISTIC": ("%s = logistic %x; %y = greater %s, 0.5", "%y = greater_equal %x, 0.0", "%y = greater %x, 0.0"),
     "halves": ("%s = add %x, 0.5; %y = floor %s", "%y = round %x", "%h = sub %x, -0.5; %y = floor %h"),
+    "halves behind a scale": (
+        "%s = mul %x, 4.0; %y = round %s",
+        "%t = mul %x, 4.0; %h = add %t, 0.5; %y = floor %h",
+        "%t = div %x, 0.25; %y = round %t",
+    ),
+    "a threshold for each channel": (
+        f"%s = sub %x, {LEVELS}; %y = greater %s, 0.0",
+        f"%y = greater_equal %x, {LEVELS}",
+        f"%y = greater %x, {LEVELS}",
+    ),
     "a search": (
         "%s = mul %x, 0.5; %y = arg_max %s, 1 {output_type=INT32}",
         "%r = reverse_v2 %x, [1]; %p = arg_max %r, 1 {output_type=INT32}; %y = sub 7, %p",
@@ -225,10 +240,97 @@ TIES = {
 
 
 @pytest.mark.parametrize(("operators", "wrong", "right"), TIES.values(), ids=TIES)
-def test_arithmetic_before_a_tie_does_not_excuse_an_exact_pass(run, operators, wrong, right):
+@pytest.mark.parametrize("name", ["respell-exactly", "respell"])
+def test_arithmetic_that_does_not_round_excuses_no_answer_to_a_tie(run, name, operators, wrong, right):
     for formula, status in (wrong, 4), (right, 0):
-        lines = f"respell-exactly.lines={json.dumps(formula.split('; '))}"
-        run(ROW + operators + "; output %y", "respell-exactly", "--set", lines, status=status)
+        lines = f"{name}.lines={json.dumps(formula.split('; '))}"
+        run(ROW + operators + "; output %y", name, "--set", lines, status=status)
+
+
+# SOFTMAX makes ties of its lowest values only.
+@pytest.mark.parametrize(
+    ("search", "function", "status"),
+    [("arg_max", "tanh", 4), ("arg_min", "tanh", 4), ("arg_max", "logistic", 4), ("arg_max", "softmax", 0)],
+)
+def test_a_search_may_not_skip_a_function_that_saturates(run, search, function, status):
+    text = f"{ROW}%s = mul %x, 0.2; %f = {function} %s; %y = {search} %f, 1; output %y"
+    run(text, "respell-exactly", "--set", f'respell-exactly.lines=["%y = {search} %x, 1"]', status=status)
+
+
+NORM = (
+    "; %m = mean %s, [2] {keep_dims=true}; %d = sub %s, %m; %q = square %d; %v = mean %q, [2] {keep_dims=true}; "
+    "%e = add %v, 0.000001; %r = sqrt %e; %y = div %d, %r; output %y"
+)
+TOKENS = "%i = input f32[1,5,8]; %w = const f32[8,8]; "
+DENSE = "%w, _ {keep_num_dims=true}"
+# The operators that lead to a layer norm, and whether a flat row can arrive there.
+STREAMS = {
+    "positions": ("%s = add %i, f32[1,5,8]", True),
+    "a class token": (
+        "%t = transpose %i, [0,2,1]; %c = concatenation f32[1,1,5], %t {axis=1}; %s = sub f32[1,9,5], %c",
+        True,
+    ),
+    "a residual": (
+        f"%k = input i32[1,5]; %g = gather f32[9,8], %k; %l = fully_connected %i, {DENSE}; %s = add %g, %l",
+        True,
+    ),
+    "too weak to cancel": (f"%t = tanh %i; %s = add %t, f32[1,5,8]({','.join(['0,3'] * 20)})", False),
+}
+
+
+@pytest.mark.parametrize(("operators", "arrives"), STREAMS.values(), ids=STREAMS)
+def test_one_term_of_a_sum_can_cancel_the_others(run, operators, arrives):
+    text = TOKENS + operators + NORM
+    run(text, "drop-epsilon", "--set", "verify.hunt=false")
+    run(text, "drop-epsilon", status=4 if arrives else 0)
+
+
+@pytest.mark.parametrize(("size", "stride"), [(8, 1), (8, 2), (9, 2)])
+@pytest.mark.parametrize(("limit", "status"), [(50, 4), (90, 0)])
+def test_a_layer_is_driven_to_the_end_of_its_range(respell, size, stride, limit, status):
+    # The 144 weights of a filter have a mean size of 0.4, so it can give about 58, but gives about 6 on noise.
+    options = f"{{stride_h={stride}, stride_w={stride}, fused_activation_function=RELU}}"
+    layer = f"%w = const f32[4,3,3,16]; %y = conv_2d %t, %w, _ {options}"
+    clamped = layer.replace("%y", "%c") + f"; %y = minimum %c, {limit}.0"
+    respell(f"%x = input f32[1,{size},{size},16]; %t = tanh %x; {layer}", clamped, status=status)
+
+
+def quantised_layer(source, activation, scale):
+    options = f"{{fused_activation_function={activation}}}"
+    shape = {"%x": "[1,4,4,32]", "%z": "[1,128,128,32]"}[source]
+    return f"conv_2d {source}, i8[32,3,3,16]<0.01,0>(1), i32[32]<0.0005,0>(0) {options} : i8{shape}<{scale},-128>"
+
+
+# A cheap region %c that is rewritten rightly, and a dear one %y of the same operators that is not.
+ONE_OF_A_KIND = {
+    "thresholds by channel": (
+        "%x = input f32[1,2]; %z = input f32[1024,1024,2]; %c = minimum %x, [50.0,60.0]; %y = minimum %z, [50.0,60.0]",
+        "%c = minimum %x, [50.0,60.0]; --; %y = minimum %z, [50.0,70.0]",
+    ),
+    "a clamp that only one scale makes idle": (
+        "%x = input i8[1,4,4,16]<0.05,0>; %z = input i8[1,128,128,16]<0.05,0>; "
+        f"%c = {quantised_layer('%x', 'RELU', 0.02)}; %y = {quantised_layer('%z', 'RELU', 0.04)}",
+        f"%c = {quantised_layer('%x', 'RELU6', 0.02)}; --; %y = {quantised_layer('%z', 'RELU6', 0.04)}",
+    ),
+    "rows of one element": (
+        "%x = input f32[4,1]; %z = input f32[500000,4]; %c = arg_max %x, 1; %y = arg_max %z, 1",
+        "%l = minimum %x, 50.0; %c = arg_max %l, 1; --; %m = minimum %z, 50.0; %y = arg_max %m, 1",
+    ),
+}
+
+
+@pytest.mark.parametrize(("graph", "formulas"), ONE_OF_A_KIND.values(), ids=ONE_OF_A_KIND)
+def test_a_cheap_region_does_not_stand_for_one_with_other_edges(respell, graph, formulas):
+    respell(graph + "; output %c", formulas, "--set", "verify.hunt=false")
+    assert "'y' changed" in respell(graph + "; output %c", formulas, status=4)["error"]
+
+
+@pytest.mark.parametrize("start", ["%s = mul %x, 0.0001", "%r = sqrt %n; %s = mul %r, 0.000000001"])
+def test_the_rounding_of_ordinary_terms_is_no_fault_in_a_tiny_result(respell, start):
+    graph = f"{ROW}%n = sin %x; {start}; %y = tanh %s"
+    spelled = "%d = mul %s, 2.0; %l = logistic %d; %m = mul %l, 2.0; %y = sub %m, "
+    assert respell(graph, spelled + "1.0")["verification"]["status"] == "passed"
+    respell(graph, spelled + "1.00002", status=4)
 
 
 def test_the_report_says_what_was_tried(run, respell):

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <random>
 
 #include "ops/definition.h"
+#include "verify/hunt/draws.h"
 #include "verify/hunt/intervals.h"
 
 namespace tflpipe::hunt {
@@ -35,12 +35,10 @@ bool rounds_floats(Op op) {
 // As with EXP, a result of zero has underflowed.
 bool is_never_zero(Op op) { return has_property(op, Property::Increasing) && has_property(op, Property::NonNegative); }
 
-std::uint32_t seed_of(int number) { return content_hash(std::as_bytes(std::span(&number, 1))); }
-
 /// Runs 2n and 2n + 1 move each value in opposite ways, so that one of them leaves a clamp.
 class Nudges {
  public:
-  explicit Nudges(int run) : random_(seed_of(run / 2)), size_(run % 2 == 0 ? nudge : -nudge) {}
+  explicit Nudges(int run) : draws_(run / 2), size_(run % 2 == 0 ? nudge : -nudge) {}
 
   /// With `forgives_range`, what has overflowed could be anything, and what has underflowed any value that small.
   void move(Array& array, bool forgives_range = false, bool zero_has_underflowed = false) {
@@ -54,10 +52,9 @@ class Nudges {
   }
 
  private:
-  float draw() { return (static_cast<float>(random_()) * 0x1p-31F) - 1; }
+  float draw() { return static_cast<float>(draws_.signed_unit()); }
 
-  /// Numerical Recipes' constants. A draw is one multiplication, and only its high bits count.
-  std::linear_congruential_engine<std::uint32_t, 1664525, 1013904223, 0> random_;
+  Draws draws_;
   float size_;
 };
 
@@ -70,16 +67,48 @@ bool is_round_number(float value) {
   return value == 0 || (digits == std::round(digits) && exponent > -10 && exponent <= 16);
 }
 
-bool is_constant_of(std::span<const Op> ops, float value) {
-  return std::ranges::any_of(ops, [&](Op op) {
-    return std::ranges::any_of(op.inputs(), [&](Tensor input) {
-      return input && input.is_constant() && input.dtype() == DType::Float32 && input.shape().element_count() == 1 &&
-             std::abs(input.value().view<float>()[0]) == std::abs(value);
-    });
-  });
+/// Their float constants, but for tables and weights, which are too large to hold a threshold for each channel.
+std::vector<float> constant_magnitudes(std::span<const Op> ops) {
+  constexpr std::int64_t most_channels = 4096;
+  std::vector<float> magnitudes;
+  for (const Op op : ops) {
+    for (const Tensor input : op.inputs()) {
+      const Tensor stored = input && input.dtype() == DType::Float32 ? stored_constant(input) : Tensor();
+      if (!stored || stored.shape().element_count() > most_channels) continue;
+      for (const float value : stored.real_value().to_floats()) magnitudes.push_back(std::abs(value));
+    }
+  }
+  std::ranges::sort(magnitudes);
+  return magnitudes;
+}
+
+bool is_plain(float value, std::span<const float> constants) {
+  return is_round_number(value) || std::ranges::binary_search(constants, std::abs(value));
+}
+
+bool is_elementwise(const Region::Side& side) {
+  return std::ranges::all_of(side.ops, [](Op op) { return has_trait(op, Trait::Elementwise); });
+}
+
+/// Marks the results that follow from a float of `array` which is not plain.
+void mark_unless_plain(std::vector<bool>& marks, const Array& array, std::span<const float> constants,
+                       bool by_element) {
+  if (!array || array.dtype() != DType::Float32) return;
+  for (std::size_t index = 0; index < array.size(); ++index) {
+    if (is_plain(array.view<float>()[index], constants)) continue;
+    if (!by_element || array.size() != marks.size()) return marks.assign(marks.size(), true);
+    marks[index] = true;
+  }
 }
 
 }  // namespace
+
+bool jumps(Op op) {
+  const bool takes_floats = op.input(0) && is_float(op.input(0).dtype());
+  return has_property(op, Property::Discontinuous) || has_property(op, Property::Chooses) ||
+         (takes_floats && op.output() && !holds_reals(op.output().type()) &&
+          !has_property(op, Property::ReadsOnlyShape));
+}
 
 Contrast::Contrast(Version before, Version after, std::vector<Tensor> originals, const Strictness& strictness)
     : before_(before),
@@ -118,33 +147,46 @@ Region::Values Contrast::for_new_side(const Region::Values& values) const {
   return own;
 }
 
-std::vector<double> Contrast::allowances(const Array& expected, std::span<const double> numbers) const {
+std::pair<ErrorMargin, double> Contrast::margin_for(const Array& expected) const {
   const TensorType& was = before_.side.result.type();
   ErrorMargin margin = margin_between(was, after_.side.result.type(), strictness_.tolerance);
   if (layers_ > 1) margin.relative *= leniency_for_depth;
   double least = strictness_.minds_small_values ? 0 : std::min(strictness_.magnitude, ordinary_magnitude);
   // A layer's results share their terms, and so their rounding.
   if (layers_ > 0 && was.dtype == DType::Float32) least = std::max<double>(least, magnitude_of(expected.view<float>()));
-  std::vector<double> allowed(numbers.size());
-  std::ranges::transform(numbers, allowed.begin(), [&](double number) {
-    return margin.absolute + (margin.relative * std::max(std::abs(number), least));
-  });
-  return allowed;
+  return {margin, least};
 }
 
-bool Contrast::jumps_on_plain_values(const Region::Values& values, std::size_t index, std::size_t count) const {
-  const std::vector<Op>& ops = before_.side.ops;
-  const bool jumps = !holds_reals(before_.side.result.type()) ||
-                     std::ranges::any_of(ops, [](Op op) { return has_property(op, Property::Discontinuous); });
-  if (!jumps || layers_ > 0) return false;
-  const bool is_elementwise = std::ranges::all_of(ops, [](Op op) { return has_trait(op, Trait::Elementwise); });
-  return std::ranges::all_of(before_.side.sources, [&](Tensor source) {
-    const auto given = values.find(source);
-    if (given == values.end() || !given->second || given->second.dtype() != DType::Float32) return true;
-    const std::span<const float> all = given->second.view<float>();
-    return std::ranges::all_of(is_elementwise && all.size() == count ? all.subspan(index, 1) : all,
-                               [&](float value) { return is_round_number(value) || is_constant_of(ops, value); });
-  });
+std::vector<bool> Contrast::excusable_elements(const Region::Values& values, const Region::Values& own,
+                                               std::size_t count) {
+  const bool is_choice = !holds_reals(before_.side.result.type()) || std::ranges::any_of(before_.side.ops, jumps);
+  std::vector<bool> marks(count, !is_choice || layers_ > 0);
+  if (!is_choice || layers_ > 0) return marks;
+  const std::vector<float> constants = constant_magnitudes(before_.side.ops);
+  for (const Tensor source : before_.side.sources) {
+    if (const auto given = values.find(source); given != values.end())
+      mark_unless_plain(marks, given->second, constants, is_elementwise(before_.side));
+  }
+  if (strictness_.is_exact) return marks;
+
+  // A constant that only one side has may be a rounded product of the other's.
+  const std::vector<float> new_constants = constant_magnitudes(after_.side.ops);
+  if (!std::ranges::all_of(constants, [&](float value) { return is_plain(value, new_constants); }) ||
+      !std::ranges::all_of(new_constants, [&](float value) { return is_plain(value, constants); }))
+    marks.assign(count, true);
+  const auto mark_rounded = [&](const Version& version, const Region::Values& given) {
+    if (std::ranges::count(marks, false) == 0) return;
+    Evaluator evaluator = version.evaluator.fork();
+    ++work_.runs;
+    version.side.run(given, [&](Op op, std::vector<Array>& operands) {
+      std::vector<Array> results = evaluator.run(op, operands);
+      if (rounds_floats(op)) mark_unless_plain(marks, results[0], {}, is_elementwise(version.side));
+      return results;
+    });
+  };
+  mark_rounded(before_, values);
+  mark_rounded(after_, own);
+  return marks;
 }
 
 std::optional<std::string> Contrast::difference(const Region::Values& values) {
@@ -167,26 +209,35 @@ std::optional<std::string> Contrast::difference(const Region::Values& values) {
   if (expected.shape() != actual.shape() || !holds_numbers(was) || !holds_numbers(type))
     return compare(expected, was, actual, type, strictness_.tolerance).mismatch;
 
+  const std::pair<ErrorMargin, double> limits = margin_for(expected);
+  const auto allowance = [&](double number) {
+    return limits.first.absolute + (limits.first.relative * std::max(std::abs(number), limits.second));
+  };
+  if (was.dtype == DType::Float32 && type.dtype == DType::Float32 &&
+      largest_difference(expected.view<float>(), actual.view<float>()) <= allowance(0))
+    return std::nullopt;
+
   const std::vector<double> old = numbers_in(expected, was);
   const std::vector<double> now = numbers_in(actual, type);
-  const std::vector<double> allowed = allowances(expected, old);
   const auto tell = [&](std::size_t index) {
     // A NaN's sign means nothing.
     const auto shown = [](double number) { return std::isnan(number) ? NAN : number; };
     return fmt::format("element {} was {:.7g} and is now {:.7g}", index, shown(old[index]), shown(now[index]));
   };
-  const auto excess = [&](std::size_t index) { return distance_between(old[index], now[index]) - allowed[index]; };
+  const auto excess = [&](std::size_t index) {
+    return distance_between(old[index], now[index]) - allowance(old[index]);
+  };
   std::vector<std::size_t> suspects;
   for (std::size_t index = 0; index < old.size(); ++index) {
     if (std::isfinite(old[index]) && excess(index) > 0) suspects.push_back(index);
     if (strictness_.is_exact && !std::isfinite(old[index]) && std::isfinite(now[index]))
       return tell(index) + ", which only a pass of fidelity `close` may do";
   }
+  if (suspects.empty()) return std::nullopt;
 
   // A nudge breaks a tie, and so would excuse any answer to one.
-  const auto tie = std::ranges::find_if(suspects, [&](std::size_t index) {
-    return strictness_.is_exact && jumps_on_plain_values(values, index, old.size());
-  });
+  const std::vector<bool> excusable = excusable_elements(values, own, old.size());
+  const auto tie = std::ranges::find_if(suspects, [&](std::size_t index) { return !excusable[index]; });
   if (tie != suspects.end()) return tell(*tie);
 
   const auto excuse = [&](const Version& version, const Region::Values& given, const std::vector<double>& plain,

@@ -16,6 +16,9 @@
 
 namespace tflpipe::hunt {
 
+/// Whether it compares, rounds or searches floats, so that its result jumps where they hardly move.
+bool jumps(Op op);
+
 struct Strictness {
   Tolerance tolerance;
   /// A NaN or an infinity may not become a number.
@@ -55,10 +58,12 @@ class Contrast {
   /// With a number, it is that one of the nudged runs.
   Array run(const Version& version, const Region::Values& values, std::optional<int> nudged_run = {});
   Region::Values for_new_side(const Region::Values& values) const;
-  /// Whether the result is a choice, such as a comparison, and element `index` of its `count` follows from round
-  /// numbers and the old side's own constants alone.
-  bool jumps_on_plain_values(const Region::Values& values, std::size_t index, std::size_t count) const;
-  std::vector<double> allowances(const Array& expected, std::span<const double> numbers) const;
+  /// For each of the result's `count` elements, whether rounding may explain a difference. It does not where a choice,
+  /// such as a comparison, follows from round numbers and the old side's constants alone, unless the pass is not exact
+  /// and a side has rounded on the way. `own` are the values for the new side.
+  std::vector<bool> excusable_elements(const Region::Values& values, const Region::Values& own, std::size_t count);
+  /// The margin, and the least size against which an error counts.
+  std::pair<ErrorMargin, double> margin_for(const Array& expected) const;
 
   Version before_;
   Version after_;

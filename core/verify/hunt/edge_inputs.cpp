@@ -22,10 +22,10 @@ constexpr int most_bits = 16;
 /// A formula has a few thresholds; beyond that, constants are tables.
 constexpr std::size_t most_constants = 12;
 constexpr std::int64_t most_constant_elements = 1 << 16;
+/// A larger constant that is only moved is a layer's weights on their way to it.
+constexpr std::int64_t most_moved_elements = 1 << 10;
 /// Random inputs are drawn again until they have about this many elements.
 constexpr std::size_t fewest_elements = 16;
-
-double unit_draw(std::minstd_rand& random) { return static_cast<double>(random()) / std::minstd_rand::max(); }
 
 int bits_of(Tensor tensor) { return tensor.dtype() == DType::Bool ? 1 : bit_width(tensor.dtype()); }
 
@@ -57,6 +57,25 @@ std::vector<double> around(const std::vector<double>& thresholds, double step) {
   return numbers;
 }
 
+/// For each element of `shape`, the weight that it meets when copies of one filter are laid side by side from `start`.
+std::vector<double> tiled(std::span<const float> filter, const Shape& weights, const Shape& shape, std::int64_t start) {
+  const bool has_window = weights.rank() == shape.rank() && weights.rank() > 2;
+  std::vector<double> numbers(shape.element_count());
+  for (std::int64_t element = 0; double& number : numbers) {
+    std::int64_t rest = element++;
+    std::int64_t place = has_window ? 0 : rest % std::ssize(filter);
+    std::int64_t stride = 1;
+    for (int axis = has_window ? shape.rank() - 1 : 0; axis > 0; --axis) {
+      const std::int64_t shift = axis == shape.rank() - 1 ? 0 : weights[axis] - start;
+      place += stride * (((rest % shape[axis]) + shift) % weights[axis]);
+      rest /= shape[axis];
+      stride *= weights[axis];
+    }
+    number = filter[place];
+  }
+  return numbers;
+}
+
 }  // namespace
 
 std::vector<Tensor> plain_constants(std::span<const Op> ops) {
@@ -65,7 +84,8 @@ std::vector<Tensor> plain_constants(std::span<const Op> ops) {
     for (const int index : macs(op) > 0 ? std::vector<int>{} : data_inputs(op)) {
       const Tensor constant = stored_constant(op.input(index));
       const std::int64_t count = constant ? constant.shape().element_count() : 0;
-      if (count > 0 && count <= most_constant_elements && holds_numbers(constant.type())) constants.push_back(constant);
+      const std::int64_t most = has_trait(op, Trait::MovesData) ? most_moved_elements : most_constant_elements;
+      if (count > 0 && count <= most && holds_numbers(constant.type())) constants.push_back(constant);
     }
   }
   return constants;
@@ -78,15 +98,22 @@ std::size_t count_all_values(std::span<const Tensor> tensors) {
   return bits <= most_bits && tensors.size() <= 2 ? std::size_t{1} << bits : 0;
 }
 
-EdgeInputs::EdgeInputs(std::vector<Slot> slots, std::span<const Tensor> constants, bool elementwise)
-    : slots_(std::move(slots)) {
+template <class Number>
+void EdgeInputs::add(std::string_view kind, Number number, std::size_t calls) {
+  const auto formula = [number = std::move(number)](std::size_t slot, std::span<double> numbers, Draws& draws) {
+    for (std::size_t element = 0; element < numbers.size(); ++element) numbers[element] = number(slot, element, draws);
+  };
+  inputs_.insert(inputs_.end(), std::max<std::size_t>(calls, 1), {kind, formula});
+}
+
+EdgeInputs::EdgeInputs(std::vector<Slot> slots, const Readers& readers) : slots_(std::move(slots)) {
   std::ranges::stable_sort(slots_, std::greater(), [](const Slot& slot) { return slot.shape.element_count(); });
   elements_ = std::max<std::size_t>(slots_.front().shape.element_count(), 1);
   std::vector<Tensor> tensors;
   std::ranges::transform(slots_, std::back_inserter(tensors), &Slot::tensor);
-  if (elementwise && count_all_values(tensors) > 0)
-    add_all_values(std::ranges::any_of(constants, [](Tensor constant) { return !uniform_value(constant); }));
-  else add_edges(constants);
+  if (readers.are_elementwise && count_all_values(tensors) > 0)
+    add_all_values(std::ranges::any_of(readers.constants, [](Tensor constant) { return !uniform_value(constant); }));
+  else add_edges(readers);
 }
 
 // The largest slot counts through its values along its elements. A second one counts on from there if it has the same
@@ -101,25 +128,34 @@ void EdgeInputs::add_all_values(bool constants_vary) {
   const std::array step{step_of(slots_.front().tensor), step_of(slots_.back().tensor)};
   for (std::size_t outer = 0; outer < (is_flat ? 1 : second); ++outer) {
     for (std::size_t start = 0; start < counted; start += stride) {
-      inputs_.push_back({all_values, [=](std::size_t slot, std::size_t element, auto&) {
-                           const std::size_t count = (start + element) % counted;
-                           const std::size_t place = slot == 0 ? count % first : outer + (count / first * is_flat);
-                           return lowest[slot] + (step[slot] * static_cast<double>(place));
-                         }});
+      add(all_values, [=](std::size_t slot, std::size_t element, auto&) {
+        const std::size_t count = (start + element) % counted;
+        const std::size_t place = slot == 0 ? count % first : outer + (count / first * is_flat);
+        return lowest[slot] + (step[slot] * static_cast<double>(place));
+      });
     }
   }
 }
 
-void EdgeInputs::add_edges(std::span<const Tensor> constants) {
+void EdgeInputs::add_edges(const Readers& readers) {
+  const std::span<const Tensor> constants = readers.constants;
   const double step = step_of(slots_.front().tensor);
   const std::vector<double> thresholds = thresholds_in(constants);
   add_noise(large, 300);
+  for (std::size_t place = 0; place < slots_.size(); ++place) add_signs_of_filters(place);
   add_choice(zeros, {0});
   add_choice(ties, {-1, 0, 1});
   // Those of the clamps and of HARD_SWISH, and the halves at which rounding is decided.
   std::vector<double> edges = around(thresholds, step);
   for (const double edge : {0.0, step, 0.5, 1.0, 1.5, 2.5, 3.0, 6.0, 6.5}) edges.insert(edges.end(), {edge, -edge});
+  // What a scale takes to such a half.
+  for (const double scale : readers.jump ? thresholds : std::vector<double>{}) {
+    for (const double half : {0.5, -0.5, 1.5, 2.5}) edges.insert(edges.end(), {half / scale, half * scale});
+  }
   add_each(near_constants, edges);
+  // Round numbers that grow, so that only a function that saturates makes ties of them.
+  for (const double first : readers.jump ? std::vector{16.0, -16.0} : std::vector<double>{})
+    add(large, [=](auto, std::size_t element, auto&) { return std::ldexp(first, static_cast<int>(element % 7)); });
   add_noise(one_sign, 300, -1);
   for (const double factor : {1e-3, 1e-7}) add_noise(tiny, factor);
   add_each(whole_ranges, {-HUGE_VAL, HUGE_VAL, 127, 128, -128, -129, 255, 256, 32767, 32768, -32768, -32769, 65535,
@@ -140,34 +176,59 @@ void EdgeInputs::add_edges(std::span<const Tensor> constants) {
   }
   for (const Tensor constant : constants.first(std::min(constants.size(), most_constants))) {
     if (uniform_value(constant)) continue;
-    inputs_.push_back({near_constants, [numbers = numbers_of(constant)](auto, std::size_t element, auto&) {
-                         return numbers[element % numbers.size()];
-                       }});
+    add(near_constants, [numbers = numbers_of(constant)](auto, std::size_t element, auto&) {
+      return numbers[element % numbers.size()];
+    });
+  }
+}
+
+// Noise mostly cancels in a layer. Its results get to the ends of their range only where the signs match a filter's.
+void EdgeInputs::add_signs_of_filters(std::size_t place) {
+  const Tensor weights = slots_[place].weights;
+  if (!weights || weights.shape().rank() < 2 || weights.shape().element_count() == 0) return;
+  const Array real = weights.real_value();
+  const std::size_t size = real.size() / weights.shape()[0];
+  const auto filter = [&](std::int64_t index) { return real.view<float>().subspan(index * size, size); };
+  const Interval range = hull(slots_[place].bounds);
+  for (const double sign : {1.0, -1.0}) {
+    std::vector<double> furthest(weights.shape()[0]);
+    for (std::int64_t index = 0; double& sum : furthest) {
+      for (const float weight : filter(index++)) sum += std::max(sign * weight * range.low, sign * weight * range.high);
+    }
+    const auto strongest = filter(std::ranges::max_element(furthest) - furthest.begin());
+    // With a stride, windows start at even places or at odd ones.
+    const bool has_window = std::ssize(strongest) > weights.shape()[-1];
+    for (std::int64_t start = 0; start <= (has_window ? 1 : 0); ++start) {
+      add(large, [=, met = tiled(strongest, weights.shape(), slots_[place].shape, start)](std::size_t slot,
+                                                                                          std::size_t element, auto&) {
+        return std::copysign(HUGE_VAL, slot == place ? sign * met[element] : sign);
+      });
+    }
   }
 }
 
 void EdgeInputs::add_noise(std::string_view kind, double factor, double sign, double offset) {
-  const auto formula = [=](auto, auto, std::minstd_rand& random) {
-    const double drawn = (4 * unit_draw(random)) - 2;
-    return offset + (factor * (sign == 0 ? drawn : std::copysign(drawn, sign)));
-  };
-  const bool repeats = kind == large && offset == 0;
-  inputs_.insert(inputs_.end(), repeats ? std::max<std::size_t>(fewest_elements / elements_, 1) : 1, {kind, formula});
+  const std::size_t calls = kind == large && offset == 0 ? fewest_elements / elements_ : 1;
+  const double size = 2 * factor;
+  if (sign == 0) add(kind, [=](auto, auto, Draws& draws) { return offset + (size * draws.signed_unit()); }, calls);
+  else
+    add(kind, [=](auto, auto, Draws& draws) { return offset + (sign * size * std::abs(draws.signed_unit())); }, calls);
 }
 
 void EdgeInputs::add_choice(std::string_view kind, std::vector<double> numbers) {
-  const std::size_t calls = numbers.size() > 1 ? std::max<std::size_t>(fewest_elements / elements_, 1) : 1;
-  inputs_.insert(inputs_.end(), calls, {kind, [numbers = std::move(numbers)](auto, auto, std::minstd_rand& random) {
-                                          return numbers[random() % numbers.size()];
-                                        }});
+  const std::size_t calls = numbers.size() > 1 ? fewest_elements / elements_ : 1;
+  add(
+      kind, [numbers = std::move(numbers)](auto, auto, Draws& draws) { return numbers[draws.below(numbers.size())]; },
+      calls);
 }
 
 // The first slot meets each number. The others hold the same one or any other, by chance.
 void EdgeInputs::add_each(std::string_view kind, const std::vector<double>& numbers) {
   for (std::size_t start = 0; start < numbers.size(); start += elements_) {
-    inputs_.push_back({kind, [=](std::size_t slot, std::size_t element, std::minstd_rand& random) {
-                         return numbers[(slot == 0 || random() % 2 == 0 ? start + element : random()) % numbers.size()];
-                       }});
+    add(kind, [=](std::size_t slot, std::size_t element, Draws& draws) {
+      return numbers[slot == 0 || draws.below(2) == 0 ? (start + element) % numbers.size()
+                                                      : draws.below(numbers.size())];
+    });
   }
 }
 
@@ -176,17 +237,15 @@ void EdgeInputs::move_to_front(std::string_view kind) {
 }
 
 void EdgeInputs::fill(std::size_t index, Region::Values& values) const {
-  // This engine is fast, but its draws from neighbouring seeds are related.
-  std::minstd_rand random(content_hash(std::as_bytes(std::span(&index, 1))));
-  const Formula& formula = inputs_[index].formula;
-  for (std::size_t place = 0; const auto& [tensor, shape, bounds] : slots_) {
-    std::vector<double> numbers(shape.element_count());
-    for (std::size_t element = 0, channel = 0; double& number : numbers) {
-      number = bounds[channel].clamp(formula(place, element++, random));
-      if (++channel == bounds.size()) channel = 0;
+  Draws draws(index);
+  for (std::size_t place = 0; const Slot& slot : slots_) {
+    std::vector<double> numbers(slot.shape.element_count());
+    inputs_[index].formula(place++, numbers, draws);
+    for (std::size_t channel = 0; const Interval bound : slot.bounds) {
+      for (std::size_t element = channel++; element < numbers.size(); element += slot.bounds.size())
+        numbers[element] = bound.clamp(numbers[element]);
     }
-    values[tensor] = array_of(numbers, tensor.type(), shape);
-    ++place;
+    values[slot.tensor] = array_of(numbers, slot.tensor.type(), slot.shape);
   }
 }
 

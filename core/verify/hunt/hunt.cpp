@@ -6,6 +6,7 @@
 #include <boost/container_hash/hash.hpp>
 #include <unordered_map>
 
+#include "ops/definition.h"
 #include "tflpipe/facts.h"
 #include "verify/counterexample.h"
 #include "verify/data/domain.h"
@@ -27,11 +28,22 @@ bool only_moves(const Region& region) {
          std::ranges::all_of(region.data, holds_reals, &Tensor::type);
 }
 
-/// Equal for regions of the same operators, options and lone constants, whatever their sizes and weights.
+/// Whether its clamp cuts into the range of its result's type, from below and from above.
+std::pair<bool, bool> clamped_ends(Op op) {
+  if (!op.output() || !op.output().type().is_quantized()) return {};
+  const Interval held = interval_of(op.output().type());
+  const ClampRange own = definition_of(op.code()).clamp.value_or(ClampRange());
+  const Interval kept = Interval{own.low, own.high}.clamp(after_activation(op, held));
+  const double half_step = op.output().quantization().scale() / 2;
+  return {kept.low > held.low + half_step, kept.high < held.high - half_step};
+}
+
+/// Equal for regions of the same operators, options and thresholds, whatever their sizes and weights.
 std::size_t kind_of_region(const Region& region) {
   const bool has_few_values = count_all_values(region.data) > 0;
   const auto is_layer = [](Op op) { return weight_layout(op.code()).has_value(); };
-  const bool minds_scales = has_few_values && std::ranges::none_of(region.before.ops, is_layer);
+  const bool has_layer = std::ranges::any_of(region.before.ops, is_layer);
+  const bool minds_scales = has_few_values && !has_layer;
   std::size_t hash = 0;
   const auto add = [&](const auto& part) { boost::hash_combine(hash, part); };
   const auto add_encoding = [&](Tensor tensor) {
@@ -48,12 +60,17 @@ std::size_t kind_of_region(const Region& region) {
         if (value.kind() == Value::Kind::Real) add(value.as_real());
       }
       add_encoding(op.output());
+      add(clamped_ends(op));
+      const bool has_thresholds = minds_scales || jumps(op) || has_property(op, Property::Clamps);
+      // A row of one element has no ties.
+      if (!has_layer && !has_trait(op, Trait::Elementwise) && !has_trait(op, Trait::MovesData) && op.input(0))
+        add(std::ranges::count(op.input(0).shape().sizes(), 1));
       for (const Tensor input : op.inputs()) {
         if (!input) continue;
         add_encoding(input);
         add(std::ranges::find(side->ops, input.producer()) - side->ops.begin());
         const bool is_lone = input.is_constant() && input.shape().element_count() == 1;
-        if (is_lone || (minds_scales && input.is_constant())) add(content_hash(input.stored_bytes().span()));
+        if (is_lone || (has_thresholds && input.is_constant())) add(content_hash(input.stored_bytes().span()));
       }
     }
   }

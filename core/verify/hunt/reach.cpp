@@ -15,12 +15,6 @@ namespace {
 constexpr auto turning_points =
     std::to_array<double>({-HUGE_VAL, HUGE_VAL, 0, -0.75, -1.5, -1.5707963, 1.5707963, 3.1415927});
 
-Interval after_activation(Op op, const Interval& interval) {
-  const auto code = has_trait(op, Trait::FusesActivation) ? as_operator(op.get(attr::activation)) : std::nullopt;
-  const ClampRange range = code ? definition_of(*code).clamp.value_or(ClampRange()) : ClampRange();
-  return Interval{range.low, range.high}.clamp(interval);
-}
-
 // The first call of a subgraph, in a model without recursion.
 Tensor argument_for(Tensor input) {
   const std::vector<Tensor> inputs = input.graph().inputs();
@@ -45,6 +39,12 @@ bool differ_by_channel(const Intervals& intervals) {
 }
 
 }  // namespace
+
+Interval after_activation(Op op, const Interval& interval) {
+  const auto code = has_trait(op, Trait::FusesActivation) ? as_operator(op.get(attr::activation)) : std::nullopt;
+  const ClampRange range = code ? definition_of(*code).clamp.value_or(ClampRange()) : ClampRange();
+  return Interval{range.low, range.high}.clamp(interval);
+}
 
 const Reach::Facts& Reach::facts(Tensor tensor) {
   for (std::vector<Tensor> pending{tensor}; !pending.empty();) {

@@ -15,6 +15,9 @@
 
 namespace tflpipe::hunt {
 
+/// What the operator's fused activation, if it has one, leaves of a range.
+Interval after_activation(Op op, const Interval& interval);
+
 /// The operators that make a region's sources from free tensors.
 struct Approach {
   /// In the order of execution.

@@ -28,6 +28,15 @@ bool is_within_trial_range(const Array& value) {
          std::ranges::all_of(value.view<float>(), [](float element) { return std::abs(element) <= largest_real; });
 }
 
+Tensor weights_that_meet(Tensor tensor, std::span<const Op> ops) {
+  for (const Op op : ops) {
+    const auto layout = weight_layout(op.code());
+    if (!layout || op.input(layout->data) != tensor) continue;
+    if (const Tensor weights = stored_constant(op.input(layout->weights))) return weights;
+  }
+  return {};
+}
+
 /// Nothing for a tensor that must keep the values of a trial, such as a size or an axis.
 std::optional<Interval> accepted_values(Tensor tensor, std::span<const Op> readers) {
   if (!holds_numbers(tensor.type())) return std::nullopt;
@@ -67,9 +76,10 @@ Search::Search(const Region& region, Approach approach, Reach* reach, const Tria
       old_evaluator_(old_evaluator),
       ops_(approach_.ops) {
   std::ranges::copy(region.before.ops, std::back_inserter(ops_));
-  is_elementwise_ = std::ranges::all_of(ops_, treats_elements_apart);
+  readers_.are_elementwise = std::ranges::all_of(ops_, treats_elements_apart);
   std::ranges::copy(region.after.ops, std::back_inserter(ops_));
-  constants_ = plain_constants(ops_);
+  readers_.constants = plain_constants(ops_);
+  readers_.jump = std::ranges::any_of(ops_, jumps);
   for (const Tensor tensor : approach_.fixed) fixed_[tensor] = trial.value(tensor);
   std::vector<Tensor> chosen;
   for (const Tensor tensor : approach_.data) {
@@ -82,15 +92,17 @@ Search::Search(const Region& region, Approach approach, Reach* reach, const Tria
     Intervals bounds = reach != nullptr ? reach->intervals(tensor) : Intervals{*accepted};
     for (Interval& bound : bounds) bound = accepted->clamp(bound);
     slots_.push_back({tensor, held ? held.shape() : tensor.shape().fixed(), std::move(bounds)});
+    if (reach != nullptr) slots_.back().weights = weights_that_meet(tensor, ops_);
     chosen.push_back(tensor);
   }
-  if (is_elementwise_) all_values_ = count_all_values(chosen);
+  if (readers_.are_elementwise) all_values_ = count_all_values(chosen);
+  if (!approach_.ops.empty()) steering_.emplace(approach_, region, slots_);
 }
 
 std::vector<Slot> Search::small_slots() const {
   std::vector<Slot> slots = slots_;
   const auto is_lone = [](Tensor constant) { return constant.shape().element_count() == 1; };
-  const bool has_lone_constants = std::ranges::all_of(constants_, is_lone);
+  const bool has_lone_constants = std::ranges::all_of(readers_.constants, is_lone);
   const SmallShapes shapes(ops_, [&](Tensor tensor) { return !tensor.is_constant() && !fixed_.contains(tensor); });
   const bool is_pointwise = std::ranges::all_of(ops_, [](Op op) { return has_trait(op, Trait::Elementwise); });
   for (Slot& slot : slots) {
@@ -118,9 +130,11 @@ double Search::cost_at(const std::vector<Slot>& slots) const {
 }
 
 bool Search::derive_sources(Region::Values& values) const {
-  if (approach_.ops.empty()) return true;
+  if (!steering_) return true;
   Evaluator evaluator = old_evaluator_.fork();
-  run_ops(approach_.ops, values, [&](Op op, std::vector<Array>& operands) { return evaluator.run(op, operands); });
+  const OpRunner run_op = [&](Op op, std::vector<Array>& operands) { return evaluator.run(op, operands); };
+  steering_->apply(values, run_op);
+  run_ops(approach_.ops, values, run_op);
   // A mask is out of range on any input.
   return std::ranges::all_of(region_.data, [&](Tensor source) {
     return is_within_trial_range(values[source]) || !is_within_trial_range(trial_.value(source));
@@ -129,7 +143,7 @@ bool Search::derive_sources(Region::Values& values) const {
 
 std::optional<Finding> Search::run(const std::vector<Slot>& slots, Effort& effort, std::string_view first) {
   const bool is_resized = !std::ranges::equal(slots, slots_, {}, &Slot::shape, &Slot::shape);
-  EdgeInputs inputs(slots, constants_, is_elementwise_);
+  EdgeInputs inputs(slots, readers_);
   inputs.move_to_front(first);
   const double estimate = cost_at(slots);
   double cost = estimate;

@@ -9,6 +9,7 @@
 #include "verify/hunt/contrast.h"
 #include "verify/hunt/edge_inputs.h"
 #include "verify/hunt/reach.h"
+#include "verify/hunt/steering.h"
 
 namespace tflpipe::hunt {
 
@@ -63,10 +64,10 @@ class Search {
   const Evaluator& old_evaluator_;
   /// The approach, the old side and the new.
   std::vector<Op> ops_;
-  std::vector<Tensor> constants_;
+  Readers readers_;
   std::vector<Slot> slots_;
   Region::Values fixed_;
-  bool is_elementwise_;
+  std::optional<Steering> steering_;
   /// How many there are, if they are to be tried.
   std::size_t all_values_ = 0;
   bool has_tried_all_values_ = false;
