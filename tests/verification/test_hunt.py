@@ -333,6 +333,13 @@ def test_the_rounding_of_ordinary_terms_is_no_fault_in_a_tiny_result(respell, st
     respell(graph, spelled + "1.00002", status=4)
 
 
+def test_the_tail_of_gelu_is_rounding_even_before_a_power(run, tmp_path):
+    (tmp_path / "plain.yaml").write_text("operators: {ADD: , MUL: , MINIMUM: , LOGISTIC: , POW: }")
+    text = "%x = input f32[64,64]; %g = gelu %x; %y = pow %g, 3.0; output %y"
+    hunt = run(text, "legalize", "--set", "legalize.target=plain.yaml")["verification"]["hunt"]
+    assert hunt["tried"] == 1
+
+
 def test_the_report_says_what_was_tried(run, respell):
     hunt = run(ROW + "%y = relu %x; output %y", "select-positive")["verification"]["hunt"]
     assert (hunt["regions"], hunt["tried"], hunt["not_tried"]) == (1, 1, 0)

@@ -51,6 +51,11 @@ class Nudges {
     }
   }
 
+  /// For the results of a kernel in which terms of an ordinary size cancel.
+  void shift(Array& array) {
+    for (float& value : array.mutable_view<float>()) value += size_ * draw();
+  }
+
  private:
   float draw() { return static_cast<float>(draws_.signed_unit()); }
 
@@ -129,6 +134,8 @@ Array Contrast::run(const Version& version, const Region::Values& values, std::o
     for (Array& result : results) {
       work_.elements += static_cast<double>(result.size());
       if (is_nudged) nudges->move(result, !strictness_.is_exact, is_never_zero(op));
+      // Its tail is what is left of 1 + erf(x).
+      if (is_nudged && op.is(OpCode::Gelu)) nudges->shift(result);
     }
     return results;
   });
