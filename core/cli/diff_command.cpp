@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/data_flags.h"
 #include "cli/named_model.h"
+#include "ops/call_sizes.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
 #include "verify/data/scaling.h"
@@ -28,7 +29,8 @@ constexpr std::size_t most_inner_differences = 5;
 
 struct Side : NamedModel {
   using NamedModel::NamedModel;
-  view::Statistics totals = view::statistics_of(model);
+  Model sized = at_call_sizes(model);
+  view::Statistics totals = view::statistics_of(sized);
 };
 
 Tolerance tolerance_of(const Arguments& arguments) {

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/named_model.h"
 #include "cli/npz_output.h"
+#include "ops/call_sizes.h"
 #include "tflpipe/error.h"
 #include "tflpipe/format.h"
 #include "transform/verdict.h"
@@ -51,8 +52,9 @@ std::string chosen_view(const Model& model, std::int64_t file_bytes, const std::
   constexpr std::size_t all = std::numeric_limits<std::size_t>::max();
   const bool constants = arguments.has("--constants");
   if (arguments.has("--text")) return constants ? to_text(model, all) : to_text(model);
-  if (arguments.has("--dot")) return view::to_dot(model, constants);
-  if (arguments.has("--svg")) return view::run_graphviz(view::to_dot(model, constants), "svg", seconds_for_a_drawing);
+  if (arguments.has("--dot")) return view::to_dot(at_call_sizes(model), constants);
+  if (arguments.has("--svg"))
+    return view::run_graphviz(view::to_dot(at_call_sizes(model), constants), "svg", seconds_for_a_drawing);
   if (arguments.has("--html")) return view::render_model_page(model, arguments.get("MODEL"), file_bytes);
   if (arguments.has("--json")) {
     Value description = view::describe_model(model, file_bytes);

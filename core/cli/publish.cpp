@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cli/signals.h"
+#include "ops/call_sizes.h"
 #include "support/files/digest.h"
 #include "tflpipe/format.h"
 #include "view/report_page.h"
@@ -81,8 +82,8 @@ void write_all(const Job& job, RunResult& result, bool html, const InputFiles& i
 std::string page_of(const RunResult& result) {
   std::optional<Model> before;
   std::optional<Model> after;
-  if (!result.report["before"].is_null()) before = read_tflite(result.original);
-  if (!result.model.empty()) after = read_tflite(result.model);
+  if (!result.report["before"].is_null()) before = at_call_sizes(read_tflite(result.original));
+  if (!result.model.empty()) after = at_call_sizes(read_tflite(result.model));
   return render_report_page(result.report, before ? &*before : nullptr, after ? &*after : nullptr);
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/command.h"
+#include "ops/call_sizes.h"
 #include "pipeline/model_file.h"
 #include "support/files/digest.h"
 #include "support/files/read.h"
@@ -23,7 +24,7 @@ std::optional<Model> find_model(const Value& path, const Value& hash, const fs::
   for (const fs::path& candidate : {named, report.parent_path() / named.filename()}) {
     try {
       const Bytes file = read_model_file(candidate.string());
-      if (files::digest(file.span()) == hash.as_string()) return read_tflite(file);
+      if (files::digest(file.span()) == hash.as_string()) return at_call_sizes(read_tflite(file));
     } catch (const Error&) {
       continue;
     }

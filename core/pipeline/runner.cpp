@@ -7,6 +7,7 @@
 #include <cmath>
 #include <list>
 
+#include "ops/call_sizes.h"
 #include "pipeline/failure_case.h"
 #include "pipeline/malformed.h"
 #include "pipeline/model_file.h"
@@ -37,7 +38,8 @@ double milliseconds_since(Clock::time_point start) {
   return std::round(std::chrono::duration<double, std::micro>(Clock::now() - start).count()) / 1000;
 }
 
-Value summary_of(const Model& model, const Bytes& file) {
+Value summary_of(const Model& stored, const Bytes& file) {
+  const Model model = at_call_sizes(stored);
   std::map<std::string, int> kinds;
   int ops = 0;
   for (const Graph graph : model.graphs()) {

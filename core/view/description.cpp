@@ -1,5 +1,6 @@
 #include "view/description.h"
 
+#include "ops/call_sizes.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
 #include "view/metadata_view.h"
@@ -42,22 +43,22 @@ Value each(const std::vector<Item>& items, const Describe& describe_item) {
   return list;
 }
 
-Value describe_operator(Op op) {
+Value describe_operator(Op op, const Model& sized) {
   const bool custom = op.is(OpCode::Custom);
   return Value::Map{{"type", to_string(op.code())},
                     {"custom_type", custom ? Value(op.custom_name()) : Value()},
                     {"version", operator_version(op)},
                     {"options", options_of(op)},
-                    {"macs", macs(op)},
+                    {"macs", macs(sized.counterpart(op))},
                     {"inputs", each(op.inputs(), describe_tensor)},
                     {"outputs", each(op.outputs(), describe_tensor)}};
 }
 
-Value describe_graph(Graph graph) {
+Value describe_graph(Graph graph, const Model& sized) {
   return Value::Map{{"name", graph.name()},
                     {"inputs", each(graph.inputs(), describe_tensor)},
                     {"outputs", each(graph.outputs(), describe_tensor)},
-                    {"operators", each(graph.ops(), describe_operator)}};
+                    {"operators", each(graph.ops(), [&](Op op) { return describe_operator(op, sized); })}};
 }
 
 Value describe_signature(const Signature& signature) {
@@ -89,7 +90,8 @@ Value describe_arena(const Model& model) {
 }
 
 Value describe_model(const Model& model, std::int64_t file_bytes) {
-  const Statistics totals = statistics_of(model);
+  const Model sized = at_call_sizes(model);
+  const Statistics totals = statistics_of(sized);
   return Value::Map{{"description", model.description()},
                     {"bytes", file_bytes},
                     {"ops", totals.ops},
@@ -104,7 +106,7 @@ Value describe_model(const Model& model, std::int64_t file_bytes) {
                     {"metadata", each(metadata_of(model), describe_attachment)},
                     {"tflite_metadata", describe_metadata(model)},
                     {"files", each(attached_files(model), describe_attachment)},
-                    {"subgraphs", each(model.graphs(), describe_graph)}};
+                    {"subgraphs", each(model.graphs(), [&](Graph graph) { return describe_graph(graph, sized); })}};
 }
 
 }  // namespace tflpipe::view

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "ops/call_sizes.h"
 #include "support/files/read.h"
 #include "targets/placement/arena.h"
 #include "tflpipe/error.h"
@@ -24,7 +25,8 @@ std::string explorer_html(const std::vector<ExploredModel>& models, const Operat
                                                    {"script", script}});
 }
 
-std::string render_model_page(const Model& model, const std::string& path, std::int64_t file_bytes) {
+std::string render_model_page(const Model& stored, const std::string& path, std::int64_t file_bytes) {
+  const Model model = at_call_sizes(stored);
   const Statistics totals = statistics_of(model);
   Value::List figures;
   const auto add = [&](const char* label, const std::string& value) {
@@ -35,7 +37,7 @@ std::string render_model_page(const Model& model, const std::string& path, std::
   add("parameters", count_text(totals.parameters));
   add("MACs", count_text(totals.macs));
   add("activations", size_text(totals.arena_bytes));
-  if (const auto arena = micro_arena_of(model)) add("arena on TFLite Micro", size_text(*arena));
+  if (const auto arena = micro_arena_of(stored)) add("arena on TFLite Micro", size_text(*arena));
   const OperatorIndex index(nullptr, &model);
   return fill_template(
       "model.html",

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/text/joined.h"
+#include "ops/call_sizes.h"
 #include "targets/placement/arena.h"
 #include "tflpipe/facts.h"
 #include "view/description.h"
@@ -104,7 +105,9 @@ std::string costliest_table(const Model& model, std::int64_t total_macs) {
 }
 
 std::string dynamic_table(const std::vector<Tensor>& tensors) {
-  Table table(fmt::format("dynamic tensors: {}; the figures above are for their stored sizes", tensors.size()), "<<");
+  Table table(
+      fmt::format("dynamic tensors: {}; the figures above are for the stored sizes of the inputs", tensors.size()),
+      "<<");
   for (std::size_t index = 0; index < std::min(tensors.size(), most_listed); ++index) {
     table.add({type_text(tensors[index]), shortened(tensors[index].name(), longest_name)});
   }
@@ -114,9 +117,10 @@ std::string dynamic_table(const std::vector<Tensor>& tensors) {
 
 }  // namespace
 
-std::string summarize_model(const Model& model, const std::string& title, std::int64_t file_bytes) {
+std::string summarize_model(const Model& stored, const std::string& title, std::int64_t file_bytes) {
+  const Model model = at_call_sizes(stored);
   const Statistics totals = statistics_of(model);
-  std::string text = totals_table(model, totals, title, file_bytes);
+  std::string text = totals_table(stored, totals, title, file_bytes);
   text += ports_table("inputs", model.main().inputs()) + ports_table("outputs", model.main().outputs());
   for (const Signature& signature : model.signatures()) text += signature_table(signature);
   text +=
@@ -125,7 +129,8 @@ std::string summarize_model(const Model& model, const std::string& title, std::i
   return text + kinds_table(totals) + costliest_table(model, totals.macs) + dynamic_table(totals.dynamic_tensors);
 }
 
-std::string list_operators(const Model& model) {
+std::string list_operators(const Model& stored) {
+  const Model model = at_call_sizes(stored);
   constexpr std::size_t longest_types = 44;
   std::string text;
   for (const Graph graph : model.graphs()) {

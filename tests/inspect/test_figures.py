@@ -47,6 +47,28 @@ def test_the_other_figures_are_the_reports(run):
     assert f"File size {result.report['after']['bytes'] / 1024:.2f} KiB" in result.page.text()
 
 
+# As Keras converts a Dense on a sequence: the file has 1 for the number of rows.
+DENSE_ON_A_SEQUENCE = """%x = input f32[?,20,8]
+%rows = reshape %x, [-1,8] : f32[?,8]
+%d = fully_connected %rows, f32[64,8], f32[64] : f32[?,64]
+%y = reshape %d, [-1,20,64] : f32[?,20,64]
+output %y
+"""
+
+
+@pytest.mark.parametrize("pipeline", ["copy", "optimize"])
+def test_work_is_counted_at_the_sizes_of_a_call(run, tflpipe, pipeline):
+    macs = 20 * 8 * 64
+    result = run(DENSE_ON_A_SEQUENCE, pipeline)
+    assert (result.report["before"]["macs"], result.report["after"]["macs"]) == (macs, macs)
+    assert result.report["before"]["arena_bytes"] == 2 * 20 * 64 * 4
+    described = json.loads(tflpipe("inspect", "m.tfltext", "--json").stdout)
+    dense = described["subgraphs"][0]["operators"][1]
+    assert (described["macs"], dense["macs"], dense["outputs"][0]["shape"]) == (macs, macs, [1, 64])
+    for view in (["inspect"], ["inspect", "--ops"], ["inspect", "--html"], ["diff", "out/m.tflite"]):
+        assert f"{macs:,}" in tflpipe(*view, "m.tfltext").stdout
+
+
 def test_inspect_and_diff_give_the_headers_arena(run, tflpipe, tmp_path):
     run(WIDE, "micro")
     size = arena_in_header(tmp_path / "out/m.h")
