@@ -233,7 +233,9 @@ class Hunt {
     constexpr double fewest_inputs = 32;
     effort_.allowed = effort_.spent + std::max(share, std::min(fewest_inputs * search.cost(), least_budget / 8));
     const std::optional<Finding> finding = search.at_small_sizes(effort_, kind);
-    return finding && !is_preliminary ? search.at_real_sizes(effort_, finding->kind) : finding;
+    // The whole region will settle it, so a part is tried at the real sizes only if that may spare a dearer reader.
+    const bool is_left_to_whole = is_preliminary && cost_of(std::array{site.was.producer()}) < site.cost;
+    return finding && !is_left_to_whole ? search.at_real_sizes(effort_, finding->kind) : finding;
   }
 
   void confirm(const Site& site, std::string_view kind, double share) {
