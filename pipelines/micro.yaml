@@ -3,6 +3,9 @@ params:
   ram:
     help: The arena's size, such as 256KiB, or min; without it memory is planned but no layer is tiled
     default: null
+  shapes:
+    help: "New shapes by input, such as {image: [1,96,96,3]}"
+    default: null
   max_extra_macs:
     help: The share by which tiles may raise the model's MACs; 5% unless given
     default: null
@@ -61,6 +64,9 @@ params:
     help: What the header's identifiers start with; by default the file's name
     default: null
 steps:
+  - set-input-shape:
+      shapes: ${shapes}
+    when: ${shapes}
   - include: optimize
     with:
       target: tflite-micro

@@ -121,3 +121,9 @@ def test_resolver_methods_are_the_runtimes(tflpipe, tmp_path):
     tflpipe("run", "--pass", "export-c", "all.tfltext", "-o", "all.tflite", "--verify", "off")
     methods = re.findall(r"resolver\.(\w+)\(\)", (tmp_path / "all.h").read_text())
     assert methods == sorted(row["resolver_method"] for row in rows)
+
+
+def test_micro_gives_an_open_size_the_one_that_is_asked_for(tmp_path):
+    (tmp_path / "m.tfltext").write_text("%x = input f32[1,?,3]\n%y = tanh %x\noutput %y\n")
+    run_report("micro", "m.tfltext", "--set", "shapes={x: [1,50,3]}", cwd=tmp_path)
+    assert f"#define M_OUTPUT_0_BYTES {50 * 3 * 4}\n" in (tmp_path / "out/m.h").read_text()
