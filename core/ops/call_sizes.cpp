@@ -29,6 +29,12 @@ void size_dynamic_dimensions(Graph graph) try {
 
 }  // namespace
 
+bool has_dynamic_sizes(const Model& model) {
+  return !std::ranges::all_of(model.graphs(), [](Graph graph) {
+    return std::ranges::all_of(graph.tensors(), &Shape::is_static, &Tensor::shape);
+  });
+}
+
 Model at_call_sizes(Model model) {
   std::ranges::for_each(model.graphs(), size_dynamic_dimensions);
   return model;

@@ -39,7 +39,8 @@ double milliseconds_since(Clock::time_point start) {
 }
 
 Value summary_of(const Model& stored, const Bytes& file) {
-  const Model model = at_call_sizes(stored);
+  const std::optional<Model> sized = has_dynamic_sizes(stored) ? std::optional(at_call_sizes(stored)) : std::nullopt;
+  const Model& model = sized ? *sized : stored;
   std::map<std::string, int> kinds;
   int ops = 0;
   for (const Graph graph : model.graphs()) {
