@@ -14,8 +14,8 @@ int available_cores();
 /// Asks for huge pages behind fresh memory, if there is enough of it to gain by them.
 void prefer_huge_pages(std::span<std::byte> memory);
 
-/// For a program's start: the heap grows in one step, into huge pages, and keeps what is freed. Verification holds every
-/// tensor of a sample, and faulting those in by the small page takes up to half of a run (tests/bench/verification.py).
+/// For a program's start: the heap grows in one step, into huge pages, and keeps what is freed. Verification holds
+/// every tensor of a sample, and small pages for those can take half of a run (tests/bench/verification.py).
 void grow_heap_in_huge_pages();
 
 /// Whether a shared library is cut short or still being copied. The loader maps one without looking at its length, and
