@@ -1,6 +1,7 @@
 #include "view/description.h"
 
 #include "ops/call_sizes.h"
+#include "ops/shapes.h"
 #include "tflpipe/facts.h"
 #include "tflpipe/format.h"
 #include "view/metadata_view.h"
@@ -23,13 +24,11 @@ Value describe_quantization(Tensor tensor) {
 
 Value describe_tensor(Tensor tensor) {
   if (!tensor) return {};
-  Value::List signature;
-  for (const Dim dim : tensor.shape().dims()) signature.emplace_back(dim.dynamic ? -1 : dim.size);
   return Value::Map{{"index", tensor.id()},
                     {"name", tensor.name()},
                     {"dtype", to_string(tensor.dtype())},
                     {"shape", tensor.shape().sizes()},
-                    {"shape_signature", tensor.shape().has_rank() ? Value(signature) : Value()},
+                    {"shape_signature", tensor.shape().has_rank() ? Value(open_sizes(tensor.shape())) : Value()},
                     {"quantization", describe_quantization(tensor)},
                     {"is_constant", tensor.is_constant()},
                     {"is_variable", tensor.is_variable()}};

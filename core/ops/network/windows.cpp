@@ -28,6 +28,12 @@ Windows sized(Windows windows, const Shape& weights) {
   return windows;
 }
 
+std::vector<Window> spatial_windows(Op op) {
+  if (const auto window = window_of(op)) return {window->height, window->width};
+  const Windows windows = sized(windows_of(op), op.input(1).shape());
+  return {windows.begin(), windows.end()};
+}
+
 Shape shape_of_places(const Windows& windows, const Shape& image, Dim channels) {
   std::vector<Dim> dims = image.dims();
   for (int axis = 1; axis + 1 < image.rank(); ++axis) {

@@ -16,6 +16,8 @@ using Windows = std::array<Window, 3>;
 Windows windows_of(Op op);
 /// With the sizes of a convolution's weights: [out, height, width, in], or in 3-D [depth, height, width, *, *].
 Windows sized(Windows windows, const Shape& weights);
+/// At the graph's present shapes, one window for each axis between the batch and the channels.
+std::vector<Window> spatial_windows(Op op);
 /// `image` with each spatial size replaced by the number of the window's places, and with other channels.
 Shape shape_of_places(const Windows& windows, const Shape& image, Dim channels);
 /// Both shapes are [batch, (depth,) height, width, channels].

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "ops/definition.h"
+#include "targets/operands.h"
 #include "tflpipe/builder.h"
 #include "verify/comparison.h"
 
@@ -196,15 +197,13 @@ Reach::Facts Reach::of_selection(Tensor result, const std::vector<Tensor>& input
     intervals[0].include(known != facts_.end() ? hull(known->second.intervals) : seen(op.input(index)));
     is_free = is_free && known != facts_.end() && !differ_by_channel(known->second.intervals);
   }
-  if (definition_of(op.code()).axes.form == Axes::Margins && !has_trait(op, Trait::MovesData) && !op.input(2))
-    intervals[0].include(0);
+  if (targets::pads_with_value(op) && !op.input(2)) intervals[0].include(0);
   for (Interval& interval : intervals) interval = after_activation(op, interval);
   return {intervals, is_free && inputs.size() == 1 ? origin_through(result, inputs) : Tensor()};
 }
 
 Reach::Facts Reach::by_running(Tensor result, const std::vector<Tensor>& inputs) {
   const Op op = result.producer();
-  const std::vector<Tensor> results = op.outputs();
   Interval interval = seen(result);
   std::mt19937 random(1);
   // All at the low end, all at the high end, and each at either.
@@ -219,7 +218,7 @@ Reach::Facts Reach::by_running(Tensor result, const std::vector<Tensor>& inputs)
       for (double& number : numbers) number = random() % 2 < high_ends ? range.high : range.low;
       operand = array_of(numbers, input.type(), shape);
     }
-    const Array value = evaluator_.run(op, operands).at(std::ranges::find(results, result) - results.begin());
+    const Array value = evaluator_.run(op, operands).at(targets::output_index(result));
     for (const double number : numbers_in(value, result.type())) interval.include(number);
   }
   if (macs(op) > 0) return {{interval}, result};

@@ -32,12 +32,6 @@ bool pads_depend_on_size(const Window& window, Dim size) {
 /// One for each axis between the batch and the channels.
 using Windows = std::vector<Window>;
 
-Windows windows_of(Op op) {
-  if (const auto window = window_of(op)) return {window->height, window->width};
-  const auto windows = network::sized(network::windows_of(op), op.input(1).shape());
-  return {windows.begin(), windows.end()};
-}
-
 template <class Measure>
 Ints of_each(const Windows& windows, Measure measure) {
   Ints values;
@@ -96,7 +90,7 @@ void convolution(Converter& c, Op op) {
     }
   }
 
-  Value::Map attributes = window_attributes(windows_of(op), image.shape(), extra);
+  Value::Map attributes = window_attributes(network::spatial_windows(op), image.shape(), extra);
   attributes.emplace_back("group", image.shape()[3] / (depthwise ? 1 : filter.shape()[3]));
   const std::vector inputs{as_kernel_sees(c, op, c.real(source, nchw()), {1, 2, 3}),
                            c.real(filter, depthwise ? Layout{3, 0, 1, 2} : nchw()),
@@ -108,14 +102,15 @@ void volume_convolution(Converter& c, Op op) {
   const Tensor volume = op.input(0);
   const std::vector inputs{c.real(volume, channels_first(volume)), c.real(op.input(1), volume_filter()),
                            bias_of(c, op.input(2), volume, op.input(1))};
-  const Wire result = c.net.add("Conv", inputs, window_attributes(windows_of(op), volume.shape()));
+  const Wire result = c.net.add("Conv", inputs, window_attributes(network::spatial_windows(op), volume.shape()));
   c.define_activated(op, result, channels_first(volume));
 }
 
 void pool(Converter& c, Op op, const char* type) {
   const Tensor image = op.input(0);
-  c.define_activated(op, c.net.add(type, {c.real(image, nchw())}, window_attributes(windows_of(op), image.shape())),
-                     nchw());
+  c.define_activated(
+      op, c.net.add(type, {c.real(image, nchw())}, window_attributes(network::spatial_windows(op), image.shape())),
+      nchw());
 }
 
 Ints axes_from(std::int64_t first, const Windows& windows) {
@@ -254,7 +249,7 @@ bool convert_layer(Converter& c, Op op) {
     case OpCode::Conv3D: volume_convolution(c, op); break;
     case OpCode::TransposeConv:
     case OpCode::Conv3DTranspose:
-      transposed_convolution(c, op, windows_of(op), op.input(2), op.input(3), op.input(0));
+      transposed_convolution(c, op, network::spatial_windows(op), op.input(2), op.input(3), op.input(0));
       break;
     case OpCode::AveragePool2D: pool(c, op, "AveragePool"); break;
     case OpCode::MaxPool2D: pool(c, op, "MaxPool"); break;

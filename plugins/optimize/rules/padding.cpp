@@ -50,13 +50,6 @@ bool fills_with_lowest(Op pad) {
          type.quantization.scale() * static_cast<float>(range_of(type.dtype).min - type.quantization.zero_point());
 }
 
-// One window for each spatial axis, which are the axes from 1 on.
-std::vector<Window> windows_of(Op op) {
-  if (const auto window = window_of(op)) return {window->height, window->width};
-  const network::Windows windows = network::sized(network::windows_of(op), op.input(1).shape());
-  return {windows.begin(), windows.end()};
-}
-
 // Whether VALID windows over the padded input are those of SAME. Padding that no window reaches does not matter.
 bool equals_same_padding(const std::vector<Window>& windows, const Shape& input, const Margins& margins) {
   if (margins.front() != Margin{} || margins.back() != Margin{}) return false;
@@ -79,7 +72,7 @@ Outcome fuse_padding(Op op, Editor& /*editor*/) {
   const Op pad = source_of(op.input(0));
   const auto margins = margins_of(pad);
   if (!margins) return no_match();
-  const std::vector<Window> windows = windows_of(op);
+  const std::vector<Window> windows = network::spatial_windows(op);
   if (op.get(attr::padding) != Padding::Valid) return decline("the operator pads as well");
   if (op.is(OpCode::MaxPool2D) ? !fills_with_lowest(pad) : fill_of(pad) != 0.0F) return decline("the fill would count");
   if (!equals_same_padding(windows, pad.input(0).shape(), *margins))
@@ -107,7 +100,7 @@ bool could_fill_with_zeros(Op pad, const Margins& margins) {
   const Op pool = private_reader_of(pad.output());
   if (!pool.is(OpCode::MaxPool2D) || pool.get(attr::padding) != Padding::Valid) return false;
   if (!is_non_negative(pad.input(0)) || !fills_with_lowest(pad)) return false;
-  const std::vector<Window> windows = windows_of(pool);
+  const std::vector<Window> windows = network::spatial_windows(pool);
   const auto is_narrow = [&](int axis) {
     return std::max(margins[axis].before, margins[axis].after) < windows[axis - 1].size;
   };
@@ -167,7 +160,8 @@ Outcome fuse_crop(Op slice, Editor& editor) {
   const auto crop = crop_of(slice);
   const Shape& shape = slice.output().shape();
   if (!crop || !shape.is_static() || !conv.input(2).shape().is_static()) return no_match();
-  if (!equals_same_padding(windows_of(conv), shape, *crop)) return decline("the crop is not that of SAME");
+  if (!equals_same_padding(network::spatial_windows(conv), shape, *crop))
+    return decline("the crop is not that of SAME");
 
   std::vector<Tensor> inputs = conv.inputs();
   inputs[0] = editor.ints(shape.sizes());
